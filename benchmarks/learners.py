@@ -10,7 +10,7 @@ import pgm
 from benchmarks import samples
 from benchmarks.__main__ import machine
 from benchmarks.harness import ROOT, SHARED_DATA, duration, timed
-from pgm.learning.pipeline import SEARCHES
+from pgm.learning.learn import SEARCHES
 
 NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts")
 PAGE = """# The learners compared

@@ -15,7 +15,7 @@ import pandas as pd
 import pgm
 from benchmarks import samples
 from benchmarks.harness import SHARED_DATA, Figure, duration, in_new_process, timed
-from pgm.data.preparing import encode, prepare
+from pgm.data.prepare import encode, prepare
 
 TABLES = SHARED_DATA / "tables"
 BINNINGS = {"default": None, "quantile": "quantile", "width": "width", "3 quantiles": 3}
@@ -110,7 +110,7 @@ def write_parquet(path: Path, millions: int) -> None:
 
 
 def large_files(folder: Path) -> Iterator[Figure]:
-    from pgm.data.writing import write_table
+    from pgm.data.io.write import write_table
 
     files = {f"{size:,} rows from CSV": folder / f"{size}.csv" for size in (10**5, 10**6)}
     for path in files.values():

@@ -10,7 +10,7 @@ from mixtures.validity import silhouette_samples
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names, sort_key
 from pgm.core.types import Array, Name
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
 from pgm.plotting import style
 from pgm.plotting.scatter import scatter

@@ -15,8 +15,8 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.estimator import clone, named
 from pgm.core.progress import progress
 from pgm.core.types import RandomState
-from pgm.data.preparing import prepare
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
+from pgm.data.prepare import prepare
 from pgm.distances.names import is_numeric
 from pgm.plotting.curves import plot_curves
 

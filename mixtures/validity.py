@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from pgm.core.errors import PGMError, check_count
 from pgm.core.information import entropy
 from pgm.core.types import Array, RandomState
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
 from pgm.plotting import style
 from pgm.plotting.scatter import place_labels, scatter

@@ -13,12 +13,12 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import mutual_information
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.counting import count
+from pgm.data.counting.counter import count
 from pgm.data.estimator import TableEstimator
 from pgm.data.indicators import Design
-from pgm.data.preparing import prepare
+from pgm.data.prepare import prepare
 from pgm.data.table import Table
-from pgm.learning.constraint_based.blankets import markov_blanket
+from pgm.learning.pc.markov_blankets import markov_blanket
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.linear import fit_logistic
 from pgm.predict.validation import Trial, loss_sign

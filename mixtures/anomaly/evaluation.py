@@ -8,7 +8,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_share
 from pgm.core.estimator import clone, named
 from pgm.core.types import RandomState
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.predict import metrics
 
 

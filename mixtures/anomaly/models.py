@@ -12,12 +12,12 @@ from mixtures.models.base import MixtureModel
 from pgm.core.errors import PGMError, check_count, check_share
 from pgm.core.estimator import clone
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import GAP
+from pgm.data.column import GAP
 from pgm.data.indicators import Design
-from pgm.data.preparing import encode
+from pgm.data.prepare import encode
 from pgm.data.table import Table
 from pgm.distances import pairwise
-from pgm.learning.pipeline import learn
+from pgm.learning.learn import learn
 from pgm.models.network import Network
 
 

@@ -12,7 +12,7 @@ from pgm.core.em import run_em
 from pgm.core.errors import check_count
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import GAP, Unknown
+from pgm.data.column import GAP, Unknown
 from pgm.data.estimator import labelled
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm.core.kernels import kernel, summing_kernel
+from pgm.core.jit.kernels import kernel, summing_kernel
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array

@@ -10,7 +10,7 @@ import pandas as pd
 from mixtures.plots import plot_density
 from pgm.core.errors import check_count
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.data.estimator import TableEstimator, labelled
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from pgm.core.kernels import helper, summing_kernel
+from pgm.core.jit.kernels import helper, summing_kernel
 from pgm.core.types import Array
 
 _STRIP = 128  # rows handled together, few enough to stay in the fastest cache

@@ -16,7 +16,7 @@ from pgm.core.criteria import LikelihoodModel, check_weights
 from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import Unknown
+from pgm.data.column import Unknown
 from pgm.data.estimator import labelled
 from pgm.data.table import Table
 from pgm.models.batches import with_gaps_filled

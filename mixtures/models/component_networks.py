@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array
-from pgm.data.columns import Column
-from pgm.data.counting import count
+from pgm.data.column import Column
+from pgm.data.counting.counter import count
 from pgm.data.table import Table
-from pgm.factors.cpd import CPD
-from pgm.learning.search.climbing import hill_climb
-from pgm.learning.search.trees import chow_liu
+from pgm.factors.tabular import CPD
+from pgm.learning.search.chow_liu import chow_liu
+from pgm.learning.search.hill_climb import hill_climb
 from pgm.models import completing
 from pgm.models.bayesian import BayesianNetwork
 

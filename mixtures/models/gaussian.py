@@ -11,7 +11,7 @@ from mixtures.families.gaussian import Gaussian
 from mixtures.models.products import Components, Layout, ProductMixture
 from pgm.core.errors import PGMError
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import Column, Unknown
+from pgm.data.column import Column, Unknown
 from pgm.data.table import Table
 
 

@@ -10,7 +10,7 @@ from pgm.core.estimator import clone
 from pgm.core.labels import sort_key
 from pgm.core.types import Name, RandomState
 from pgm.data.table import Table
-from pgm.factors.cpd import CPD
+from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
 
 

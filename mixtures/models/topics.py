@@ -10,7 +10,7 @@ from scipy.special import digamma, gammaln
 
 from pgm.core.em import EMResult, run_em
 from pgm.core.errors import PGMError, check_count, check_number
-from pgm.core.kernels import helper, summing_kernel
+from pgm.core.jit.kernels import helper, summing_kernel
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import TableEstimator, labelled

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pgm.cli import asking, learning
+from pgm.cli import learning, queries
 from pgm.core.errors import PGMError
 
 
@@ -17,7 +17,7 @@ def commands() -> None:
     """Learn Bayesian networks from tables, and ask them questions. Start with `pgm demo`."""
 
 
-for command in (*learning.COMMANDS, *asking.COMMANDS):
+for command in (*learning.COMMANDS, *queries.COMMANDS):
     commands.add_command(command)
 
 

@@ -93,7 +93,7 @@ def check_folder(path: str | None) -> None:
 
 def put_rows(frame: Any, output: str | None) -> None:
     """Save the rows, or print them as CSV."""
-    from pgm.data.writing import write_csv, write_table
+    from pgm.data.io.write import write_csv, write_table
 
     if output is None:
         write_csv(frame, sys.stdout)

@@ -11,10 +11,10 @@ import pandas as pd
 from pgm.core.errors import PGMError, listing
 from pgm.core.estimator import Estimator
 from pgm.core.types import Array, Name
-from pgm.data.columns import Column, Unknown
-from pgm.data.deciding import decide
-from pgm.data.preparing import TableOptions, encode, prepare
-from pgm.data.reading import as_frame
+from pgm.data.column import Column, Unknown
+from pgm.data.column_types import decide
+from pgm.data.io.read import as_frame
+from pgm.data.prepare import TableOptions, encode, prepare
 from pgm.data.table import Table
 
 

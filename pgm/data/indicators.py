@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, Name
-from pgm.data.columns import GAP
+from pgm.data.column import GAP
 from pgm.data.table import Table
 
 

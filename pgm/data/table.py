@@ -9,7 +9,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Name
-from pgm.data.columns import GAP, Column
+from pgm.data.column import GAP, Column
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.data.estimator import TableEstimator, is_sparse
 from pgm.distances.base import Points, as_rows
 from pgm.distances.given import square_table

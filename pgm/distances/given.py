@@ -11,7 +11,7 @@ import pandas as pd
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
 from pgm.data.estimator import is_sparse
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances.base import Metric, row_label
 
 

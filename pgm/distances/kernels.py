@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm.core.kernels import helper, kernel
+from pgm.core.jit.kernels import helper, kernel
 from pgm.core.types import Array
 
 # Targets are taken a tile at a time and transposed, so that the inner loops vectorise without

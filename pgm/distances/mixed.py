@@ -9,7 +9,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import plain, sort_key
 from pgm.core.types import Array, Name
-from pgm.data.columns import GAP, Column
+from pgm.data.column import GAP, Column
 from pgm.distances.base import Metric, row_label
 from pgm.distances.kernels import gower
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pgm.core.errors import check_choice
 from pgm.core.estimator import clone
 from pgm.data.estimator import is_sparse
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances import numeric
 from pgm.distances.base import Metric
 from pgm.distances.given import Precomputed, holds_dissimilarities

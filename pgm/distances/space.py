@@ -14,7 +14,7 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_count, thread_results
 from pgm.core.types import Array
 from pgm.data.estimator import labelled
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.distances.base import Points, as_rows
 from pgm.distances.given import square_table
 from pgm.distances.kernels import smallest

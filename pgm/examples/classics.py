@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pgm.factors.cpd import CPD
+from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
 
 

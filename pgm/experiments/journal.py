@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.data.writing import write_table
+from pgm.data.io.write import write_table
 
 Row = dict[str, Any]
 

@@ -10,7 +10,7 @@ import pandas as pd
 from pgm.core.errors import PGMError
 from pgm.core.labels import as_names, plain
 from pgm.core.types import Array, Name
-from pgm.factors.base import Conditional, StatesByName
+from pgm.factors.conditional import Conditional, StatesByName
 from pgm.factors.settings import (
     ParentStates,
     by_setting,

@@ -10,9 +10,9 @@ import pandas as pd
 from pgm.core.errors import PGMError
 from pgm.core.labels import check_states, label_key, plain
 from pgm.core.types import Array, Label, Name
-from pgm.factors.base import StatesByName
-from pgm.factors.cpd import CPD
+from pgm.factors.conditional import StatesByName
 from pgm.factors.settings import check_parents, frozen_floats, require_table
+from pgm.factors.tabular import CPD
 
 
 class NoisyMAX(CPD):

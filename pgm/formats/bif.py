@@ -3,8 +3,8 @@
 import re
 
 from pgm.formats import writing, xmlbif
-from pgm.formats.drafts import Draft, Rows, unsupported
-from pgm.formats.scanner import C_COMMENTS, Scanner
+from pgm.formats.parsing.draft import Draft, Rows, unsupported
+from pgm.formats.parsing.scanner import C_COMMENTS, Scanner
 from pgm.formats.spelling import IDENTIFIER, Spelling, restored
 from pgm.models.bayesian import BayesianNetwork
 

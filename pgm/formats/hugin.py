@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pgm.core.errors import PGMError, unknown
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.factors.gaussian import GaussianCPD
 from pgm.formats import writing
-from pgm.formats.drafts import Draft, shaped, unsupported
-from pgm.formats.scanner import NUMBER, Scanner
+from pgm.formats.parsing.draft import Draft, shaped, unsupported
+from pgm.formats.parsing.scanner import NUMBER, Scanner
 from pgm.formats.spelling import IDENTIFIER, QUOTABLE, Spelling, restored
 from pgm.models.bayesian import BayesianNetwork
 

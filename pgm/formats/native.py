@@ -14,13 +14,13 @@ import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.types import Name
-from pgm.data.columns import Column, Kind
-from pgm.factors.base import Conditional
-from pgm.factors.cpd import CPD, TableFit
+from pgm.data.column import Column, Kind
+from pgm.factors.conditional import Conditional
 from pgm.factors.factor import Factor
 from pgm.factors.gaussian import GaussianCPD, MomentFit
 from pgm.factors.noisy import NoisyMAX, NoisyOR
 from pgm.factors.settings import frozen_floats
+from pgm.factors.tabular import CPD, TableFit
 from pgm.formats.tagging import checking, tagged, untagged
 from pgm.formats.writing import Network
 from pgm.models.bayesian import BayesianNetwork

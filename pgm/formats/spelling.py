@@ -13,11 +13,11 @@ from typing import Any
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Label, Name
-from pgm.data.columns import Column
-from pgm.factors.base import Conditional
-from pgm.factors.cpd import CPD
+from pgm.data.column import Column
+from pgm.factors.conditional import Conditional
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.noisy import NoisyMAX
+from pgm.factors.tabular import CPD
 from pgm.formats import native, tagging
 from pgm.models.bayesian import BayesianNetwork
 

@@ -9,11 +9,11 @@ import numpy as np
 from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.memory import require_memory
 from pgm.core.types import Label
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.factors.factor import Factor
 from pgm.formats import writing
-from pgm.formats.drafts import MAX_PARENTS, Draft, require_numbers
-from pgm.formats.scanner import Scanner
+from pgm.formats.parsing.draft import MAX_PARENTS, Draft, require_numbers
+from pgm.formats.parsing.scanner import Scanner
 from pgm.models.markov import MarkovNetwork
 
 _COMMENT, _WORD = r"(?:#|c(?!\S))[^\n]*+", r"[^\s#]++"

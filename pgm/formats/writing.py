@@ -8,7 +8,7 @@ import networkx as nx
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Name
-from pgm.factors.cpd import CPD
+from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.markov import MarkovNetwork
 

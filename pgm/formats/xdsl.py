@@ -6,11 +6,12 @@ import numpy as np
 
 from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Name
-from pgm.factors.cpd import CPD
 from pgm.factors.noisy import NoisyMAX
 from pgm.factors.settings import check_parents
-from pgm.formats import markup, writing
-from pgm.formats.drafts import Draft, shaped, unsupported
+from pgm.factors.tabular import CPD
+from pgm.formats import writing
+from pgm.formats.parsing import markup
+from pgm.formats.parsing.draft import Draft, shaped, unsupported
 from pgm.formats.spelling import IDENTIFIER, Spelling, restored
 from pgm.graphs.dags import topological_order
 from pgm.models.bayesian import BayesianNetwork

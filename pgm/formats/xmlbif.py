@@ -2,8 +2,9 @@
 
 from html import escape
 
-from pgm.formats import markup, writing
-from pgm.formats.drafts import Draft, unsupported
+from pgm.formats import writing
+from pgm.formats.parsing import markup
+from pgm.formats.parsing.draft import Draft, unsupported
 from pgm.formats.spelling import Spelling, restored
 from pgm.models.bayesian import BayesianNetwork
 

@@ -9,7 +9,7 @@ import networkx as nx
 import pandas as pd
 
 from pgm.core.types import Name
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG
@@ -77,14 +77,14 @@ class Structure:
 
     def plot(self, truth: Any = None, *, ax: Any = None) -> Any:
         """Draw the CPDAG, or its missing, extra and reversed edges against `truth`."""
-        from pgm.plotting.networks import plot_differences, plot_network
+        from pgm.plotting.network.plot import plot_differences, plot_network
 
         if truth is None:
             return plot_network(self.cpdag, ax=ax)
         return plot_differences(differences(self, truth), self.variables, ax=ax)
 
     def _repr_html_(self) -> str:
-        from pgm.plotting.networks import network_svg
+        from pgm.plotting.network.plot import network_svg
 
         lines = (f"<p>{html.escape(line)}</p>" for line in (repr(self), *self.notes))
         return "".join(lines) + (network_svg(self.cpdag) or "")

@@ -9,9 +9,9 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
-from pgm.data.columns import Column, Unknown
-from pgm.data.preparing import encode
-from pgm.data.reading import as_frame
+from pgm.data.column import Column, Unknown
+from pgm.data.io.read import as_frame
+from pgm.data.prepare import encode
 from pgm.data.spelling import folded
 from pgm.data.table import Table
 

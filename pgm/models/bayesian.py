@@ -14,10 +14,10 @@ import pandas as pd
 from pgm.core.errors import PGMError, listing, unknown
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Name, RandomState
-from pgm.data.columns import Column
-from pgm.factors.base import Conditional
-from pgm.factors.cpd import CPD
+from pgm.data.column import Column
+from pgm.factors.conditional import Conditional
 from pgm.factors.factor import Factor
+from pgm.factors.tabular import CPD
 from pgm.graphs import separation
 from pgm.graphs.dags import graph_of, topological_order
 from pgm.graphs.equivalence import cpdag

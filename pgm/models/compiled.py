@@ -11,11 +11,11 @@ import pandas as pd
 from pgm.core.errors import ImpossibleEvidence, PGMError, TooLarge, listing, unknown
 from pgm.core.labels import as_names, plain
 from pgm.core.types import Array, Name
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.factors.settings import settings_index
 from pgm.inference.conflicts import smallest_conflict
-from pgm.inference.exact import Engine
-from pgm.inference.model import Evidence, FlatModel, ZeroProbability
+from pgm.inference.discrete.exact import Engine
+from pgm.inference.discrete.flat_model import Evidence, FlatModel, ZeroProbability
 from pgm.models.series import SeriesMaker, text_index
 
 Findings: TypeAlias = Mapping[Any, Any] | None

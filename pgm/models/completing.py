@@ -14,13 +14,13 @@ from pgm.core.errors import PGMError
 from pgm.core.information import entropy
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name
-from pgm.data.columns import GAP
+from pgm.data.column import GAP
 from pgm.data.table import Table
-from pgm.inference.drawing import new_seed
-from pgm.inference.gibbs import Sweeper
-from pgm.inference.layouts import EVERYTHING
-from pgm.inference.model import Evidence
-from pgm.inference.rows import COUNT, DRAW, Batch
+from pgm.inference.discrete.batch import COUNT, DRAW, Batch
+from pgm.inference.discrete.draws import new_seed
+from pgm.inference.discrete.flat_model import Evidence
+from pgm.inference.discrete.layouts import EVERYTHING
+from pgm.inference.sampling.gibbs import Sweeper
 from pgm.models.discrete_rows import codes_of, refuse_impossible, with_codes
 from pgm.models.flattening import is_chained
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import RandomState
-from pgm.inference.model import Evidence, ZeroProbability
-from pgm.inference.sampling import Sampler
+from pgm.inference.discrete.flat_model import Evidence, ZeroProbability
+from pgm.inference.sampling.sampler import Sampler
 from pgm.models.compiled import Asking, Findings, names_in
 from pgm.models.results import Explanation, Plan
 

@@ -9,9 +9,9 @@ import numpy as np
 from pgm.core.errors import PGMError
 from pgm.core.labels import plain
 from pgm.core.types import Array, Name
-from pgm.data.columns import GAP
+from pgm.data.column import GAP
 from pgm.data.table import Table
-from pgm.inference.rows import IMPUTE, PREDICT, SCORE, Batch
+from pgm.inference.discrete.batch import IMPUTE, PREDICT, SCORE, Batch
 from pgm.models.compiled import Compiled, Finding
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pgm.core.errors import TooLarge
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, Label, Name
-from pgm.factors.cpd import CPD
 from pgm.factors.factor import Factor
 from pgm.factors.noisy import NoisyMAX
+from pgm.factors.tabular import CPD
 from pgm.graphs.dags import topological_order
-from pgm.inference.model import MOST_STATES, FlatModel
+from pgm.inference.discrete.flat_model import MOST_STATES, FlatModel
 
 _LARGEST_NOISY_TABLE = 1024
 

@@ -14,9 +14,9 @@ from pgm.core.errors import PGMError, TooLarge, check_count, listing
 from pgm.core.labels import as_names
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.factors.cpd import CPD
 from pgm.factors.density import Density
 from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.tabular import CPD
 from pgm.models.hybrid.questions import Extra, Findings, ancestors
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import networkx as nx
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Name
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.factors.factor import Factor, shared_states
 from pgm.models import discrete
 from pgm.models.compiled import Compiled, Findings, column_of

@@ -13,7 +13,7 @@ import pandas as pd
 from pgm.core.criteria import LikelihoodModel
 from pgm.core.errors import PGMError
 from pgm.core.types import Label, Name, RandomState
-from pgm.data.columns import Column, Unknown
+from pgm.data.column import Column, Unknown
 from pgm.data.table import Table
 from pgm.models import batches, discrete, discrete_rows
 from pgm.models.compiled import Compiled, Findings, column_of, findings_in
@@ -288,7 +288,7 @@ class Network(LikelihoodModel):
         With findings, or `marginals=True`, the nodes show their posteriors as bars. `around` draws
         only some variables with their Markov blankets, or all within `radius` edges of them.
         """
-        from pgm.plotting.networks import plot_network
+        from pgm.plotting.network.plot import plot_network
 
         findings = findings_in(given=given, do=do, soft=soft)
         for finding in findings:
@@ -319,6 +319,6 @@ class Network(LikelihoodModel):
         return f"{type(self).__name__}({len(self.graph)} variables, {n_edges} edges)"
 
     def _repr_svg_(self) -> str | None:
-        from pgm.plotting.networks import network_svg
+        from pgm.plotting.network.plot import network_svg
 
         return network_svg(self.graph, continuous=self._continuous)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.types import Array, Name
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.factors.settings import describe_setting
 from pgm.models.results import html_table, html_text
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import check_count, check_share
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Array
-from pgm.data.bitsets import aligned_words, count_common, intersect
-from pgm.data.preparing import TableOptions
+from pgm.data.counting.bitsets import aligned_words, count_common, intersect
+from pgm.data.prepare import TableOptions
 from pgm.patterns.baskets import Baskets, as_baskets
 
 BYTES_PER_SET = 800  # a frozenset and its row

@@ -9,7 +9,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_number
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.data.preparing import TableOptions
+from pgm.data.prepare import TableOptions
 from pgm.patterns.apriori import REMEDY, Lattice
 from pgm.patterns.baskets import as_baskets
 

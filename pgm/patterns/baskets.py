@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.labels import sort_key
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.data.bitsets import LANES, aligned_words
-from pgm.data.columns import GAP, Column
+from pgm.data.column import GAP, Column
+from pgm.data.counting.bitsets import LANES, aligned_words
 from pgm.data.indicators import indicators
-from pgm.data.preparing import TableOptions, prepare
-from pgm.data.reading import as_frame
-from pgm.data.rows import TableFile, text_rows
+from pgm.data.io.read import as_frame
+from pgm.data.io.rows import TableFile, text_rows
+from pgm.data.prepare import TableOptions, prepare
 
 
 @dataclass(frozen=True)

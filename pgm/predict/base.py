@@ -11,9 +11,9 @@ import pandas as pd
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.types import Array
-from pgm.data.columns import Unknown
+from pgm.data.column import Unknown
 from pgm.data.estimator import TableEstimator, is_sparse, labelled
-from pgm.data.reading import as_frame
+from pgm.data.io.read import as_frame
 from pgm.data.table import Table
 from pgm.predict.metrics import classes_of
 

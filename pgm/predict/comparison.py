@@ -11,7 +11,7 @@ from pgm.core.errors import PGMError, check_count, check_share
 from pgm.core.estimator import named
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
-from pgm.learning.constraint_based.corrections import adjust_p_values
+from pgm.learning.independence.multiple_testing import adjust_p_values
 from pgm.predict.validation import Trial, loss_sign
 from pgm.predict.wrapping import take
 

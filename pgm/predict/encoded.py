@@ -9,7 +9,7 @@ from pgm.core.errors import check_choice
 from pgm.core.estimator import clone
 from pgm.core.extras import import_extra
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.columns import Unknown
+from pgm.data.column import Unknown
 from pgm.data.indicators import Design
 from pgm.predict.base import Predictor
 from pgm.predict.wrapping import fit_weighted, outputs_of

@@ -9,7 +9,7 @@ from scipy import special
 from pgm.core.errors import check_count, check_number
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
-from pgm.data.columns import Unknown
+from pgm.data.column import Unknown
 from pgm.predict.base import Predictor
 from pgm.predict.trees import DecisionTree
 from pgm.predict.wrapping import configured, fit_weighted, outputs_of

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import optimize, special
 
 from pgm.core.errors import check_count, check_number
-from pgm.core.kernels import summing_kernel
+from pgm.core.jit.kernels import summing_kernel
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.columns import Unknown
+from pgm.data.column import Unknown
 from pgm.data.indicators import Design
 from pgm.predict.base import Predictor
 

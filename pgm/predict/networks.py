@@ -14,14 +14,14 @@ from pgm.core.information import mutual_information
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.columns import Unknown
-from pgm.data.counting import count
-from pgm.data.preparing import prepare
+from pgm.data.column import Unknown
+from pgm.data.counting.counter import count
+from pgm.data.prepare import prepare
 from pgm.data.table import Table
-from pgm.factors.cpd import CPD
 from pgm.factors.gaussian import GaussianCPD
-from pgm.learning.parameters.fitting import fit
-from pgm.learning.pipeline import learn
+from pgm.factors.tabular import CPD
+from pgm.learning.learn import learn
+from pgm.learning.parameters.fit import fit
 from pgm.models.bayesian import BayesianNetwork
 from pgm.predict.base import Predictor
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from pgm.core.kernels import helper, kernel
+from pgm.core.jit.kernels import helper, kernel
 from pgm.core.types import Array
 
 

@@ -11,7 +11,7 @@ from pgm.core.errors import check_count, check_number, listing
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.columns import GAP, Unknown
+from pgm.data.column import GAP, Unknown
 from pgm.data.table import Table
 from pgm.predict.base import Predictor
 from pgm.predict.nodes import LEAF, Coded, Nodes, grow

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array
 
 

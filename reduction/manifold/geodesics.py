@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array

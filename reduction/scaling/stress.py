@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize
 from scipy.spatial.distance import pdist, squareform
 
-from pgm.core.kernels import summing_kernel
+from pgm.core.jit.kernels import summing_kernel
 from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm.data.dependence import best_splits, held_out
-from pgm.data.edges import roundest
-from pgm.data.preparing import prepare
+from pgm.data.binning.cut_points import roundest
+from pgm.data.binning.dependence import best_splits, held_out
+from pgm.data.prepare import prepare
 
 
 def test_given_edges_quantiles_and_widths():

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import pgm
-from pgm.data import counting
-from pgm.data.columns import Column, code_type
+from pgm.data.column import Column, code_type
+from pgm.data.counting import counter as counting
 from pgm.data.table import Table
 
 WEIGHTS = {

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from pgm import PGMError
-from pgm.data.columns import GAP, Column
-from pgm.data.preparing import encode, prepare
+from pgm.data.column import GAP, Column
+from pgm.data.prepare import encode, prepare
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=200)

@@ -10,9 +10,9 @@ import pytest
 
 import pgm
 from pgm import PGMError, TableFile, read_table
-from pgm.data import rows
-from pgm.data.preparing import encode, prepare
-from pgm.data.writing import write_table
+from pgm.data.io import rows
+from pgm.data.io.write import write_table
+from pgm.data.prepare import encode, prepare
 
 FRAME = pd.DataFrame(
     {

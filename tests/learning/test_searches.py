@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 import pgm
-from pgm.learning.pipeline import SEARCHES
+from pgm.learning.learn import SEARCHES
 from tests.inference.hybrid.twins import blanked
 from tests.learning import twins
 

@@ -12,8 +12,8 @@ from pgm.core.errors import PGMError, check_count
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.table import Table
-from pgm.factors.cpd import TableFit
 from pgm.factors.gaussian import MomentFit
+from pgm.factors.tabular import TableFit
 from pgm.learning.parameters import priors, regressions
 from pgm.learning.parameters.families import (
     Family,

@@ -10,12 +10,12 @@ import numpy as np
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
-from pgm.data.columns import Column
-from pgm.data.counting import count
+from pgm.data.column import Column
+from pgm.data.counting.counter import count
 from pgm.data.table import Table
-from pgm.factors.cpd import CPD, TableFit
 from pgm.factors.gaussian import GaussianCPD, MomentFit
 from pgm.factors.settings import require_table
+from pgm.factors.tabular import CPD, TableFit
 from pgm.learning.parameters import priors, regressions
 from pgm.learning.parameters.rows import Rows
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, unknown
 from pgm.core.information import safe_log
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array, Name
-from pgm.factors.cpd import TableFit
+from pgm.factors.tabular import TableFit
 
 # The posterior mean under the default prior. That prior follows the counts, so it has its own
 # name in a `TableFit`: `update` must work it out again, where it keeps any other.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm.core.kernels import kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array
 from pgm.factors.gaussian import MomentFit
 

@@ -12,9 +12,9 @@ from pgm.core.errors import PGMError, check_count, unknown
 from pgm.core.labels import check_states
 from pgm.core.types import Name
 from pgm.data.cells import GAP, code_type
-from pgm.data.columns import Column
-from pgm.data.deciding import MOST_LABELS
-from pgm.data.preparing import TableOptions, encode, prepare
+from pgm.data.column import Column
+from pgm.data.column_types import MOST_LABELS
+from pgm.data.prepare import TableOptions, encode, prepare
 from pgm.data.table import Table
 
 Result = TypeVar("Result")

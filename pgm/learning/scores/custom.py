@@ -10,7 +10,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
-from pgm.data.counting import count
+from pgm.data.counting.counter import count
 from pgm.data.table import Table
 from pgm.learning.scores.discrete import MOST_CELLS
 from pgm.learning.scores.request import CHILD, N_CANDIDATES, N_PARENTS, Request

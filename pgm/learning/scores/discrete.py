@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.core.kernels import as_int, bare_helper, helper
-from pgm.core.pointers import array_at
+from pgm.core.jit.kernels import as_int, bare_helper, helper
+from pgm.core.jit.pointers import array_at
 from pgm.core.types import Array
-from pgm.data.counting import counter_of
+from pgm.data.counting.counter import counter_of
+from pgm.data.counting.tallies import open_rows, tally
 from pgm.data.table import Table
-from pgm.data.tallies import open_rows, tally
 from pgm.learning.scores.regret import N_EXACT, exact_regrets, regret
 from pgm.learning.scores.request import (
     CHILD,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pgm.core.pointers import array_at
+from pgm.core.jit.pointers import array_at
 from pgm.learning.scores.request import (
     CHILD,
     N_CANDIDATES,

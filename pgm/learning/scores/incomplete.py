@@ -10,8 +10,8 @@ import pandas as pd
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.graphs.dags import graph_of
-from pgm.learning.constraints import parents_by_name
-from pgm.learning.parameters.fitting import fit
+from pgm.learning.knowledge import parents_by_name
+from pgm.learning.parameters.fit import fit
 from pgm.learning.scores.scorer import Score, Scorer
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.completing import complete

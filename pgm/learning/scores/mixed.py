@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.core.kernels import bare_helper, helper
-from pgm.core.pointers import array_at
+from pgm.core.jit.kernels import bare_helper, helper
+from pgm.core.jit.pointers import array_at
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.scores.request import (

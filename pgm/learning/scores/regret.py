@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from pgm.core.kernels import bare_helper
+from pgm.core.jit.kernels import bare_helper
 from pgm.core.types import Array
 
 N_EXACT = 512  # Past this many cells, the approximation is good to a thousandth.

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from pgm.core.calls import call_at
-from pgm.core.kernels import bare_helper, bare_kernel, c_callable
-from pgm.core.pointers import array_at
+from pgm.core.jit.calls import call_at
+from pgm.core.jit.kernels import bare_helper, bare_kernel, c_callable
+from pgm.core.jit.pointers import array_at
 from pgm.core.types import Array
 
 N_VARIABLES, CHILD, N_PARENTS, N_CANDIDATES, INTERRUPTED, EDGE_PRIOR = range(6)

@@ -12,8 +12,8 @@ from pgm.core import criteria
 from pgm.core.errors import PGMError, TooLarge, check_choice
 from pgm.core.threads import thread_count
 from pgm.core.types import Array
+from pgm.data.counting.tallies import MOST_SETTINGS
 from pgm.data.table import Table
-from pgm.data.tallies import MOST_SETTINGS
 from pgm.learning.scores import mixed
 from pgm.learning.scores.callbacks import Callback, threaded_answerer
 from pgm.learning.scores.custom import LocalScore, custom_answerer

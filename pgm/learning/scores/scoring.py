@@ -5,10 +5,10 @@ from typing import Any, Unpack
 
 from pgm.core.errors import PGMError
 from pgm.core.labels import sort_key
-from pgm.data.preparing import TableOptions
+from pgm.data.prepare import TableOptions
 from pgm.graphs.dags import as_dag
-from pgm.learning.constraints import edge_matrix
-from pgm.learning.parameters.fitting import rows_for
+from pgm.learning.knowledge import edge_matrix
+from pgm.learning.parameters.fit import rows_for
 from pgm.learning.scores.custom import LocalScore
 from pgm.learning.scores.incomplete import score_with_gaps
 from pgm.learning.scores.scorer import Scorer, choose_score

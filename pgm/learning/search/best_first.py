@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgm.core.errors import check_count
-from pgm.core.kernels import as_int, bare_kernel
+from pgm.core.jit.kernels import as_int, bare_kernel
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.learning.scores.custom import LocalScore
+from pgm.learning.search.edge_moves import ADD, REVERSE, Walk, is_legal, jump, new_walk, score_all
 from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import describe_start, starting_graph
-from pgm.learning.search.walks import ADD, REVERSE, Walk, is_legal, jump, new_walk, score_all
 from pgm.learning.structure import Structure
 
 _SUCCESSORS = 32

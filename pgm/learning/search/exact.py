@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgm.core.errors import TooLarge
-from pgm.core.kernels import bare_kernel
+from pgm.core.jit.kernels import bare_kernel
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.learning.scores.custom import LocalScore
-from pgm.learning.search.climbing import climb_with_restarts
+from pgm.learning.search.hill_climb import climb_with_restarts
 from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
 from pgm.learning.structure import Structure
 

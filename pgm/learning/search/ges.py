@@ -11,7 +11,7 @@ import numpy as np
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.graphs.equivalence import PDAG
-from pgm.learning.constraints import parents_by_name
+from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.custom import LocalScore
 from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import describe_start, starting_graph

@@ -12,9 +12,9 @@ from pgm.core.errors import check_choice
 from pgm.core.labels import sort_key
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array, RandomState
-from pgm.data.preparing import TableOptions, prepare
+from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
-from pgm.learning.constraints import ConstraintOptions, Constraints, parents_by_name
+from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.scores.custom import LocalScore
 from pgm.learning.scores.scorer import Score, Scorer, choose_score
 from pgm.learning.structure import Structure

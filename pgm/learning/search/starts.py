@@ -7,9 +7,9 @@ import numpy as np
 from pgm.core.errors import check_choice
 from pgm.core.types import Array
 from pgm.graphs.dags import as_dag, topological_order
-from pgm.learning.constraints import edge_matrix, parents_by_name
+from pgm.learning.knowledge import edge_matrix, parents_by_name
+from pgm.learning.search.chow_liu import best_tree
 from pgm.learning.search.problem import Problem
-from pgm.learning.search.trees import best_tree
 
 
 def starting_graph(problem: Problem, start: Any) -> Array:

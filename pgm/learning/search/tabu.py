@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.core.kernels import as_int, bare_helper, bare_kernel
+from pgm.core.jit.kernels import as_int, bare_helper, bare_kernel
 from pgm.core.types import Array
-from pgm.learning.search.problem import Found, Problem
-from pgm.learning.search.walks import (
+from pgm.learning.search.edge_moves import (
     ADD,
     DELETE,
     MOVE_NAMES,
@@ -24,6 +23,7 @@ from pgm.learning.search.walks import (
     refresh,
     total_score,
 )
+from pgm.learning.search.problem import Found, Problem
 
 _N_STEPS, _BEST_STEP, _N_SETBACKS, _N_LOGGED, _PROMISED, _FINISHED = range(6)
 _MOVE, _PARENT, _CHILD = range(3)

@@ -13,8 +13,8 @@ from pgm.core.memory import require_memory
 from pgm.core.types import Array, Name, RandomState
 from pgm.factors.density import Density, JointDensity
 from pgm.factors.settings import settings_index
-from pgm.inference.hybrid.annealing import ANNEALING_STEPS, weighted_draws
-from pgm.inference.hybrid.engine import Components, Engine
+from pgm.inference.gaussian.exact import Components, Engine
+from pgm.inference.sampling.annealed_importance import ANNEALING_STEPS, weighted_draws
 from pgm.models.hybrid.batches import draws
 from pgm.models.hybrid.questions import Findings, Question
 

@@ -11,9 +11,9 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array, Name
 from pgm.data.cells import GAP, code_type
-from pgm.data.columns import Column
+from pgm.data.column import Column
 from pgm.data.table import Table
-from pgm.inference.hybrid.engine import Engine
+from pgm.inference.gaussian.exact import Engine
 from pgm.models.hybrid.questions import Question
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from pgm.core.errors import ImpossibleEvidence, PGMError, unknown
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, Name
 from pgm.data.cells import objects
-from pgm.data.columns import Column
-from pgm.factors.cpd import CPD
+from pgm.data.column import Column
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.settings import describe_setting, frozen_floats
+from pgm.factors.tabular import CPD
 from pgm.graphs.dags import topological_order
-from pgm.inference.hybrid.engine import Engine
+from pgm.inference.gaussian.exact import Engine
 
 if TYPE_CHECKING:
     from pgm.models.bayesian import BayesianNetwork

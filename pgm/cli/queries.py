@@ -1,0 +1,133 @@
+"""The commands that use a saved network: query, show, sample, predict and convert."""
+
+from typing import Any
+
+import click
+
+import pgm
+from pgm.cli import options
+from pgm.cli.learning import describe
+from pgm.core.errors import PGMError
+
+Texts = tuple[str, ...]
+
+
+@click.command()
+@click.argument("network")
+@click.argument("targets", nargs=-1)
+@options.finding_options
+@click.option("--by", multiple=True, metavar="NAME", help="One answer for each of its states.")
+@click.option("--interval", is_flag=True, help="Add a 95% credible interval.")
+@click.option("--estimate", metavar="METHOD", help="Sample: likelihood_weighting or gibbs.")
+def query(
+    network: str, targets: Texts, given: Texts, do: Texts, by: Texts, interval: bool, estimate: str
+) -> None:
+    """Print the posterior of TARGETS, or of every variable.
+
+    \b
+    pgm query model.json Survived --given Sex=female --given Age=30
+    """
+    model = options.open_network(network)
+    evidence = {"given": options.findings(model, given), "do": options.findings(model, do)}
+    names = [options.name_in(model, text) for text in targets]
+    if sum(map(bool, (by, interval, estimate))) > bool(names):
+        raise PGMError("Use one of --by, --interval and --estimate at a time, with a target.")
+    asked = names[0] if len(names) == 1 else names
+    if not names:
+        answers = list(model.marginals(**evidence).items())
+    elif estimate:
+        answers = [(asked, model.estimate(asked, method=estimate, **evidence))]
+    elif interval:
+        if not hasattr(model, "interval"):
+            raise PGMError("--interval needs a Bayesian network that was fitted to rows.")
+        answers = [(asked, model.interval(asked, **evidence))]
+    else:
+        groups = [options.name_in(model, text) for text in by] or None
+        answers = [(asked, model.query(asked, by=groups, **evidence))]
+    click.echo("\n\n".join(_as_text(*answer) for answer in answers))
+
+
+def _as_text(name: Any, answer: Any) -> str:
+    if hasattr(answer, "to_string"):
+        return answer.to_string(float_format="{:.6g}".format)
+    return f"{name}\n{answer}"
+
+
+@click.command()
+@click.argument("network")
+@click.argument("variables", nargs=-1)
+@options.finding_options
+@click.option("-o", "--output", metavar="FILE", help="Draw it in a .png, .svg or .pdf file.")
+def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | None) -> None:
+    """Describe or draw a network.
+
+    With VARIABLES, print their tables, or draw only their Markov blankets. With findings, the
+    picture shows posteriors.
+    """
+    model = options.open_network(network)
+    names = [options.name_in(model, text) for text in variables]
+    seen, forced = options.findings(model, given), options.findings(model, do)
+    if output is not None:
+        options.save_picture(lambda: model.plot(seen, do=forced, around=names or None), output)
+    elif seen or forced:
+        raise PGMError("Findings are shown in a picture: add -o network.png, or use pgm query.")
+    elif names and hasattr(model, "cpds"):
+        for name in names:
+            model.markov_blanket(name)  # Says why, if the column was left out.
+            click.echo(f"{model.cpds[name]!r}\n{_as_text(name, model.cpds[name].to_frame())}\n")
+    else:
+        click.echo(describe(model))
+
+
+@click.command()
+@click.argument("network")
+@click.option("-n", "--rows", default=1000, show_default=True, help="How many rows.")
+@options.finding_options
+@options.seed
+@options.rows_output
+def sample(network: str, rows: int, given: Texts, do: Texts, seed: int, output: str | None) -> None:
+    """Draw rows from a network."""
+    model = options.open_network(network)
+    seen, forced = options.findings(model, given), options.findings(model, do)
+    options.put_rows(model.sample(rows, seen, do=forced, random_state=seed), output)
+
+
+@click.command()
+@click.argument("network")
+@options.table_argument
+@click.argument("target")
+@click.option("--unknown", default="error", help="For a state never seen: error (default) or gap.")
+@options.rows_output
+def predict(
+    network: str, table: Any, target: str, missing: Any, unknown: str, output: str | None
+) -> None:
+    """Add a prediction of TARGET, with probabilities, to each row."""
+    from pgm.data.io.read import read_table
+
+    model = options.open_network(network)
+    name = options.name_in(model, target)
+    rows = read_table(table, missing, model.columns.values())
+    found = model.predict_proba(rows, name, unknown=unknown, missing=missing)
+    if model.columns[name].is_discrete:
+        added = {f"predicted {name}": found.idxmax(axis=1)}
+        added |= {f"P({name}={state})": found.iloc[:, at] for at, state in enumerate(found.columns)}
+    else:
+        added = {f"predicted {name}": found["mean"], f"variance of {name}": found["variance"]}
+    if taken := [heading for heading in added if heading in rows]:
+        raise PGMError(f"The table already has a column {taken[0]!r}. Rename or remove it.")
+    options.put_rows(rows.assign(**added), output)
+
+
+@click.command()
+@click.argument("network")
+@click.argument("output")
+def convert(network: str, output: str) -> None:
+    """Save a network in another format.
+
+    The extension says which: .json, .bif, .xmlbif, .net, .xdsl, .dsc, .uai or .dot, and then
+    perhaps .gz.
+    """
+    pgm.save(options.open_network(network), output)
+
+
+COMMANDS = (query, show, sample, predict, convert)

@@ -1,0 +1,1 @@
+"""What compiled loops share: their decorators, pointers and random numbers."""

@@ -1,0 +1,1 @@
+"""Cutting numbers into bins."""

@@ -1,0 +1,249 @@
+"""What each column is: states, numbers to bin, a continuous variable, or nothing to learn from."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pgm.core.errors import PGMError, listing
+from pgm.core.labels import check_states, sort_key
+from pgm.core.types import Array, Label, Name
+from pgm.data.cells import Cells, coded, objects
+from pgm.data.column import Column, Kind
+from pgm.data.dates import date_formats, holds_moments
+from pgm.data.spelling import as_number, folded, is_code
+
+FEW_VALUES = 12  # Whole numbers with at most this many values are states.
+MANY_LABELS = 20  # Past this many labels, the rare ones are pooled.
+MOST_LABELS = 100
+ENOUGH_VALUES = 20  # A mostly empty column needs this many.
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
+
+
+@dataclass
+class Profile:
+    """A column's distinct values, and the weight of the rows that hold each."""
+
+    name: Name
+    distinct: Array
+    totals: Array
+    n_rows: float  # with the gaps
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The distinct values as floats, with NaN for those that are not numbers."""
+        if self.distinct.dtype.kind in "iuf":
+            return self.distinct.astype(np.float64)
+        return np.array([as_number(value) for value in self.distinct], np.float64)
+
+    @cached_property
+    def has_text(self) -> bool:
+        return self.distinct.dtype == object and any(isinstance(v, str) for v in self.distinct)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((np.isfinite(self.numbers) & (self.numbers == self.numbers.round())).all())
+
+    @property
+    def never_repeats(self) -> bool:
+        return len(self.distinct) >= 0.95 * self.totals.sum()
+
+    def column(self, kind: Kind, reason: str, **fields: Any) -> Column:
+        """A decision about this column."""
+        return Column(self.name, kind, reason=reason, **fields)
+
+    def left_out(self, reason: str) -> Column:
+        """The decision to leave the column out, with the way to overrule it."""
+        keep_as = "binned" if self.distinct.dtype.kind in "iuf" else "states"
+        advice = f"To keep it, pass types={{{self.name!r}: {keep_as!r}}}."
+        return self.column("left out", f"{reason} {advice}")
+
+
+def decide(
+    name: Name,
+    cells: Cells,
+    kind: str,
+    chosen: str | None,
+    missing: tuple[Label, ...],
+    weights: Array | None,
+) -> Column:
+    """The decision about a column; `chosen` is the user's. A binned one has no bins yet."""
+    if chosen == "left out":
+        return Column(name, "left out", reason="Left out as asked.")
+    try:
+        values = coded(cells)
+    except TypeError:
+        return Column(name, "left out", reason="Its cells hold lists or other collections.")
+    if missing:
+        values = values.only(~_among(values.distinct, missing))
+    n_rows = len(values.codes) if weights is None else weights.sum()
+    profile = Profile(name, values.distinct, values.totals(weights), n_rows)
+    if not len(profile.distinct):
+        return profile.column("left out", "It is empty.")
+    column = _as_chosen(profile, chosen) if chosen else _by_default(profile, kind)
+    return replace(column, missing=missing) if missing else column
+
+
+def lookalike_note(column: Column) -> str | None:
+    """A remark on labels that are probably one label typed in two ways."""
+    groups: dict[str, list[Label]] = {}
+    for label in (*column.states, *column.pooled):
+        groups.setdefault(folded(label), []).append(label)
+    alike = [label for group in groups.values() if len(group) > 1 for label in group]
+    if not alike:
+        return None
+    return (
+        f"{column.name!r} has labels that differ only in case, spaces or type, and were kept "
+        f"apart: {listing(alike)}."
+    )
+
+
+def are_mostly_numbers(numeric: Array) -> bool:
+    """Whether enough of a column's distinct values are `numeric` for the rest to be strays."""
+    return bool(numeric.sum() > FEW_VALUES and ((~numeric).sum() <= 3 or numeric.mean() >= 0.9))
+
+
+def _among(distinct: Array, markers: tuple[Label, ...]) -> Array:
+    if distinct.dtype.kind in "iuf":
+        return np.isin(distinct, [as_number(marker) for marker in markers])
+    return np.array([value in markers for value in distinct], bool)
+
+
+def _as_chosen(profile: Profile, chosen: str) -> Column:
+    if chosen == "states":
+        return profile.column("states", "States, as asked.", states=_states(profile))
+    if chosen == "continuous":
+        return profile.column("continuous", "Continuous, as asked.")
+    if dates := _dates(profile):
+        return dates
+    if np.isnan(profile.numbers).all():
+        raise PGMError(
+            f"{profile.name!r} cannot be binned, as it holds no numbers: "
+            f"{listing(profile.distinct[:3])}."
+        )
+    return _numbers(profile, "discrete")
+
+
+def _by_default(profile: Profile, kind: str) -> Column:
+    filled = profile.totals.sum()
+    if filled >= profile.n_rows / 2:
+        return _by_content(profile, kind)
+    empty = f"Mostly empty: only {filled:.6g} of {profile.n_rows:.6g} rows have a value."
+    if filled < min(ENOUGH_VALUES, profile.n_rows / 10):
+        return profile.left_out(empty)
+    column = _by_content(profile, kind)
+    return replace(column, reason=f"{empty} {column.reason}")
+
+
+def _by_content(profile: Profile, kind: str) -> Column:
+    size = len(profile.distinct)
+    named_id = _ID_NAME.search(str(profile.name)) is not None
+    if named_id and size > 2 and profile.never_repeats and (profile.has_text or profile.is_whole):
+        return profile.left_out("An id: its name says so, and its values do not repeat.")
+    if (size > FEW_VALUES or holds_moments(profile.distinct)) and (dates := _dates(profile)):
+        if kind == "gaussian":
+            return profile.column("left out", "Dates. Turn them into numbers to keep them.")
+        return dates
+    if profile.has_text or np.isnan(profile.numbers).any():
+        return (
+            _numbers(profile, kind) if not named_id and _is_numeric(profile) else _labels(profile)
+        )
+    if size == 1 and kind == "gaussian":
+        return profile.column("continuous", "Constant, so it depends on nothing.")
+    if size == 1 or (profile.is_whole and _are_few(profile, kind)):
+        return _labels(profile, "Whole numbers with few values")
+    if profile.is_whole and named_id and kind != "gaussian":
+        return _labels(profile, "Numbers that its name marks as labels")
+    if profile.is_whole and _counts_rows(profile, kind):
+        return profile.left_out("An id: it numbers the rows.")
+    return _numbers(profile, kind)
+
+
+def _are_few(profile: Profile, kind: str) -> bool:
+    size = len(profile.distinct)
+    repeated = size <= 2 or profile.totals.sum() >= 2 * size
+    return size <= FEW_VALUES and (kind == "discrete" or (kind == "mixed" and repeated))
+
+
+def _counts_rows(profile: Profile, kind: str) -> bool:
+    """Whether the values are distinct and so dense that no measurement would be."""
+    if kind != "discrete" and profile.distinct.dtype.kind == "f":
+        return False
+    size, span = len(profile.distinct), np.ptp(profile.numbers) + 1
+    dense = span == size or (size >= 30 and span <= 3 * size)
+    return bool(size > FEW_VALUES and profile.never_repeats and dense)
+
+
+def _is_numeric(profile: Profile) -> bool:
+    """Whether a column with text in it is numbers all the same, apart from some stray labels."""
+    return are_mostly_numbers(~np.isnan(profile.numbers)) and not any(
+        isinstance(value, str) and is_code(value) for value in profile.distinct
+    )
+
+
+def _numbers(profile: Profile, kind: str) -> Column:
+    if kind != "discrete":
+        return profile.column("continuous", "Numbers, kept continuous.")
+    stray = np.isnan(profile.numbers)
+    return _with_stray_labels(profile.column("binned", "Numbers"), profile, stray)
+
+
+def _dates(profile: Profile) -> Column | None:
+    formats = [] if profile.distinct.dtype.kind in "iuf" else date_formats(profile.distinct)
+    if not formats:
+        return None
+    if len(formats) > 1:
+        reason = f"Dates such as {profile.distinct[0]!r}, where day and month cannot be told apart."
+        return profile.column("left out", f"{reason} Write them as 2024-01-31 to keep them.")
+    column = profile.column("binned", "Dates", date_format=formats[0])
+    return _with_stray_labels(column, profile, np.isnan(column.numbers(profile.distinct)))
+
+
+def _with_stray_labels(column: Column, profile: Profile, stray: Array) -> Column:
+    """Text among numbers is neither guessed at nor lost: it gets states after the bins."""
+    if not stray.any():
+        return column
+    labels = check_states(column.name, sorted(profile.distinct[stray], key=sort_key))
+    column = replace(column, reason=f"{column.reason} (and the labels {listing(labels, 3)})")
+    if len(labels) <= 3:
+        return replace(column, states=labels)
+    return replace(column, states=(_pool_name(labels),), pooled=labels)
+
+
+def _labels(profile: Profile, what: str = "Labels") -> Column:
+    size, filled = len(profile.distinct), profile.totals.sum()
+    if size == 1:
+        reason = "Constant, so it depends on nothing."
+        return profile.column("states", reason, states=_states(profile))
+    if size > FEW_VALUES and profile.never_repeats:
+        return profile.left_out("An id or free text: its values do not repeat.")
+    common = np.ones(size, bool)
+    if size > MANY_LABELS:
+        common = profile.totals >= np.clip(filled / 200, min(5, filled / size), 100)
+        if size > MOST_LABELS:  # Labels that tie for the last place are all pooled.
+            common &= profile.totals > max(4, np.sort(profile.totals)[-MOST_LABELS - 1])
+        if profile.totals[common].sum() < filled / 4 or size > 0.7 * filled:
+            return profile.left_out(f"An id or free text: {size} values in {filled:.6g} rows.")
+    if (~common).sum() < 2:
+        return profile.column("states", f"{what}, taken as states.", states=_states(profile))
+    kept, pooled = _states(profile, common), _states(profile, ~common)
+    pool = _pool_name(check_states(profile.name, kept + pooled))
+    reason = f"{what}; the {len(pooled)} rarest of {size} are pooled as {pool!r}."
+    return profile.column("states", reason, states=(*kept, pool), pooled=pooled)
+
+
+def _states(profile: Profile, chosen: Array | slice = slice(None)) -> tuple[Label, ...]:
+    labels = profile.distinct[chosen]
+    if all(isinstance(label, float | np.floating) and label.is_integer() for label in labels):
+        labels = objects([int(label) for label in labels])
+    return check_states(profile.name, sorted(labels, key=sort_key))
+
+
+def _pool_name(labels: tuple[Label, ...]) -> str:
+    name, taken = "other", set(map(folded, labels))
+    while name in taken:
+        name = f"({name})"
+    return name

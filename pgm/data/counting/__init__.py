@@ -1,0 +1,1 @@
+"""Counting rows by the states of some columns."""

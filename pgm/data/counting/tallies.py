@@ -1,0 +1,231 @@
+"""The counting kernels. `pgm.data.counting.counter.Counter` packs the rows that they read.
+
+`tally` is the one entry: scores, independence tests and fits all call it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm.core.jit.kernels import as_int, helper, kernel
+from pgm.core.jit.pointers import array_at
+from pgm.core.types import Array
+from pgm.data.counting.bitsets import LANES, count_common, intersect, matching_word
+
+BLOCK_WORDS = 256  # The bitsets of a block's rows stay in the processor's cache.
+NO_BITS = -1
+MOST_SETTINGS = 2.0**62  # A cell's key must fit an int64.
+
+
+class PackedRows(NamedTuple):
+    """A table's discrete columns, as codes and as bitsets."""
+
+    complete: bool  # no gaps, so a count may be had by subtraction
+    n_states: Array
+    codes: Array  # columns x rows, -1 for gaps and padding
+    row_weights: Array
+    first_bitset: Array  # for each column, or NO_BITS
+    bits: Array  # bitsets x words, flat
+    state_totals: Array  # for each bitset
+    block_starts: Array  # in words, with the end of the last block too
+    block_weights: Array  # what each row of a block counts for
+
+
+def layout_of(rows: PackedRows) -> Array:
+    """The sizes and addresses from which `open_rows` rebuilds `rows`, which must stay alive."""
+    sizes = [rows.complete, *rows.codes.shape, len(rows.state_totals), len(rows.block_weights)]
+    return np.array(sizes + [array.ctypes.data for array in rows[1:]], np.int64)
+
+
+@helper
+def open_rows(address: int) -> PackedRows:
+    """The packed rows at a `Counter.address`."""
+    layout = array_at(address, 13, np.int64)
+    n_columns, n_rows, n_bitsets, n_blocks = layout[1], layout[2], layout[3], layout[4]
+    return PackedRows(
+        layout[0] != 0,
+        array_at(layout[5], n_columns, np.int64),
+        array_at(layout[6], (n_columns, n_rows), np.int16),
+        array_at(layout[7], n_rows, np.float64),
+        array_at(layout[8], n_columns, np.int64),
+        array_at(layout[9], n_bitsets * (n_rows // 64), np.uint64),
+        array_at(layout[10], n_bitsets, np.float64),
+        array_at(layout[11], n_blocks + 1, np.int64),
+        array_at(layout[12], n_blocks, np.float64),
+    )
+
+
+@kernel
+def pack_bits(address: int) -> bool:
+    """Fill in the bitsets and their totals from the codes."""
+    rows = open_rows(address)
+    n_rows = rows.codes.shape[1]
+    for column in range(len(rows.n_states)):
+        if rows.first_bitset[column] == NO_BITS:
+            continue
+        for block in range(len(rows.block_weights)):
+            start, end = rows.block_starts[block], rows.block_starts[block + 1]
+            for state in range(rows.n_states[column]):
+                bitset = rows.first_bitset[column] + state
+                at = bitset * (n_rows // 64)
+                for word in range(start, end):
+                    rows.bits[at + word] = matching_word(
+                        rows.codes, column * n_rows + 64 * word, state
+                    )
+                found = count_common(rows.bits, at + start, rows.bits, at + start, end - start)
+                rows.state_totals[bitset] += found * rows.block_weights[block]
+    return True
+
+
+@kernel
+def tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
+    """Split the rows into cells by `columns`, and count each of `others` within every cell.
+
+    Returns `keys` and `counts`. A cell's key is its setting as a mixed-radix number, last column
+    fastest. Keys ascend, and empty cells may be left out. `counts` has one entry per cell in each
+    row: row 0 holds the cells' sizes, then comes a row for each state of each of `others`. A row
+    with a gap in `columns` is in no cell; one with a gap in another column is in none of its
+    states. Both arrays are int64, and `columns` has at least one and at most `MOST_SETTINGS`
+    settings.
+    """
+    rows = open_rows(address)
+    n_settings, n_other_states, have_bits = 1.0, 0, True
+    for column in columns:
+        n_settings *= rows.n_states[column]
+        have_bits &= rows.first_bitset[column] != NO_BITS
+    for column in others:
+        n_other_states += rows.n_states[column]
+        have_bits &= rows.first_bitset[column] != NO_BITS
+    # Rough costs in cycles. Bits pay for every cell and state; indices for every row.
+    n_rows = rows.codes.shape[1]
+    bit_cost = n_settings * (3 + n_other_states - len(others)) * (8 + n_rows / 400)
+    if have_bits and bit_cost < n_rows * (16 + 6 * len(others)):
+        counts = np.zeros((1 + n_other_states, int(n_settings)))
+        keys = np.empty(counts.shape[1], np.int64)
+        for cell in range(len(keys)):
+            keys[cell] = cell
+        _count_by_bits(rows, columns, others, counts)
+    else:
+        cells = np.empty(n_rows, np.int64)
+        keys = _number_cells(rows, columns, cells)
+        counts = np.zeros((1 + n_other_states, len(keys)))
+        _count_by_index(rows, cells, others, counts)
+    return keys, counts
+
+
+@helper
+def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Array) -> None:
+    """Walk the tree of settings depth first, intersecting bitsets and pruning empty branches."""
+    n_words, last = rows.codes.shape[1] // 64, len(columns) - 1
+    masks = np.empty(len(columns) * BLOCK_WORDS + LANES, np.uint64)
+    first_mask = -as_int(masks.ctypes.data) // 8 % LANES
+    states, prefixes = np.empty(len(columns), np.int64), np.empty(len(columns), np.int64)
+    inferred_cell = -1
+    for block in range(len(rows.block_weights)):
+        start, weight = rows.block_starts[block], rows.block_weights[block]
+        length = rows.block_starts[block + 1] - start
+        depth, states[0], prefixes[0] = 0, -1, 0
+        while depth >= 0:
+            states[depth] += 1
+            column = columns[depth]
+            if states[depth] == rows.n_states[column]:
+                depth -= 1
+                continue
+            at = (rows.first_bitset[column] + states[depth]) * n_words + start
+            mask = first_mask + depth * BLOCK_WORDS
+            if depth == 0:
+                size = intersect(rows.bits, at, rows.bits, at, masks, mask, length)
+            else:
+                size = intersect(rows.bits, at, masks, mask - BLOCK_WORDS, masks, mask, length)
+            if size == 0:
+                continue
+            cell = prefixes[depth] * rows.n_states[column] + states[depth]
+            if depth < last:
+                depth += 1
+                states[depth], prefixes[depth] = -1, cell
+                continue
+            counts[0, cell] += size * weight
+            if rows.complete and (inferred_cell < 0 or inferred_cell == cell):
+                inferred_cell = cell
+                continue
+            row = 1
+            for other in others:
+                for state in range(rows.n_states[other] - rows.complete):
+                    at = (rows.first_bitset[other] + state) * n_words + start
+                    found = count_common(masks, mask, rows.bits, at, length)
+                    counts[row + state, cell] += found * weight
+                row += rows.n_states[other]
+    if inferred_cell >= 0:
+        _subtract_the_rest(rows, others, inferred_cell, counts)
+
+
+@helper
+def _subtract_the_rest(rows: PackedRows, others: Array, inferred_cell: int, counts: Array) -> None:
+    """Fill in one cell, and each column's last state, from the totals."""
+    row = 1
+    for other in others:
+        last = row + rows.n_states[other] - 1
+        for cell in range(counts.shape[1]):
+            counts[last, cell] = counts[0, cell]
+        for state in range(rows.n_states[other] - 1):
+            remainder = rows.state_totals[rows.first_bitset[other] + state]
+            for cell in range(counts.shape[1]):
+                remainder -= counts[row + state, cell]
+                counts[last, cell] -= counts[row + state, cell]
+            counts[row + state, inferred_cell] = remainder
+            counts[last, inferred_cell] -= remainder
+        row = last + 1
+
+
+@helper
+def _number_cells(rows: PackedRows, columns: Array, cells: Array) -> Array:
+    """Give each row the number of its cell, negative if it has none, and return the cells' keys."""
+    for row in range(len(cells)):
+        cells[row] = 0
+    keys = np.empty(1, np.int64)
+    keys[0] = 0
+    spread = 1  # the settings of the columns taken in since the cells were last numbered
+    for depth in range(len(columns)):
+        column = columns[depth]
+        n_states = rows.n_states[column]
+        for row in range(len(cells)):
+            code = rows.codes[column, row]
+            cells[row] = cells[row] * n_states + code if (cells[row] | code) >= 0 else -1
+        spread *= n_states
+        if depth + 1 < len(columns) and len(keys) * spread <= len(cells):
+            continue
+        numbers = np.empty(len(keys) * spread, np.int64)
+        for cell in range(len(numbers)):
+            numbers[cell] = 0
+        for row in range(len(cells)):
+            if cells[row] >= 0:
+                numbers[cells[row]] = 1
+        n_seen = 0
+        for cell in range(len(numbers)):
+            n_seen += numbers[cell]
+        seen_keys = np.empty(n_seen, np.int64)
+        n_seen = 0
+        for cell in range(len(numbers)):
+            if numbers[cell]:
+                seen_keys[n_seen] = keys[cell // spread] * spread + cell % spread
+                numbers[cell] = n_seen
+                n_seen += 1
+        for row in range(len(cells)):
+            if cells[row] >= 0:
+                cells[row] = numbers[cells[row]]
+        keys, spread = seen_keys, 1
+    return keys
+
+
+@helper
+def _count_by_index(rows: PackedRows, cells: Array, others: Array, counts: Array) -> None:
+    for row in range(len(cells)):
+        if cells[row] >= 0:
+            counts[0, cells[row]] += rows.row_weights[row]
+    first = 1
+    for other in others:
+        for row in range(len(cells)):
+            cell, code = cells[row], rows.codes[np.uint64(other), row]
+            if (cell | code) >= 0:
+                counts[np.uint64(first + code), np.uint64(cell)] += rows.row_weights[row]
+        first += rows.n_states[other]

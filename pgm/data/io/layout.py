@@ -1,0 +1,143 @@
+"""Finding the table among a file's rows: its header, its body, and what surrounds them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import dropwhile, islice, tee
+from typing import TypeAlias
+
+from pgm.core.errors import PGMError, listing
+from pgm.core.types import Name
+from pgm.data.io.rows import Rows, advice
+from pgm.data.spelling import MARKERS, read_number, tidy
+
+Line: TypeAlias = tuple[int, list[str]]
+
+_LINES_LOOKED_AT = 100
+_BLOCK_CELLS = 2**15
+_UNNAMED = re.compile(r"|Unnamed: \d+")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
+
+
+class Layout:
+    """A file's column names, with "" for an unnamed column, and its rows of data in blocks."""
+
+    def __init__(self, rows: Rows, header: int | None, notes: list[str]) -> None:
+        self._notes = notes
+        self.last_row: Line = (0, [])
+        lines, ahead = tee(dropwhile(lambda line: line[0] < (header or 0), rows))
+        self._start = list(
+            islice((line for line in ahead if _is_filled(line[1])), _LINES_LOOKED_AT)
+        )
+        if not self._start:
+            raise PGMError("The table is empty: it has no header and no rows.")
+        self.names: list[Name]
+        if header is False:
+            header_line, self.names = 0, list(range(len(self._start[0][1])))
+        else:
+            header_line, cells = self._start[0] if header else self._below_title()
+            self.names = [*self._names(header_line, cells, given=header is not None)]
+        self._lines = dropwhile(lambda line: line[0] <= header_line, lines)
+
+    def blocks(self, keep_gap_rows: bool) -> Iterator[list[list[str]]]:
+        """The rows, each as long as `names`. A row of bare separators is kept only if asked."""
+        width, n_empty = len(self.names), 0
+        while block := list(islice(self._lines, max(128, _BLOCK_CELLS // width))):
+            kept = [
+                (line, row)
+                for line, row in block
+                if _is_filled(row) or (keep_gap_rows and len(row) == width)
+            ]
+            n_empty += len(block) - len(kept)
+            if kept:
+                self.last_row = kept[-1]
+                yield [row if len(row) == width else self._fitted(line, row) for line, row in kept]
+        if n_empty:
+            self._notes.append(f"{n_empty} empty row(s) were skipped.")
+
+    @property
+    def may_end_in_totals(self) -> bool:
+        """Whether the last row has a word such as Total."""
+        return any(_TOTAL.fullmatch(tidy(cell)) for cell in self.last_row[1])
+
+    def _names(self, line: int, cells: list[str], given: bool) -> list[str]:
+        names = ["" if _UNNAMED.fullmatch(name) else name for name in map(tidy, cells)]
+        body = [row for number, row in self._start if number > line]
+        row_names = {row[0] for row in body if len(row) == len(names) + 1}
+        if len(row_names) == len(body) and any(row[-1].strip() for row in body):
+            names.insert(0, "")  # R writes no header cell above the row names.
+            self._notes.append("The header is one cell short, so it starts at the second column.")
+        if not given:
+            self._check_numbers(line, names)
+            self._check_units(line, body)
+        repeated = [name for name, count in Counter(names).items() if name and count > 1]
+        if repeated:
+            raise PGMError(
+                f"The header on line {line} has duplicate column names: {listing(repeated)}. "
+                f"Rename them or, if there is no header, {advice('header', False)}."
+            )
+        return names
+
+    def _below_title(self) -> Line:
+        """The first row that names most of the columns in use."""
+        filled = [[bool(cell.strip()) for cell in row] for _, row in self._start]
+        length = Counter(map(len, reversed(filled))).most_common(1)[0][0]
+        in_use = sum(map(any, zip(*(row for row in filled if len(row) == length), strict=True)))
+
+        def could_be_header(row: list[bool]) -> bool:
+            named = sum(row) + (len(row) < length or not row[0])  # An index needs no name.
+            return 2 * named > in_use and len(row) >= (length - 1 if sum(row) > 1 else length)
+
+        position = next((place for place, row in enumerate(filled) if could_be_header(row)), 0)
+        if position:
+            title = next(cell for cell in self._start[0][1] if cell.strip())
+            line = self._start[position][0]
+            self._notes.append(f"The header is on line {line}; {title!r} above it was skipped.")
+        return self._start[position]
+
+    def _check_numbers(self, line: int, names: list[str]) -> None:
+        """A header of numbers may well be the first row of data."""
+        numeric = [name for name in names if _is_number(name)]
+        if 2 * len(numeric) < len(names):
+            return
+        if line > self._start[0][0] or not all(name.isdigit() for name in numeric):
+            raise PGMError(
+                f"Line {line} holds numbers such as {numeric[0]}, not column names. If there is no "
+                f"header, {advice('header', False)}; if this is one, say header={line}."
+            )
+        self._notes.append(f"The numbers on line {line} were taken for column names.")
+
+    def _check_units(self, line: int, body: list[list[str]]) -> None:
+        tops = [
+            tidy(top)
+            for top, *rest in zip(*body, strict=False)
+            if len(rest) > 1 and all(map(_is_number, rest))
+        ]
+        words = [top for top in tops if top and top not in MARKERS and not _is_number(top)]
+        bracketed = any(word.startswith(("(", "[")) for word in words)
+        if (len(words) > 1 or bracketed) and not any(map(_is_number, tops)):
+            second = self._start[-len(body)][0]
+            raise PGMError(
+                f"Line {second} looks like units or a second header: it has {listing(words, 3)} "
+                f"above numbers. Delete it, or {advice('header', second)} to take its names "
+                f"(header={line} reads it as data)."
+            )
+
+    def _fitted(self, line: int, row: list[str]) -> list[str]:
+        width = len(self.names)
+        if "".join(row[width:]).strip() or any(name != "" for name in self.names[len(row) :]):
+            raise PGMError(
+                f"Line {line} has {len(row)} cell(s), but the table has {width} column(s). It "
+                f"starts with {row[0][:30]!r}. Mend or delete it; if the separator is the cause, "
+                f"{advice('separator', ';')}."
+            )
+        return row[:width] + [""] * (width - len(row))
+
+
+def _is_filled(row: list[str]) -> bool:
+    return bool(row and (row[0].strip() or "".join(row).strip()))
+
+
+def _is_number(text: str) -> bool:
+    return any(math.isfinite(read_number(text.strip(), decimal)) for decimal in ".,")

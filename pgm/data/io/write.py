@@ -1,0 +1,69 @@
+"""Writing a table so that spreadsheets run none of it, and pgm reads the same labels back."""
+
+import csv
+import os
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from pgm.core.errors import PGMError
+from pgm.core.extras import import_extra
+from pgm.core.files import atomic_path
+from pgm.core.progress import progress
+from pgm.core.threads import chunks
+from pgm.data.cells import coded, objects
+from pgm.data.io.read import NOT_READ, PARQUET, WORKBOOKS
+from pgm.data.io.rows import OPENERS
+from pgm.data.spelling import guard
+
+_BLOCK_CELLS = 2**18
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Save the columns, whole or not at all, as CSV, TSV (compressed too) or Parquet."""
+    suffix = check_writable(path)
+    with atomic_path(path) as draft:
+        if suffix in PARQUET:
+            import_extra("pyarrow", "parquet", "Writing Parquet")
+            frame.rename(columns=str).apply(_of_one_type).to_parquet(draft, index=False)
+            return
+        with OPENERS.get(suffix, open)(draft, "wt", encoding="utf-8", newline="") as stream:
+            write_csv(frame, stream, "\t" if ".tsv" in map(str.lower, draft.suffixes) else ",")
+
+
+def check_writable(path: str | os.PathLike[str]) -> str:
+    """The file's extension, unless it names a kind of table that is not written."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (*WORKBOOKS, *NOT_READ):
+        raise PGMError(f"Cannot save {path}: use the extension .csv, .tsv or .parquet.")
+    return suffix
+
+
+def write_csv(frame: pd.DataFrame, stream: IO[str], separator: str = ",") -> None:
+    """Write the columns to an open text stream."""
+
+    def writer(texts: Iterable[str]) -> Any:
+        # Before Python 3.13, a carriage return is not quoted unless lines end in one.
+        quoting: Any = csv.QUOTE_ALL if "\r" in "".join(texts) else csv.QUOTE_MINIMAL
+        return csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=quoting)
+
+    header = _texts(frame.columns)
+    writer(header).writerow(header)
+    for rows in progress(chunks(len(frame), _BLOCK_CELLS // frame.shape[1] + 1), "Writing"):
+        columns = [coded(values.array) for _, values in frame.iloc[rows].items()]
+        texts = [_texts(column.distinct) for column in columns]
+        cells = (c.spread(objects(own), "") for c, own in zip(columns, texts, strict=True))
+        writer(chain(*texts)).writerows(zip(*cells, strict=True))
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    return [guard(str(value)) for value in values]
+
+
+def _of_one_type(values: pd.Series) -> pd.Series:
+    """Parquet cannot hold text and numbers in one column."""
+    mixed = pd.api.types.infer_dtype(coded(values.array).distinct).startswith("mixed")
+    return values.map(str, na_action="ignore") if mixed else values

@@ -1,0 +1,132 @@
+"""Random networks in which every edge matters."""
+
+import math
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from pgm.core.errors import PGMError, check_choice, check_count
+from pgm.core.types import Array, Name, RandomState
+from pgm.factors.conditional import Conditional
+from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.settings import require_table
+from pgm.factors.tabular import CPD
+from pgm.models.bayesian import BayesianNetwork
+
+_DISCRETE_SHARE = {"discrete": 1.0, "mixed": 0.5, "gaussian": 0.0}
+
+
+def random_network(
+    n_variables: int,
+    *,
+    n_edges: int | None = None,
+    max_parents: int = 3,
+    n_states: int | tuple[int, int] = (2, 3),
+    kind: Literal["discrete", "gaussian", "mixed"] = "discrete",
+    strength: float = 1.0,
+    random_state: RandomState = None,
+) -> BayesianNetwork:
+    """A random network over X0, X1, ..., whose numbering says nothing about the edges.
+
+    `n_edges` is 1.3 per variable by default, as in the standard benchmark networks. `n_states` is
+    a number or an inclusive range; the states are s0, s1, ... Each parent has an effect of its
+    own, scaled by `strength`, so edges can be found from data. In a mixed network half the
+    variables are discrete.
+
+    >>> bn = random_network(10, n_edges=12, random_state=0)
+    >>> len(bn.variables), bn.graph.number_of_edges()
+    (10, 12)
+    """
+    check_count("n_variables", n_variables, 1)
+    check_count("max_parents", max_parents)
+    check_choice("kind", kind, _DISCRETE_SHARE)
+    if not isinstance(strength, Real) or not 0 < strength < math.inf:
+        raise PGMError(f"strength must be a positive number, not {strength!r}.")
+    fewest, most = _state_range(n_states)
+    rng = np.random.default_rng(random_state)
+    numbers = rng.permutation(n_variables)
+    names = [f"X{number}" for number in numbers]
+    # Discrete variables come first, since none may have a continuous parent.
+    n_discrete = math.ceil(n_variables * _DISCRETE_SHARE[kind])
+    sizes = rng.integers(fewest, most + 1, n_discrete).tolist()
+    cpds: list[Conditional] = []
+    for child, parents in enumerate(_random_parents(n_variables, n_edges, max_parents, rng)):
+        discrete = {names[parent]: sizes[parent] for parent in parents if parent < n_discrete}
+        if child < n_discrete:
+            cpds.append(_table(names[child], sizes[child], discrete, strength, rng))
+        else:
+            continuous = [names[parent] for parent in parents if parent >= n_discrete]
+            cpds.append(_regression(names[child], discrete, continuous, strength, rng))
+    return BayesianNetwork(cpds[position] for position in np.argsort(numbers))
+
+
+def _state_range(n_states: int | tuple[int, int]) -> tuple[int, int]:
+    is_range = isinstance(n_states, tuple | list) and len(n_states) == 2
+    fewest, most = np.array(n_states, object) if is_range else (n_states, n_states)
+    fewest = check_count("n_states", fewest, 1)
+    return fewest, check_count("The upper end of n_states", most, fewest)
+
+
+def _random_parents(
+    n_variables: int, n_edges: int | None, max_parents: int, rng: np.random.Generator
+) -> list[list[int]]:
+    """For each position, some earlier ones."""
+    room = np.minimum(np.arange(n_variables), max_parents)
+    if n_edges is None:
+        n_edges = min(round(1.3 * n_variables), room.sum(), n_variables**2 // 4)
+    elif check_count("n_edges", n_edges) > room.sum():
+        raise PGMError(
+            f"{n_variables} variables with at most {max_parents} parents each have room for "
+            f"{room.sum()} edges, not {n_edges}. Raise max_parents."
+        )
+    slots = rng.permutation(np.repeat(np.arange(n_variables), room))
+    counts = np.bincount(slots[:n_edges], minlength=n_variables)
+    return [
+        sorted(rng.choice(child, count, replace=False).tolist()) if count else []
+        for child, count in enumerate(counts)
+    ]
+
+
+def _table(
+    name: str, n_states: int, parents: dict[str, int], strength: float, rng: np.random.Generator
+) -> CPD:
+    """Each parent state favours a child state; noise on top adds interactions."""
+    shape = (*parents.values(), n_states)
+    require_table(name, shape)
+    logits = rng.normal(0, 0.4, shape)
+    for axis, size in enumerate(parents.values()):
+        favoured = rng.permutation(n_states)[rng.permutation(size) % n_states]
+        effect = np.zeros((size, n_states))
+        effect[np.arange(size), favoured] = rng.uniform(1, 2, size) * strength
+        logits += _along(effect, axis, len(parents))
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    states = [f"s{state}" for state in range(n_states)]
+    return CPD(name, states, weights / weights.sum(axis=-1, keepdims=True), list(parents))
+
+
+def _regression(
+    name: str,
+    discrete: dict[str, int],
+    continuous: list[str],
+    strength: float,
+    rng: np.random.Generator,
+) -> GaussianCPD:
+    """Discrete parents shift the intercept and vary the slopes, which keep their signs."""
+    shape = tuple(discrete.values())
+    require_table(name, (*shape, len(continuous) + 2))
+    intercept = np.full(shape, rng.normal())
+    for axis, size in enumerate(shape):
+        shifts = (rng.permutation(size) - (size - 1) / 2) * rng.uniform(1, 2) * strength
+        intercept += _along(shifts, axis, len(shape))
+    # Slopes shrink with their number, so that variances stay moderate in deep networks.
+    scale = strength / math.sqrt(max(len(continuous), 1))
+    slopes: dict[Name, Any] = {
+        parent: rng.choice([-scale, scale]) * rng.uniform(0.5, 1.2, shape) for parent in continuous
+    }
+    return GaussianCPD(name, intercept, slopes, rng.uniform(0.5, 1.5, shape), list(discrete))
+
+
+def _along(effect: Array, axis: int, n_parents: int) -> Array:
+    """`effect` with its first axis placed at a parent's axis, for broadcasting."""
+    return np.expand_dims(effect, [other for other in range(n_parents) if other != axis])

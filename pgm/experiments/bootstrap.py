@@ -1,0 +1,156 @@
+"""How much each learned edge depends on the particular rows."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import sort_key
+from pgm.core.threads import chunks
+from pgm.core.types import Name, RandomState
+from pgm.data.prepare import TableOptions, prepare
+from pgm.data.table import Table
+from pgm.experiments.executors import results_of
+from pgm.graphs.dags import graph_of
+from pgm.graphs.equivalence import PDAG, cpdag
+from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
+from pgm.learning.learn import Learner, learner_of
+from pgm.learning.search.problem import options_for
+
+Arcs = list[tuple[Name, Name]]
+
+_MOST_REMOTE_TASKS = 50  # Each carries a copy of the table.
+_CLEAR_DIRECTION = 0.6
+
+
+class Bootstrap:
+    """The CPDAGs learned from resampled rows, and what they agree on."""
+
+    def __init__(self, runs: Sequence[Arcs], constraints: Constraints) -> None:
+        self._runs, self._constraints = runs, constraints
+
+    @property
+    def graphs(self) -> list[nx.DiGraph]:
+        """Each repeat's CPDAG."""
+        return [PDAG.of(self._constraints.names, arcs).to_graph() for arcs in self._runs]
+
+    @functools.cached_property
+    def edges(self) -> pd.DataFrame:
+        """Each pair that was ever joined, surest first, pointing the way it more often did.
+
+        `confidence` is the share of repeats with the edge. `direction` is the share of those in
+        which it pointed from `source` to `target`, with an undirected edge counting half.
+        """
+        votes: Counter[tuple[Name, Name]] = Counter()
+        for arcs in map(set, self._runs):
+            for tail, head in arcs:
+                votes[tail, head] += 1 if (head, tail) in arcs else 2
+        rank = {name: place for place, name in enumerate(self._constraints.names)}
+        rows = []
+        for tail, head in sorted(votes, key=lambda arc: (rank[arc[0]], rank[arc[1]])):
+            along, against = votes[tail, head], votes[head, tail]
+            if (along, rank[head]) > (against, rank[tail]):
+                total = along + against
+                rows.append((tail, head, total / (2 * len(self._runs)), along / total))
+        frame = pd.DataFrame(rows, columns=["source", "target", "confidence", "direction"])
+        return frame.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
+
+    def averaged(self, threshold: float = 0.5) -> nx.DiGraph:
+        """A DAG of the edges with at least this confidence, which meets the prior knowledge.
+
+        Surer edges are placed first. One that would close a cycle is turned, or else left out.
+        """
+        if not 0 <= threshold <= 1:
+            raise PGMError(f"threshold must be between 0 and 1, not {threshold!r}.")
+        rules = self._constraints
+        rank = {name: place for place, name in enumerate(rules.names)}
+        pattern = PDAG.of(
+            rank.values(), [(tail, head) for head, tail in np.argwhere(rules.required)]
+        )
+        for source, target, confidence, direction in self.edges.itertuples(index=False):
+            pair = rank[source], rank[target]
+            if confidence < threshold or pattern.joined(*pair):
+                continue
+            ways = [
+                (tail, head)
+                for tail, head in (pair, pair[::-1])
+                if rules.allowed[head, tail] and not pattern.reaches(head, tail)
+            ]
+            if len(ways) == 2 and direction < _CLEAR_DIRECTION:
+                pattern.link(*pair)
+            elif ways:
+                pattern.orient(*ways[0])
+        edges = np.zeros_like(rules.required)
+        for child, parents in pattern.nearest_extension().items():
+            edges[child, list(parents)] = True
+        return graph_of(parents_by_name(rules.names, rules.nearest(edges)))
+
+    def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
+        """Draw the averaged network's class, with each edge as heavy as its confidence."""
+        from pgm.plotting.network.plot import plot_network
+
+        shares = {(row.source, row.target): row.confidence for row in self.edges.itertuples()}
+        pattern = PDAG.class_of(self.averaged(threshold).pred).to_graph()
+        return plot_network(pattern, confidence=shares, ax=ax)
+
+    def __repr__(self) -> str:
+        return f"Bootstrap of {len(self._runs)} repeats\n{self.edges}"
+
+    def _repr_html_(self) -> str:
+        return self.edges.to_html(max_rows=40)
+
+
+def bootstrap(
+    data: Any,
+    repeats: int = 200,
+    search: str | Learner = "hill_climb",
+    *,
+    executor: Any = None,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Bootstrap:
+    """Learn a graph from each of `repeats` resamples of the rows.
+
+    The table is prepared once, so all repeats share its bins. Weights count as numbers of rows.
+    `executor` is a `concurrent.futures` executor or a Dask client; without one, `n_jobs` threads
+    do the work. Further options go to the search, which a function receives with a DataFrame.
+
+    >>> import pgm
+    >>> rows = pgm.examples.sprinkler().sample(2000, random_state=0)
+    >>> pgm.bootstrap(rows, 20).averaged().number_of_edges()
+    4
+    """
+    repeats = check_count("repeats", repeats, least=1)
+    reading = options_for(TableOptions, options)
+    table = prepare(data, **reading)
+    table = table.select(sorted(table.names, key=sort_key))
+    constraints = Constraints.of(table, **options_for(ConstraintOptions, options))
+    settings = {key: options[key] for key in options if key not in reading}
+    work = functools.partial(_learn_resamples, table, learner_of(search), settings)
+    seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()
+    per_task = 1 if executor is None else -(-repeats // _MOST_REMOTE_TASKS)
+    tasks = [seeds[part] for part in chunks(repeats, per_task)]
+    done = dict(results_of(work, tasks, executor, n_jobs, "Resamples"))
+    return Bootstrap([arcs for place in sorted(done) for arcs in done[place]], constraints)
+
+
+def _learn_resamples(
+    table: Table, search: Learner, settings: dict[str, Any], seeds: list[int]
+) -> list[Arcs]:
+    runs = []
+    for seed in seeds:
+        rng, size = np.random.default_rng(seed), max(round(table.total_weight), 1)
+        if table.weights is None:
+            rows = table.take(rng.integers(size, size=size))
+        else:
+            counts = rng.multinomial(size, table.weights / table.total_weight)
+            rows = replace(table, weights=counts.astype(float)).take(counts > 0)
+        runs.append(list(cpdag(search(rows, **settings)).edges))
+    return runs

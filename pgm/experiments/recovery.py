@@ -1,0 +1,183 @@
+"""Sampling from known networks, learning them back, and measuring how well that went."""
+
+import functools
+import hashlib
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import PGMError, check_choice, check_count
+from pgm.core.labels import sort_key
+from pgm.core.types import RandomState
+from pgm.experiments.executors import results_of
+from pgm.experiments.journal import Journal, Row
+from pgm.graphs.comparison import MEASURES, compare
+from pgm.graphs.dags import graph_of
+from pgm.graphs.equivalence import PDAG, as_digraph
+from pgm.learning.learn import SEARCHES
+from pgm.learning.parameters.fit import fit
+from pgm.learning.scores.scoring import score
+from pgm.learning.structure import Structure
+from pgm.models.bayesian import BayesianNetwork
+
+_KEYS = ["network", "size", "repeat", "learner"]
+_FIGURES = [*MEASURES, "score", "score_gap", "test_log_likelihood", "seconds"]
+_N_TEST_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class _Trial:
+    network: str
+    size: int
+    repeat: int
+    learner: str
+    truth: BayesianNetwork
+    learn: str | Callable[[pd.DataFrame], Any]
+    seed: int
+    setup: str  # a digest of the network and the seed
+
+    @property
+    def keys(self) -> Row:
+        keys = {key: getattr(self, key) for key in _KEYS}
+        return keys | {"trial": _digest(*keys.values()), "setup": self.setup}
+
+
+def recovery(
+    networks: Any,
+    sizes: int | Iterable[int] = (500, 5000),
+    repeats: int = 10,
+    learners: Any = ("order_search", "hill_climb", "pc"),
+    *,
+    executor: Any = None,
+    results: str | os.PathLike[str] | None = None,
+    random_state: RandomState = 0,
+) -> pd.DataFrame:
+    """Run every learner on samples of every size from every network: one row per trial.
+
+    `networks` is one, a list, or a dict by name; so is `learners`. A learner is a search's name or
+    a function from a DataFrame to a graph. All learners see the same samples.
+
+    The columns are those of `pgm.compare`; `score` (BIC, as `pgm.score` gives it) and `score_gap`
+    (less the true graph's); `test_log_likelihood` per row, on 2,000 fresh rows; `seconds`; and
+    `error`, which is empty unless the learner failed. `executor` is a `concurrent.futures`
+    executor or a Dask client. With `results`, a .csv path, a second call runs only the trials
+    that are missing or failed.
+
+    >>> import pgm
+    >>> trials = pgm.recovery(pgm.examples.sprinkler(), [5000], 2, ["order_search"])
+    >>> trials["shd"].tolist()
+    [0.0, 0.0]
+    """
+    truths, named = _named_networks(networks), _named_learners(learners)
+    listed = sizes if isinstance(sizes, Iterable) else [sizes]
+    counts = dict.fromkeys(check_count("A size", size, least=2) for size in listed)
+    seed = int(np.random.default_rng(random_state).integers(2**62))
+    setups = {name: _digest(seed, *_contents(truth)) for name, truth in truths.items()}
+    trials = [
+        _Trial(
+            network, size, repeat, learner, truths[network], named[learner], seed, setups[network]
+        )
+        for network, size, repeat, learner in itertools.product(
+            truths, counts, range(check_count("repeats", repeats, least=1)), named
+        )
+    ]
+    journal = Journal(results, [*_KEYS, *_FIGURES, "error", "trial", "setup"])
+    waiting = [trial for trial in trials if not _is_done(trial, journal)]
+    try:
+        for _, row in results_of(_run, waiting, executor, 1, "Trials"):
+            journal.add(row)
+    finally:
+        journal.save()
+    rows = [journal.rows[trial.keys["trial"]] | trial.keys for trial in trials]
+    return pd.DataFrame(rows, columns=[*_KEYS, *_FIGURES, "error"])
+
+
+def plot_recovery(trials: pd.DataFrame, measure: str = "shd", *, ax: Any = None) -> Any:
+    """Draw each learner's mean `measure` against sample size, with a standard error band."""
+    from pgm.plotting.curves import plot_curves
+
+    check_choice("measure", measure, _FIGURES)
+    if trials["network"].nunique() > 1:
+        trials = trials.assign(learner=trials["learner"] + " on " + trials["network"])
+    return plot_curves(trials, "size", measure, "learner", log_x=True, ax=ax)
+
+
+def _is_done(trial: _Trial, journal: Journal) -> bool:
+    row = journal.rows.get(trial.keys["trial"])
+    if row is not None and row["setup"] != trial.setup:
+        raise PGMError(
+            f"The results file has trials on {trial.network!r} from another network or another "
+            "random_state. Name a new file."
+        )
+    return row is not None and not row["error"]
+
+
+def _run(trial: _Trial) -> Row:
+    truth = trial.truth
+    rng = np.random.default_rng([trial.seed, trial.size, trial.repeat, *trial.network.encode()])
+    rows, test = (truth.sample(size, random_state=rng) for size in (trial.size, _N_TEST_ROWS))
+    kind = "discrete" if truth.is_discrete else "mixed"
+    learn = trial.learn
+    if isinstance(learn, str):
+        learn = functools.partial(SEARCHES[learn], kind=kind)
+    row: Row = trial.keys | dict.fromkeys(_FIGURES, np.nan) | {"error": ""}
+    try:
+        copy, started = rows.copy(), time.perf_counter()
+        found = learn(copy)
+        row["seconds"] = time.perf_counter() - started
+        row |= compare(found, truth).to_dict()
+        dag = _dag_of(found, truth)
+        row["score"] = score(dag, rows, "bic", kind=kind)
+        row["score_gap"] = row["score"] - score(truth.graph, rows, "bic", kind=kind)
+        row["test_log_likelihood"] = fit(dag, rows, kind=kind).score_samples(test).mean()
+    except Exception as error:  # A learner may be anyone's code.
+        row["error"] = f"{type(error).__name__}: {error}"
+    return row
+
+
+def _dag_of(found: Any, truth: BayesianNetwork) -> nx.DiGraph:
+    """A DAG over all the variables, as near as can be to what was learned."""
+    if isinstance(found, Structure | BayesianNetwork):
+        found = (found.nearest_dag() if isinstance(found, Structure) else found).graph
+    pattern = PDAG.of(sorted(truth.variables, key=sort_key), as_digraph(found).edges)
+    return graph_of(pattern.nearest_extension())
+
+
+def _named_networks(networks: Any) -> dict[str, BayesianNetwork]:
+    if not isinstance(networks, Mapping):
+        listed = networks if isinstance(networks, list | tuple) else [networks]
+        networks = {f"network {number}": network for number, network in enumerate(listed, 1)}
+    for network in networks.values():
+        if not isinstance(network, BayesianNetwork):
+            raise PGMError(f"recovery samples from a BayesianNetwork, not from {network!r}.")
+    return {str(name): network for name, network in networks.items()}
+
+
+def _named_learners(learners: Any) -> dict[str, Any]:
+    if not isinstance(learners, Mapping):
+        listed = [learners] if isinstance(learners, str) or callable(learners) else list(learners)
+        learners = {getattr(getattr(own, "func", own), "__name__", own): own for own in listed}
+        if len(learners) < len(listed):
+            raise PGMError("Two learners have the same name. Pass a dict from names to learners.")
+    for learner in learners.values():
+        if not callable(learner):
+            check_choice("learner", learner, SEARCHES)
+    return {str(name): learner for name, learner in learners.items()}
+
+
+def _contents(network: BayesianNetwork) -> Iterable[Any]:
+    for cpd in network.cpds.values():
+        numbers = cpd.values if hasattr(cpd, "states") else cpd.parameters
+        yield cpd.name, cpd.parents, hashlib.sha256(numbers.tobytes()).hexdigest()
+
+
+def _digest(*parts: Any) -> str:
+    # The letter keeps a spreadsheet from reading it as a number.
+    return "t" + hashlib.sha256(repr(parts).encode()).hexdigest()[:15]

@@ -1,0 +1,1 @@
+"""Exact inference on discrete variables, by variable elimination and junction trees."""

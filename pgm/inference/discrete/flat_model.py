@@ -1,0 +1,112 @@
+"""A discrete model as flat arrays, and evidence about it. Variables and states are numbers here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pgm.core.jit.pointers import addresses
+from pgm.core.types import Array
+from pgm.inference.discrete.layouts import Tables
+
+MOST_STATES = np.iinfo(np.int16).max  # Batches of rows are held as 16-bit codes.
+
+
+class FlatModel:
+    """Factors over numbered variables. It never changes, so threads can share it."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        scopes: Sequence[Sequence[int]],
+        arrays: Sequence[Array],
+        directed: bool,
+    ) -> None:
+        self.sizes = list(sizes)
+        self.scopes = scopes
+        self.directed = directed
+        self.state_start: list[int] = _starts(sizes).tolist()
+        values = np.concatenate([np.empty(0), *(array.ravel() for array in arrays)])
+        value_start = _starts([array.size for array in arrays])
+        scope = np.array([variable for own in scopes for variable in own], np.int64)
+        owners = np.repeat(np.arange(len(scopes)), [len(own) for own in scopes])
+        has_zeros = np.logical_or.reduceat(values == 0, value_start[:-1])
+        can_fail = np.zeros(self.state_start[-1], np.int64)
+        for child in np.flatnonzero(has_zeros & directed).tolist():
+            rows = arrays[child].reshape(-1, sizes[child])
+            can_fail[self.states_of(child)] = ~rows.all(axis=0)
+        self.tables = Tables(
+            n_variables=np.array([len(sizes)], np.int64),
+            n_factors=np.array([len(scopes)], np.int64),
+            directed=np.array([directed], np.int64),
+            sizes=np.array(sizes, np.int64),
+            state_start=_starts(sizes),
+            scope_start=_starts([len(own) for own in scopes]),
+            scope=scope,
+            strides=np.array([step for array in arrays for step in _strides(array)], np.int64),
+            value_start=value_start,
+            values=values,
+            spreads=spreads_of(values, value_start[:-1]),
+            has_zeros=has_zeros.astype(np.int64),
+            can_fail=can_fail,
+            user_start=_starts(np.bincount(scope, minlength=len(sizes))),
+            users=owners[np.argsort(scope, kind="stable")].astype(np.int64),
+        )
+        self._addresses = addresses(self.tables)
+        self.address: int = self._addresses.ctypes.data
+
+    def states_of(self, variable: int) -> slice:
+        """A variable's part of an array that has an entry per state."""
+        return slice(self.state_start[variable], self.state_start[variable + 1])
+
+    @cached_property
+    def couplings(self) -> Array:
+        """Each factor's least entry over its greatest."""
+        values, starts = self.tables.values, self.tables.value_start[:-1]
+        greatest = np.maximum.reduceat(values, starts)
+        return np.minimum.reduceat(values, starts) / np.where(greatest > 0, greatest, 1.0)
+
+    def __reduce__(self) -> str:
+        raise TypeError("A FlatModel holds addresses in this process. Send its network instead.")
+
+
+@dataclass
+class Evidence:
+    """What is known. A variable has a state or likelihoods, never both."""
+
+    states: dict[int, int] = field(default_factory=dict)
+    likelihoods: dict[int, Array] = field(default_factory=dict)
+    cut: list[int] = field(default_factory=list)  # the variables that were set by intervention
+
+    def weigh(self, variable: int, likelihoods: Array) -> None:
+        """Add soft evidence, on top of whatever is known of the variable."""
+        if variable in self.states:
+            likelihoods = likelihoods * (np.arange(len(likelihoods)) == self.states.pop(variable))
+        self.likelihoods[variable] = self.likelihoods.get(variable, 1.0) * likelihoods
+
+
+class ZeroProbability(Exception):
+    """The evidence cannot occur. The network that asked then finds which findings conflict."""
+
+
+def spreads_of(values: Array, starts: Array) -> Array:
+    """For each run of values, the least over the greatest among 1 and its positive entries.
+
+    A product of tables has a spread no smaller than the product of theirs, so it is known
+    beforehand whether any entry could underflow or overflow.
+    """
+    least = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts).clip(max=1.0)
+    return np.maximum(least / np.maximum.reduceat(values, starts).clip(min=1.0), 1e-300)
+
+
+def _starts(lengths: Sequence[int] | Array) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def _strides(array: Array) -> list[int]:
+    strides, size = [], array.size
+    for length in array.shape:
+        size //= length
+        strides.append(size)
+    return strides

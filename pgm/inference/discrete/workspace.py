@@ -1,0 +1,98 @@
+"""The memory in which one thread works out one question."""
+
+import math
+
+import numpy as np
+
+from pgm.core.jit.pointers import Floats, addresses
+from pgm.core.memory import require_memory
+from pgm.inference.discrete.elimination_order import MOST_AXES, POOL_PER_VARIABLE
+from pgm.inference.discrete.flat_model import Evidence, FlatModel, ZeroProbability, spreads_of
+from pgm.inference.discrete.layouts import NONE, SUM, UNSEEN, Work
+from pgm.inference.discrete.variable_elimination import BLOCK_CELLS, collect
+
+TOO_LARGE_REMEDY = "bn.estimate gives an approximate answer by sampling."
+
+_IDLE_CELLS = 2**23  # A larger arena is given back between questions.
+_FIRST_RUN = np.zeros(1, np.intp)
+
+
+class Workspace:
+    """A `Work` for a model. Use it in a `with` block, which puts it back in `idle` afterwards."""
+
+    def __init__(self, model: FlatModel, idle: list["Workspace"]) -> None:
+        self.model, self._idle = model, idle
+        n_variables, n_states = len(model.sizes), model.state_start[-1]
+        n_inputs = len(model.scopes) + 2 * n_variables
+        n_axes = len(model.tables.scope) + (MOST_AXES + 3) * n_variables
+        lengths = {
+            **dict.fromkeys(["standing", "taken"], len(model.scopes)),
+            **dict.fromkeys(["next_input", "input_at", "input_spread"], n_inputs),
+            **dict.fromkeys(["axes_start", "axes_end"], n_inputs),
+            **dict.fromkeys(["axis_position", "axis_stride"], n_axes),
+            **dict.fromkeys(["marginals", "arena"], n_states),
+            "neighbours": POOL_PER_VARIABLE * n_variables,
+            "winners": 2 * n_variables,
+            "offsets": BLOCK_CELLS * max(model.sizes),
+        }
+        self.work = Work._make(
+            np.zeros(lengths.get(name, n_variables + 1), float if hint == Floats else np.int64)
+            for name, hint in Work.__annotations__.items()
+        )
+        self.work.member_of.fill(NONE)
+        self._addresses = addresses(model.tables, self.work)
+        self.address: int = self._addresses.ctypes.data
+        self._state = self.work.state.data  # Setting items of a memoryview is quickest.
+
+    def __enter__(self) -> "Workspace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if len(self.work.arena) <= _IDLE_CELLS:
+            self._idle.append(self)
+
+    def pose(self, evidence: Evidence) -> None:
+        """Start on a new question, in which every unseen variable is to be summed out."""
+        work, state = self.work, self._state
+        work.state.fill(UNSEEN)
+        work.soft_spread.fill(0)
+        work.cut.fill(0)
+        work.role.fill(SUM)
+        for variable, code in evidence.states.items():
+            state[variable] = code
+        for variable in evidence.cut:
+            work.cut[variable] = 1
+        for variable, likelihoods in evidence.likelihoods.items():
+            if not likelihoods.any():
+                raise ZeroProbability
+            work.arena[self.model.states_of(variable)] = likelihoods
+            work.soft_spread[variable] = spreads_of(likelihoods, _FIRST_RUN)[0]
+
+    def give_role(self, variable: int, role: int) -> None:
+        """Ask about a variable. One that is seen becomes unseen, with the matching likelihoods."""
+        work = self.work
+        work.role[variable] = role
+        if self._state[variable] != UNSEEN:
+            likelihoods = work.arena[self.model.states_of(variable)]
+            likelihoods.fill(0)
+            likelihoods[self._state[variable]] = work.soft_spread[variable] = 1
+            self._state[variable] = UNSEEN
+
+    def reserve(self, n_cells: float) -> None:
+        """Make the arena this long, or raise `TooLarge`."""
+        require_memory(8 * n_cells, "The exact answer", TOO_LARGE_REMEDY)
+        if n_cells > len(self.work.arena):
+            arena, n_states = np.empty(int(1.25 * n_cells)), self.model.state_start[-1]
+            arena[:n_states] = self.work.arena[:n_states]
+            work = self.work._replace(arena=arena)
+            self._addresses[-1], self.work = arena.ctypes.data, work
+
+    def run(self) -> float:
+        """Run the plan, in calls short enough for Ctrl-C. Returns the log of the total."""
+        step = 0
+        while step != NONE:
+            step = collect(self.address, step)
+        log_total = self.work.log_total.item(0)
+        if log_total == -math.inf:
+            raise ZeroProbability
+        return log_total

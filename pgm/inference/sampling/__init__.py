@@ -1,0 +1,1 @@
+"""Approximate inference, and draws from a posterior."""

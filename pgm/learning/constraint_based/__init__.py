@@ -1,1 +1,0 @@
-"""Learners that rest on independence tests."""

@@ -1,0 +1,142 @@
+"""Choosing an independence test, and running one."""
+
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.labels import as_names
+from pgm.core.types import Name, RandomState
+from pgm.data.prepare import TableOptions, prepare
+from pgm.data.table import Table
+from pgm.learning.independence.contingency import CountTester, PermutationTester
+from pgm.learning.independence.partial_correlation import FisherTester, MixedTester
+from pgm.learning.independence.testers import (
+    FunctionTester,
+    Oracle,
+    Tester,
+    TestFunction,
+    rowless_table,
+)
+
+# Each test on rows, and how it has numbers read unless `kind` says otherwise.
+KIND_OF_TEST = {
+    "g2": "discrete",
+    "chi2": "discrete",
+    "permutation": "discrete",
+    "fisher_z": "gaussian",
+    "mixed": "mixed",
+}
+
+
+class IndependenceOptions(TableOptions, total=False):
+    """The keywords that go with `test`."""
+
+    permutations: int
+    random_state: RandomState
+    n_jobs: int | None
+
+
+@dataclass(frozen=True)
+class IndependenceResult:
+    """The result of `ci_test`. A small `p_value` is evidence of dependence."""
+
+    statistic: float
+    dof: float
+    p_value: float
+    test: str
+    n_rows: float  # the weight of the rows that had no gap in these columns
+
+
+def ci_test(
+    data: Any,
+    x: Name,
+    y: Name,
+    given: Any = (),
+    test: str | None = None,
+    **options: Unpack[IndependenceOptions],
+) -> IndependenceResult:
+    """Test whether the columns `x` and `y` are independent, given some others.
+
+    `test` is "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only;
+    "mixed"; or "oracle", for which `data` is a graph or a network. By default numbers stay numbers
+    and the test suits the columns. Rows with a gap in these columns do not count. A stratum gives
+    degrees of freedom only for the states seen in it. With none at all, the p-value is 1.
+
+    >>> rows = {"A": ["n"] * 10 + ["y"] * 10, "B": list("nnnnnnnyyy" + "nnnyyyyyyy")}
+    >>> result = ci_test(rows, "A", "B", test="chi2")
+    >>> round(result.statistic, 6), result.dof, round(result.p_value, 3)
+    (3.2, 1, 0.074)
+    """
+    names = [x, y, *dict.fromkeys(as_names(() if given is None else given))]
+    if len(set(names)) < len(names):
+        raise PGMError(f"x, y and given must be different columns, not {listing(names)}.")
+    if test is None:
+        options.setdefault("kind", "mixed")
+    tester, _ = choose_tester(data, test, only=names, **options)
+    positions = [tester.table.position(name) for name in names]
+    query = np.array([sorted(positions[:2]) + sorted(positions[2:])])
+    table = tester.table
+    kept = ~np.any([table.gaps(position) for position in positions], axis=0)
+    n_rows = kept.sum() if table.weights is None else table.weights @ kept
+    if table.n_rows and not n_rows:
+        raise PGMError(f"No row has all of {listing(names)}, so there is nothing to test.")
+    statistic, dof, p_value = (float(values[0]) for values in tester.outcomes(query))
+    return IndependenceResult(statistic, _tidy(dof), p_value, tester.name, _tidy(float(n_rows)))
+
+
+def choose_tester(
+    data: Any,
+    test: str | TestFunction | None,
+    *,
+    only: list[Name] | None = None,
+    permutations: int = 999,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> tuple[Tester, Table]:
+    """The tester that `test` names, and the table in its own order. `only` keeps some columns."""
+    if callable(test):
+        is_names = isinstance(data, list | tuple) and all(isinstance(n, str | int) for n in data)
+        table = rowless_table(data) if is_names else prepare(data, **options)
+        return FunctionTester(table, test), table
+    if test == "oracle":
+        oracle = Oracle(data)
+        return oracle, oracle.table.select(oracle.dag)
+    if test is not None:
+        check_choice("test", test, (*KIND_OF_TEST, "oracle"))
+        options.setdefault("kind", KIND_OF_TEST[test])
+    table = prepare(data, **options) if only is None else _prepare_some(data, only, options)
+    test = _suited(test, table)
+    if test == "permutation":
+        return PermutationTester(table, permutations, random_state, n_jobs), table
+    if test in ("g2", "chi2"):
+        return CountTester(table, test == "chi2", n_jobs), table
+    return (FisherTester(table) if test == "fisher_z" else MixedTester(table, n_jobs)), table
+
+
+def _prepare_some(data: Any, names: list[Name], options: dict[str, Any]) -> Table:
+    if options.get("kind") == "gaussian":  # The other columns need not be numbers.
+        types = dict.fromkeys(names, "continuous") | dict(options.get("types") or {})
+        options = options | {"kind": "mixed", "types": types}
+    return prepare(data, **options).select(names)
+
+
+def _suited(test: str | None, table: Table) -> str:
+    """The test, checked against the columns; or the one that they call for."""
+    discrete = [column.name for column in table.columns if column.is_discrete]
+    continuous = [column.name for column in table.columns if not column.is_discrete]
+    if test is None:
+        return "g2" if not continuous else "mixed" if discrete else "fisher_z"
+    kind = KIND_OF_TEST[test]
+    if wrong := {"discrete": continuous, "gaussian": discrete}.get(kind):
+        raise PGMError(
+            f"The test {test!r} is for {kind} columns, which {listing(wrong)} are not. Use "
+            f"test='mixed', or kind={kind!r}."
+        )
+    return test
+
+
+def _tidy(number: float) -> float:
+    return int(number) if number.is_integer() else number

@@ -1,0 +1,1 @@
+"""The learners that rest on independence tests: PC, MMHC and Markov blankets."""

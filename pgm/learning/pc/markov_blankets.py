@@ -1,0 +1,91 @@
+"""Markov blankets from data: of one column, or of all as a Markov network's graph."""
+
+from typing import Any, Unpack
+
+import networkx as nx
+import numpy as np
+
+from pgm.core.types import Array, Name
+from pgm.learning.independence.testers import TestFunction
+from pgm.learning.pc.skeleton import (
+    ALPHA,
+    Skeleton,
+    SkeletonOptions,
+    check_options,
+)
+
+
+def markov_blanket(
+    data: Any,
+    variable: Name,
+    *,
+    test: str | TestFunction | None = None,
+    alpha: float = ALPHA,
+    **options: Unpack[SkeletonOptions],
+) -> set[Name]:
+    """The columns given which `variable` is independent of all the others.
+
+    Only pairs near the variable are tested, and none given the whole blanket, so a large blanket
+    needs no more rows than a small one. The options are those of `pc`.
+
+    >>> import pgm
+    >>> rows = pgm.examples.cancer().sample(100_000, random_state=0)
+    >>> sorted(pgm.markov_blanket(rows, "Smoker"))
+    ['Cancer', 'Pollution']
+    """
+    check_options(options, SkeletonOptions)
+    skeleton = Skeleton(data, test, alpha, **options)
+    centre = skeleton.tester.table.position(variable)
+    near = np.arange(len(skeleton.adjacent)) == centre
+    # An edge stands once both its ends are searched, and a spouse is two edges away.
+    for _ in range(3):
+        skeleton.search(near)
+        near = skeleton.adjacent[centre] | skeleton.adjacent[near & skeleton.adjacent[centre]].any(
+            axis=0
+        )
+    blanket = _moral_edges(skeleton, [centre])[centre]
+    skeleton.report(warn_if_cut=True)
+    return {skeleton.tester.names[position] for position in np.flatnonzero(blanket)}
+
+
+def markov_graph(
+    data: Any,
+    *,
+    test: str | TestFunction | None = None,
+    alpha: float = ALPHA,
+    **options: Unpack[SkeletonOptions],
+) -> nx.Graph:
+    """The undirected graph that joins each column to its Markov blanket.
+
+    It is the graph of a Markov network for the data, and the moral graph of a Bayesian one. The
+    options are those of `pc`.
+    """
+    check_options(options, SkeletonOptions)
+    skeleton = Skeleton(data, test, alpha, **options)
+    skeleton.search()
+    names = skeleton.tester.names
+    edges = np.argwhere(np.triu(_moral_edges(skeleton, range(len(names)))))
+    skeleton.report(warn_if_cut=True)
+    graph = nx.Graph()
+    graph.add_nodes_from(skeleton.table.names)
+    graph.add_edges_from((names[x], names[y]) for x, y in edges)
+    return graph
+
+
+def _moral_edges(skeleton: Skeleton, centres: Any) -> Array:
+    """The skeleton, and the centres' spouses: those that a shared neighbour makes dependent."""
+    adjacent = skeleton.adjacent
+    by_size: dict[int, set[tuple[int, ...]]] = {}
+    for centre in centres:
+        for middle in np.flatnonzero(adjacent[centre]).tolist():
+            for other in np.flatnonzero(adjacent[middle] & ~adjacent[centre]).tolist():
+                given = skeleton.separator(centre, other)
+                if other != centre and middle not in given:
+                    query = (*sorted((centre, other)), *given, middle)
+                    by_size.setdefault(len(query), set()).add(query)
+    edges = adjacent.copy()
+    for listed in by_size.values():
+        queries = np.array(sorted(listed))
+        x, y = queries[skeleton.is_dependent(queries), :2].T
+        edges[x, y] = edges[y, x] = True
+    return edges

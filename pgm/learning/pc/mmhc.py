@@ -1,0 +1,68 @@
+"""The hybrid learner: tests choose the candidate edges, and a score chooses among them."""
+
+from dataclasses import replace
+from typing import Any, Unpack, cast
+
+from pgm.core.errors import PGMError, check_count
+from pgm.core.progress import Deadline
+from pgm.data.prepare import TableOptions
+from pgm.learning.independence.testers import TestFunction
+from pgm.learning.pc.pc import LearnerOptions
+from pgm.learning.pc.skeleton import (
+    CUT_SHORT,
+    Skeleton,
+    SkeletonOptions,
+    check_options,
+)
+from pgm.learning.scores.custom import LocalScore
+from pgm.learning.search.hill_climb import climb_with_restarts
+from pgm.learning.search.problem import Found, Problem, SearchOptions, options_for, run_search
+from pgm.learning.search.starts import starting_graph
+from pgm.learning.structure import Structure
+
+
+def mmhc(
+    data: Any,
+    score: str | LocalScore | None = "bic",
+    *,
+    test: str | TestFunction | None = None,
+    alpha: float = 0.05,
+    tabu: int = 10,
+    restarts: int = 20,
+    **options: Unpack[LearnerOptions],
+) -> Structure:
+    """Max-min hill climbing: climb among the edges that no set of neighbours separates.
+
+    The candidates are found for all variables at once, by the first phase of `pc`, which tries
+    first the sets whose weaker tie to the two ends is strongest. `alpha` is looser than there, as
+    the score can drop a false candidate but cannot bring back a lost one. The options are those
+    of `pc` and `hill_climb`.
+
+    >>> import pgm
+    >>> found = pgm.mmhc(pgm.examples.sprinkler().sample(5000, random_state=0))
+    >>> int(pgm.compare(found, pgm.examples.sprinkler())["shd"])
+    0
+    """
+    check_options(options, LearnerOptions)
+    tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
+    testing = options_for(SkeletonOptions, options)
+    if limit := testing.get("time_limit"):
+        testing["time_limit"] = limit / 2  # The climb needs time too.
+    deadline = Deadline(limit)
+    skeleton = Skeleton(data, test, alpha, **testing)
+    if not skeleton.table.n_rows:
+        raise PGMError("mmhc needs rows to score. Use pgm.pc with this test.")
+    skeleton.search()
+
+    def search(problem: Problem) -> Found:
+        narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
+        return climb_with_restarts(narrowed, starting_graph(narrowed, "empty"), tabu, restarts)
+
+    searching = options_for(SearchOptions, options) | {"time_limit": deadline.remaining}
+    for key in TableOptions.__annotations__:  # The table is prepared already.
+        searching.pop(key, None)
+    settings = {**skeleton.settings, "tabu": tabu, "restarts": restarts}
+    found = run_search("mmhc", search, skeleton.table, score, cast(Any, searching), **settings)
+    if skeleton.was_cut_short:
+        found.notes = tuple(dict.fromkeys((*found.notes, CUT_SHORT)))
+    return found

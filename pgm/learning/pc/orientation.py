@@ -1,0 +1,157 @@
+"""From a skeleton to a pattern: colliders by majority, prior knowledge and Meek's rules."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from pgm.core.types import Array
+from pgm.graphs.equivalence import PDAG, Triple
+from pgm.learning.knowledge import Constraints
+from pgm.learning.pc.separating_sets import Candidates
+from pgm.learning.pc.skeleton import Skeleton
+
+Conflicts = dict[tuple[int, int], str]  # what is wrong at each edge
+
+_ALWAYS_POLLED = 2  # Sets up to this size vote, even where a smaller one separated the pair.
+_MOST_VOTERS = 32  # of each size, from each end
+
+
+def collider_votes(skeleton: Skeleton) -> dict[Triple, float]:
+    """For each unshielded triple, a margin from -1 to 1 that is positive for a collider.
+
+    Each set that separates the ends votes for a collider unless it holds the middle.
+    """
+    adjacent = skeleton.adjacent
+    triples = [
+        (x, middle, y)
+        for middle in range(len(adjacent))
+        for x, y in combinations(np.flatnonzero(adjacent[middle]).tolist(), 2)
+        if not adjacent[x, y]
+    ]
+    voters = {(x, y): {skeleton.separator(x, y)} for x, _, y in triples}
+    pairs = np.array(list(voters), np.int64).reshape(-1, 2)
+    ranks = range(min(_MOST_VOTERS, skeleton.max_sets))
+    for batch in skeleton.batches(pairs):
+        candidates = Candidates(batch, adjacent[batch], skeleton.strength)
+        found = [len(skeleton.separator(x, y)) for x, y in batch.tolist()]
+        largest = np.clip(found, _ALWAYS_POLLED, skeleton.max_given)
+        for size in range(largest.max() + 1):
+            queries = candidates.queries(largest >= size, size, ranks)
+            for x, y, *given in queries[skeleton.test(queries) > skeleton.alpha].tolist():
+                voters[x, y].add(tuple(sorted(given)))
+    return {
+        (x, middle, y): 1 - 2 * sum(middle in given for given in voters[x, y]) / len(voters[x, y])
+        for x, middle, y in triples
+    }
+
+
+def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflicts]:
+    """The pattern that the tests and the knowledge give, and where they disagree.
+
+    Only the tests can show a collider, or show that there is none. A triple that exists only
+    because an edge was required or ruled out is neither.
+    """
+    votes = collider_votes(skeleton)
+    required = constraints.required | constraints.required.T
+    edges = skeleton.adjacent & (constraints.allowed | constraints.allowed.T) | required
+    overruled = _marked(edges & ~skeleton.adjacent, "required, though its ends test independent")
+    overruled |= _marked(skeleton.adjacent & ~edges, "ruled out, though no set separates its ends")
+    while True:
+        orienting = _Orienting(edges, skeleton, constraints, votes)
+        surplus = _surplus(orienting.nearest, skeleton, constraints)
+        if not surplus.any():
+            return orienting.pattern, orienting.conflicts | overruled
+        edges = edges & ~surplus
+        overruled |= _marked(surplus, "removed to keep to max_parents")
+
+
+class _Orienting:
+    """One pass over a set of edges. Each step yields to the steps before it."""
+
+    def __init__(
+        self, edges: Array, skeleton: Skeleton, constraints: Constraints, votes: dict[Triple, float]
+    ) -> None:
+        self.pattern = PDAG.of(range(len(edges)), _pairs(edges))
+        self.conflicts: Conflicts = {}
+        self._apply_knowledge(edges, skeleton, constraints)
+        margins = {triple: votes.get(triple, 0.0) for triple in self._triples()}
+        self._apply_colliders({triple: margin for triple, margin in margins.items() if margin > 0})
+        unsure = {triple for triple, margin in margins.items() if margin >= 0}
+        self.pattern.apply_meek(unsure | {triple[::-1] for triple in unsure})
+        self.nearest = self.pattern.nearest_extension()
+        self._note_new_colliders(margins)
+
+    def _triples(self) -> Iterator[Triple]:
+        for middle in self.pattern.parents:
+            for x, y in combinations(sorted(self.pattern.adjacent(middle)), 2):
+                if not self.pattern.joined(x, y):
+                    yield x, middle, y
+
+    def _apply_knowledge(self, edges: Array, skeleton: Skeleton, constraints: Constraints) -> None:
+        for head, tail in np.argwhere(constraints.required).tolist():
+            self.pattern.orient(tail, head)
+        one_way = np.argwhere(edges & constraints.allowed & ~constraints.allowed.T).tolist()
+        for head, tail in sorted(one_way, key=lambda arc: _weakness(skeleton, *arc)):
+            if self.pattern.reaches(head, tail):
+                self.pattern.remove(tail, head)
+                self._note(tail, head, "removed: its one allowed direction closes a cycle")
+            else:
+                self.pattern.orient(tail, head)
+
+    def _apply_colliders(self, margins: dict[Triple, float]) -> None:
+        support: dict[tuple[int, int], float] = defaultdict(float)
+        for (x, middle, y), margin in margins.items():
+            if barred := self.pattern.children[middle] & {x, y}:
+                for end in barred:
+                    self._note(end, middle, "a collider contradicts the prior knowledge")
+            else:
+                support[x, middle] += margin
+                support[y, middle] += margin
+        rounded = {arc: round(total, 9) for arc, total in support.items()}  # so that ties are ties
+        for (tail, head), total in sorted(rounded.items(), key=lambda item: -item[1]):
+            if (opposed := rounded.get((head, tail), 0)) >= total:
+                outcome = "with equal support" if opposed == total else "and the stronger won"
+                self._note(tail, head, f"colliders point both ways, {outcome}")
+            elif self.pattern.reaches(head, tail):
+                self._note(tail, head, "a collider would close a cycle")
+            else:
+                self.pattern.orient(tail, head)
+
+    def _note_new_colliders(self, margins: dict[Triple, float]) -> None:
+        pattern = self.pattern
+        for (x, middle, y), margin in margins.items():
+            if {x, y} <= self.nearest[middle]:
+                for end in pattern.neighbours[middle] & {x, y}:
+                    self._note(end, middle, "no DAG has this edge without adding a collider")
+                if margin < 0 and {x, y} <= pattern.parents[middle]:
+                    for end in (x, y):
+                        self._note(end, middle, "is part of a collider that the tests deny")
+
+    def _note(self, x: int, y: int, reason: str) -> None:
+        self.conflicts.setdefault((min(x, y), max(x, y)), reason)
+
+
+def _surplus(dag: dict[int, set[int]], skeleton: Skeleton, constraints: Constraints) -> Array:
+    """The weakest edge of each variable that has too many parents."""
+    surplus = np.zeros_like(skeleton.adjacent)
+    for child, parents in dag.items():
+        if len(parents) > constraints.max_parents:
+            optional = (at for at in sorted(parents) if not constraints.required[child, at])
+            weakest = max(optional, key=partial(_weakness, skeleton, child))
+            surplus[child, weakest] = surplus[weakest, child] = True
+    return surplus
+
+
+def _weakness(skeleton: Skeleton, x: int, y: int) -> tuple[float, float]:
+    return skeleton.p_values[x, y], -skeleton.strength[x, y]
+
+
+def _marked(edges: Array, reason: str) -> Conflicts:
+    return dict.fromkeys(_pairs(np.triu(edges)), reason)
+
+
+def _pairs(edges: Array) -> list[tuple[int, int]]:
+    return [(row, column) for row, column in np.argwhere(edges).tolist()]

@@ -1,0 +1,120 @@
+"""What `pc` returns: a partially directed graph, which may stand for no DAG."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import PGMError, listing
+from pgm.core.types import Name
+from pgm.graphs.dags import graph_of
+from pgm.graphs.equivalence import PDAG
+from pgm.learning.pc.orientation import Conflicts
+from pgm.learning.pc.skeleton import Skeleton
+from pgm.learning.structure import Structure
+
+
+class Conflict(NamedTuple):
+    """An edge on which the tests disagree with each other, or with the prior knowledge."""
+
+    x: Name
+    y: Name
+    reason: str
+
+
+class Pattern(Structure):
+    """A `Structure` found by independence tests, with its `conflicts` and the evidence.
+
+    `p_values` has the largest p-value found for each pair of variables.
+    """
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        pattern: PDAG,
+        conflicts: Conflicts,
+        scoring: Callable[[nx.DiGraph], float] | None,
+        search: dict[str, Any],
+        notes: Iterable[str],
+    ) -> None:
+        names, table = skeleton.tester.names, skeleton.table
+        order = [skeleton.tester.table.position(name) for name in table.names]
+
+        def named(parents: dict[int, set[int]]) -> dict[Name, list[Name]]:
+            return {names[at]: [names[parent] for parent in sorted(parents[at])] for at in order}
+
+        steps = np.array(skeleton.steps).T
+        super().__init__(
+            named(pattern.nearest_extension()),
+            math.nan,
+            trace=dict(zip(("n_given", "tests", "edges"), steps, strict=True)),
+            search=search,
+            notes=notes,
+            columns=table.columns + table.left_out,
+        )
+        self.has_dag = pattern.extension() is not None
+        self.conflicts = [
+            Conflict(names[x], names[y], conflicts[x, y]) for x, y in sorted(conflicts)
+        ]
+        labels = pd.Index(table.names, tupleize_cols=False)
+        p_values = np.where(np.eye(len(names)), math.nan, skeleton.p_values)
+        self.p_values = pd.DataFrame(p_values[np.ix_(order, order)], labels, labels)
+        self._arcs = named({at: pattern.parents[at] | pattern.neighbours[at] for at in order})
+        self._scoring = scoring
+        self._evidence = names, skeleton.adjacent, skeleton.sets
+
+    @cached_property
+    def cpdag(self) -> nx.DiGraph:
+        """The pattern, with no directed cycle. An undirected edge is a pair of opposite arcs."""
+        return graph_of(self._arcs)
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        """A DAG that the pattern stands for, if `has_dag`."""
+        if not self.has_dag:
+            raise PGMError(
+                "The tests gave a pattern that has no DAG: see the conflicts on "
+                f"{listing((x, y) for x, y, _ in self.conflicts)}. Use .cpdag as it is, or "
+                ".nearest_dag() for a DAG with the same edges."
+            )
+        return graph_of(self._parents)
+
+    @cached_property
+    def score(self) -> float:
+        """The score of `graph`. Higher is better."""
+        if self._scoring is None:
+            raise PGMError("There were no rows to score. Use pgm.score(structure, rows).")
+        return self._scoring(self.graph)
+
+    @cached_property
+    def separating_sets(self) -> dict[frozenset[Name], tuple[Name, ...]]:
+        """For each pair that tested independent, as a frozenset, the variables that were given."""
+        names, adjacent, sets = self._evidence
+        return {
+            frozenset((names[x], names[y])): tuple(names[at] for at in sets.get((x, y), ()))
+            for x, y in np.argwhere(np.triu(~adjacent, 1)).tolist()
+        }
+
+    def nearest_dag(self) -> Structure:
+        """A structure with the same edges and arcs and a DAG, at the cost of a few colliders."""
+        if self.has_dag:
+            return self
+        return Structure(
+            self._parents,
+            math.nan if self._scoring is None else self._scoring(graph_of(self._parents)),
+            trace=self._trace,
+            search=self.search,
+            notes=(*self.notes, "The pattern had no DAG, so the nearest one was taken."),
+            columns=self.columns,
+        )
+
+    def __repr__(self) -> str:
+        n_edges = self.cpdag.to_undirected().number_of_edges()
+        return (
+            f"Structure({len(self._parents)} variables, {n_edges} "
+            f"edges, {len(self.conflicts)} conflicts{'' if self.has_dag else ', no DAG'})"
+        )

@@ -1,0 +1,209 @@
+"""Improving an order of the variables by sliding one at a time to its best place."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm.core.jit.kernels import as_int, bare_helper, bare_kernel
+from pgm.core.jit.random import new_stream, uniform
+from pgm.core.types import Array
+from pgm.learning.search.problem import Problem
+from pgm.learning.search.score_cache import Families, as_masks, regrow
+from pgm.learning.search.starts import order_of
+
+ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
+N_RESTARTS, _N_GROWN, _N_TO_SHAKE, _SHAKEN, _CURSOR, _HUB = range(6)
+_BEST_PLACE = -1
+_MOST_SHAKEN = 5
+
+
+class Ordering(NamedTuple):
+    """An order, and each variable's best known parents among those before it."""
+
+    state: Array  # a row for each of ORDER, PLACE, FAMILY, EARLIER and SCORE (a float's bits)
+    scores: Array  # the SCORE row, as floats
+    best: Array  # the best `state` so far
+    best_scores: Array  # after each restart
+    slots: Array  # [child, other]: where `other` is among the child's candidates, or -1
+    tied: Array  # pairs whose order a required edge fixes
+    waiting: Array  # the variables that are still to be slid
+    passed_families: Array  # what each variable's parents would be if the slid one passed it
+    passed_scores: Array
+    counters: Array
+    stream: Array
+
+
+def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: int) -> Ordering:
+    """The order of a DAG whose parents are all among the candidates."""
+    size, required = problem.size, problem.constraints.required
+    state = np.zeros((5, size), np.int64)
+    state[ORDER] = order_of(edges)
+    state[PLACE] = np.argsort(state[ORDER])
+    state[FAMILY] = as_masks(candidates, edges)
+    state[EARLIER] = as_masks(candidates, state[PLACE] < state[PLACE, :, None])
+    slots = np.full((size, size), -1, np.int8)
+    children, places = np.nonzero(candidates >= 0)
+    slots[children, candidates[children, places]] = places
+    return Ordering(
+        state,
+        state[SCORE].view(np.float64),
+        state.copy(),
+        np.full(restarts + 1, -math.inf),
+        slots,
+        required | required.T,
+        np.ones(size, bool),
+        np.empty(size, np.int64),
+        np.empty(size),
+        np.zeros(6, np.int64),
+        new_stream(problem.rng),
+    )
+
+
+@bare_kernel
+def advance(ordering: Ordering, families: Families, fuel: int, most_scored: int) -> bool:
+    """Take up to `fuel` steps. Returns whether the restarts, or the scores allowed, are used up.
+
+    A restart moves a chain of neighbours to random places, or some of one variable's neighbours
+    ahead of it. It then slides every variable near a change until none gains, and is kept if the
+    result is no worse.
+    """
+    state, counters, size = ordering.state, ordering.counters, len(ordering.waiting)
+    for _ in range(fuel):
+        if counters[_N_GROWN] < size:
+            node = counters[_N_GROWN]
+            grown = regrow(families, node, state[FAMILY, node], state[EARLIER, node])
+            state[FAMILY, node], ordering.scores[node] = grown
+            counters[_N_GROWN] += 1
+            continue
+        if counters[_N_TO_SHAKE]:
+            counters[_N_TO_SHAKE] -= 1
+            node = counters[_SHAKEN]
+            target = int(uniform(ordering.stream) * size)
+            counters[_SHAKEN] = _random_neighbour(ordering, node)
+            if counters[_HUB] >= 0:
+                node = _random_neighbour(ordering, counters[_HUB])
+                target = int(uniform(ordering.stream) * state[PLACE, counters[_HUB]])
+        else:
+            node, target = _next_waiting(ordering), _BEST_PLACE
+        if node >= 0:
+            _slide(ordering, families, node, target)
+            continue
+        _keep_the_better(ordering, families.tolerance)
+        counters[N_RESTARTS] += 1
+        if counters[N_RESTARTS] == len(ordering.best_scores) or families.n_scored[0] > most_scored:
+            return True
+        counters[_N_TO_SHAKE] = 1 + int(uniform(ordering.stream) * _MOST_SHAKEN)
+        counters[_SHAKEN] = int(uniform(ordering.stream) * size)
+        counters[_HUB] = counters[_SHAKEN] if uniform(ordering.stream) < 0.5 else -1
+        counters[_CURSOR] = int(uniform(ordering.stream) * size)
+    return False
+
+
+@bare_helper
+def _keep_the_better(ordering: Ordering, tolerance: float) -> None:
+    """Make both `state` and `best` the better of the two, and record its score."""
+    done, total = ordering.counters[N_RESTARTS], 0.0
+    for node in range(len(ordering.scores)):
+        total += ordering.scores[node]
+    record = ordering.best_scores[done - 1] if done else -math.inf
+    is_kept = not total < record - tolerance
+    ordering.best_scores[done] = max(total, record)
+    source, copy = (ordering.state, ordering.best) if is_kept else (ordering.best, ordering.state)
+    for row in range(len(source)):
+        for node in range(len(ordering.scores)):
+            copy[row, node] = source[row, node]
+
+
+@bare_helper
+def _next_waiting(ordering: Ordering) -> int:
+    size, node = len(ordering.waiting), ordering.counters[_CURSOR]
+    for _ in range(size):
+        node = node + 1 if node + 1 < size else 0
+        if ordering.waiting[node]:
+            ordering.counters[_CURSOR] = node
+            return node
+    return -1
+
+
+@bare_helper
+def _random_neighbour(ordering: Ordering, node: int) -> int:
+    """A parent or child of `node`, or itself if it has none."""
+    chosen, n_seen = node, 0
+    for other in range(len(ordering.waiting)):
+        up, down = ordering.slots[node, other], ordering.slots[other, node]
+        if (up >= 0 and ordering.state[FAMILY, node] >> up & 1) or (
+            down >= 0 and ordering.state[FAMILY, other] >> down & 1
+        ):
+            n_seen += 1
+            if uniform(ordering.stream) * n_seen < 1:
+                chosen = other
+    return chosen
+
+
+@bare_helper
+def _pass(
+    families: Families, child: int, slot: int, family: int, earlier: int, score: float
+) -> tuple[int, float]:
+    """A child's parents and score once the candidate in `slot` has changed sides."""
+    if (earlier & ~family) >> slot & 1:
+        return family, score
+    return regrow(families, child, family & ~(1 << slot), earlier ^ 1 << slot)
+
+
+@bare_helper
+def _slide(ordering: Ordering, families: Families, node: int, target: int) -> None:
+    """Move `node` to `target`, or as near as required edges let it, or else to its best place."""
+    state, scores, size = ordering.state, ordering.scores, len(ordering.scores)
+    home = best_place = state[PLACE, node]
+    best_gain, best_family, best_score = 0.0, state[FAMILY, node], scores[node]
+    for step in range(-1, 2, 2):
+        family, earlier, score = state[FAMILY, node], state[EARLIER, node], scores[node]
+        end = target if target != _BEST_PLACE else 0 if step < 0 else size - 1
+        others_gain = 0.0
+        for place in range(home + step, end + step, step):
+            other = state[ORDER, place]
+            if ordering.tied[node, other]:
+                break
+            slot = as_int(ordering.slots[other, node])
+            if slot >= 0:
+                ordering.passed_families[other], ordering.passed_scores[other] = _pass(
+                    families,
+                    other,
+                    slot,
+                    state[FAMILY, other],
+                    state[EARLIER, other],
+                    scores[other],
+                )
+                others_gain += ordering.passed_scores[other] - scores[other]
+            slot = as_int(ordering.slots[node, other])
+            if slot >= 0:
+                family, score = _pass(families, node, slot, family, earlier, score)
+                earlier ^= 1 << slot
+            gain = others_gain + (score - scores[node])
+            if target != _BEST_PLACE or gain > best_gain + families.tolerance:
+                best_gain, best_place, best_family, best_score = gain, place, family, score
+    step = 1 if best_place > home else -1
+    for place in range(home, best_place, step):
+        other = state[ORDER, place + step]
+        state[ORDER, place], state[PLACE, other] = other, place
+        if ordering.slots[node, other] >= 0:
+            state[EARLIER, node] ^= 1 << ordering.slots[node, other]
+        if ordering.slots[other, node] >= 0:
+            state[EARLIER, other] ^= 1 << ordering.slots[other, node]
+            _adopt(ordering, families, other, ordering.passed_families[other])
+            scores[other] = ordering.passed_scores[other]
+    state[ORDER, best_place], state[PLACE, node], scores[node] = node, best_place, best_score
+    _adopt(ordering, families, node, best_family)
+    ordering.waiting[node] = target != _BEST_PLACE
+
+
+@bare_helper
+def _adopt(ordering: Ordering, families: Families, child: int, family: int) -> None:
+    """Give `child` these parents. If they are new, it and its old and new ones wait to be slid."""
+    before = ordering.state[FAMILY, child]
+    if family != before:
+        ordering.state[FAMILY, child], ordering.waiting[child] = family, True
+        for slot in range(families.candidates.shape[1]):
+            if (family | before) >> slot & 1:
+                ordering.waiting[families.candidates[child, slot]] = True

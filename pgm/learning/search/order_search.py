@@ -1,0 +1,136 @@
+"""Hill climbing over orders of the variables: the default search."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from pgm.core.errors import check_count
+from pgm.core.types import Array
+from pgm.learning.scores.custom import LocalScore
+from pgm.learning.scores.scorer import Scorer
+from pgm.learning.search.candidate_parents import screened, without_copies
+from pgm.learning.search.edge_moves import Walk, jump, new_walk, score_all
+from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
+from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
+from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_families
+from pgm.learning.search.starts import describe_start, starting_graph
+from pgm.learning.search.tabu import climb
+from pgm.learning.structure import Structure
+
+_CANDIDATES = 24
+_MOST_ROUNDS = 6
+_LARGE_GAIN = 0.01  # After a round that gains this share of the score, the candidates double.
+_PILOT_ROWS = 20_000
+_FIRST_RESTARTS_PER_VARIABLE = 8
+_LATER_RESTARTS_PER_VARIABLE = 4  # These rounds start from a good order.
+_FEWEST_RESTARTS = 600
+# Default restarts end once a round has done this much work, as the scorer estimates it. A count
+# of scores, unlike a clock, gives the same graph on every machine.
+_NANOSECONDS_PER_ROUND = 3e9
+
+
+def order_search(
+    data: Any,
+    score: str | LocalScore | None = None,
+    *,
+    start: Any = "empty",
+    restarts: int | None = None,
+    **options: Unpack[SearchOptions],
+) -> Structure:
+    """Search over orders of the variables, giving each its best parents among those before it.
+
+    A round picks each variable's likely parents, slides variables to their best places, shakes
+    the order `restarts` times, and ends with a climb over all edges. Rounds go on while they gain.
+    A large table starts from the graph of a sample of its rows.
+    The default score is qNML, or BIC with continuous columns, under the "sparse" structure prior.
+    The other options are those of `hill_climb`.
+
+    >>> import pgm
+    >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
+    >>> int(pgm.compare(pgm.order_search(rows), pgm.examples.sprinkler())["shd"])
+    0
+    """
+    if restarts is not None:
+        restarts = check_count("restarts", restarts)
+
+    def search(problem: Problem) -> Found:
+        return search_orders(problem, starting_graph(problem, start), restarts)
+
+    return run_search("order_search", search, data, score, options, start=describe_start(start))
+
+
+def search_orders(problem: Problem, start: Array, restarts: int | None = None) -> Found:
+    """The best graph of all rounds. The trace has a row for each step that gained."""
+    if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
+        start = _pilot(problem, start, restarts)
+    narrowed = without_copies(problem.scorer.table, problem.constraints)
+    unscreened, problem = problem, replace(problem, constraints=narrowed)
+    walk = new_walk(problem, narrowed.required)
+    score_all(problem, walk)
+    alone = walk.gains.copy()
+    jump(walk, narrowed.nearest(start))
+    best = climb(problem, walk, 0)
+    steps, breadth = [(0, "climb", 0, best.score)], _CANDIDATES
+    for number in range(1, _MOST_ROUNDS + 1):
+        if problem.size < 3 or problem.deadline.passed:
+            break
+        edges, scores = _improve_order(
+            problem, walk, alone, restarts, breadth, is_first=number == 1
+        )
+        gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
+        for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
+            steps.append((number, "orders", restart, scores[restart]))
+        jump(walk, edges)
+        found = climb(problem, walk, 0)
+        if not found.score > best.score + problem.scorer.tolerance:
+            break
+        if found.score - best.score > _LARGE_GAIN * abs(found.score):
+            breadth = min(2 * breadth, MOST_CANDIDATES)
+        best = found
+        steps.append((number, "climb", len(scores) - 1, best.score))
+    if not (narrowed.allowed == unscreened.constraints.allowed).all():
+        best = climb(unscreened, new_walk(unscreened, best.edges), 0)
+    columns = ("round", "stage", "restart", "score")
+    trace = dict(zip(columns, map(list, zip(*steps, strict=True)), strict=True))
+    return Found(best.edges, best.score, trace)
+
+
+def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:
+    """The graph of a sample of a large table, on which many more restarts are affordable."""
+    table = problem.scorer.table
+    some = np.sort(problem.rng.choice(table.n_rows, _PILOT_ROWS, replace=False))
+    if table.weights is not None and not table.weights[some].any():
+        return start
+    scorer = Scorer(table.take(some), problem.scorer.score, n_jobs=1)
+    return search_orders(replace(problem, scorer=scorer), start, restarts).edges
+
+
+def _improve_order(
+    problem: Problem,
+    walk: Walk,
+    alone: Array,
+    restarts: int | None,
+    breadth: int,
+    *,
+    is_first: bool,
+) -> tuple[Array, Array]:
+    """The best order's graph, and the best score after each restart."""
+    size, most_scored = problem.size, 2**62
+    if restarts is None:
+        per_variable = _FIRST_RESTARTS_PER_VARIABLE if is_first else _LATER_RESTARTS_PER_VARIABLE
+        restarts = max(per_variable * size, _FEWEST_RESTARTS)
+        most_scored = int(
+            _NANOSECONDS_PER_ROUND * breadth / _CANDIDATES / problem.scorer.nanoseconds
+        )
+    width = min(size - 1, max(breadth, walk.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
+    candidates = screened(problem.constraints.allowed, walk, alone, width)
+    families = new_families(problem, candidates)
+    ordering = new_ordering(problem, candidates, walk.edges, restarts)
+    for fuel in problem.rations(width * width, "Searching orders"):
+        is_done = advance(ordering, families, fuel, most_scored)
+        problem.scorer.check()
+        if is_done:
+            break
+    edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
+    return edges, ordering.best_scores[: ordering.counters[N_RESTARTS]]

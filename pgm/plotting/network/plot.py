@@ -1,0 +1,142 @@
+"""Pictures of networks, from plain graphs and pandas objects. matplotlib loads on first use."""
+
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from io import StringIO
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import pandas as pd
+
+from pgm.core.errors import PGMError, TooLarge, check_count, unknown
+from pgm.core.labels import as_names
+from pgm.core.types import Name
+from pgm.plotting.network import looks
+from pgm.plotting.network.looks import Link, Node
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_NODES_IN_SVG, MOST_EDGES_IN_SVG = 150, 300
+
+
+def plot_network(
+    graph: nx.Graph,
+    *,
+    marginals: Mapping[Name, Any] | None = None,
+    evidence: Mapping[Name, Any] | None = None,
+    do: Mapping[Name, Any] | None = None,
+    highlight: Any = None,
+    around: Any = None,
+    radius: int | None = None,
+    continuous: Collection[Name] = (),
+    confidence: Mapping[tuple[Name, Name], float] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a DAG, a CPDAG (opposite arcs are one undirected edge) or an undirected graph.
+
+    `marginals` gives nodes a Series, drawn as bars, or a `Density`, drawn as a curve. Nodes in
+    `evidence` or `do` are marked, and show their value if they have no marginal. `highlight`
+    colours some nodes. `around` draws only `neighbourhood(graph, around, radius)`. `continuous`
+    nodes get round corners. `confidence` gives edges a number from 0 to 1.
+
+    >>> ax = plot_network(nx.DiGraph([("Rain", "Wet")]), highlight="Wet")
+    """
+    marginals, evidence, do = marginals or {}, evidence or {}, do or {}
+    roles = (
+        dict.fromkeys(_known(graph, highlight), "highlighted")
+        | dict.fromkeys(_known(graph, around), "focus")
+        | dict.fromkeys(_known(graph, list(evidence)), "observed")
+        | dict.fromkeys(_known(graph, list(do)), "intervened")
+    )
+    if around is not None:
+        graph = graph.subgraph(neighbourhood(graph, around, radius))
+    findings = {**evidence, **do}
+    nodes = {
+        name: Node(
+            name,
+            roles.get(name, "plain"),
+            marginals[name] if name in marginals else looks.finding(findings.get(name)),
+            name in continuous,
+        )
+        for name in graph
+    }
+    return _draw(nodes, _links(graph, confidence or {}), ax)
+
+
+def plot_differences(
+    differences: pd.DataFrame, nodes: Iterable[Name] = (), *, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw a learned graph against the true one, with a legend.
+
+    `differences` has a row per edge: `source`, `target`, `directed` and `status`, which is
+    "correct", "missing", "extra" or "misdirected". `nodes` adds any that have no edge.
+    """
+    rows = differences[["source", "target", "directed", "status"]].itertuples(index=False)
+    links = [Link(*row) for row in rows]
+    names = [*nodes, *(end for link in links for end in (link.tail, link.head))]
+    return _draw({name: Node(name) for name in names}, links, ax)
+
+
+def network_svg(graph: nx.Graph, **options: Any) -> str | None:
+    """`plot_network` as SVG in which names stay text, or None if it is too large for a glance."""
+    if len(graph) > MOST_NODES_IN_SVG or graph.number_of_edges() > MOST_EDGES_IN_SVG:
+        return None
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure, text = Figure(), StringIO()
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "pgm"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts will draw it
+        try:
+            ax = plot_network(graph, ax=figure.add_axes((0, 0, 1, 1)), **options)
+        except TooLarge:
+            return None
+        figure.set_size_inches(abs(ax.viewLim.width) / 72, abs(ax.viewLim.height) / 72)
+        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(text, format="svg", metadata=no_metadata)
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def neighbourhood(graph: nx.Graph, around: Any, radius: int | None = None) -> list[Name]:
+    """The nodes `around`, with their Markov blankets or all within `radius` edges of them.
+
+    >>> neighbourhood(nx.DiGraph(["AB", "CB", "BD"]), "A")
+    ['A', 'B', 'C']
+    """
+    centres = _known(graph, around)
+    if not centres:
+        raise PGMError("around must name at least one variable.")
+    steps = 1 if radius is None else check_count("radius", radius)
+    skeleton = graph.to_undirected(as_view=True)
+    near = set(nx.multi_source_dijkstra_path_length(skeleton, centres, steps, lambda *_: 1))
+    if radius is None and graph.is_directed():
+        for centre in centres:
+            for child in graph.succ[centre].keys() - graph.pred[centre].keys():
+                near |= graph.pred[child].keys() - graph.succ[child].keys()
+    return [name for name in graph if name in near]
+
+
+def _known(graph: nx.Graph, names: Any) -> list[Name]:
+    listed = [] if names is None else [names] if names in graph else as_names(names)
+    for name in listed:
+        if name not in graph:
+            raise unknown("variable", name, graph)
+    return listed
+
+
+def _links(graph: nx.Graph, confidence: Mapping[tuple[Name, Name], float]) -> list[Link]:
+    links: dict[frozenset[Name], Link] = {}
+    for tail, head in graph.edges:
+        if tail == head:
+            raise PGMError(f"{tail!r} has an edge to itself, which cannot be drawn.")
+        share = confidence.get((tail, head), confidence.get((head, tail)))
+        link = Link(tail, head, not graph.has_edge(head, tail), confidence=share)
+        links.setdefault(frozenset((tail, head)), link)
+    return list(links.values())
+
+
+def _draw(nodes: dict[Name, Node], links: list[Link], ax: "Axes | None") -> "Axes":
+    from pgm.plotting.network.canvas import draw
+
+    return draw(nodes, links, ax)
