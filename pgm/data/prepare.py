@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, get_args
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from pgm.core import errors
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import check_states
+from pgm.core.options import Option
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import Rule, add_bins
 from pgm.data.cells import GAP, Cells, Source, code_type, expanded
@@ -20,23 +21,36 @@ from pgm.data.io.read import as_source
 from pgm.data.table import Table
 
 KINDS = ("discrete", "gaussian", "mixed")
+TABLE = {
+    "data": "The rows: a DataFrame, a dict of columns, or the path of a CSV, Parquet or xlsx file.",
+    "kind": '"discrete" bins numbers, and is what None means for a new model. "mixed" keeps them '
+    'continuous, and "gaussian" requires every column to be.',
+    "bins": 'A count, "auto", "quantile", "width", a method with a count, a list of edges, or a '
+    "dict of these by column. None chooses the cuts that best predict the other columns.",
+    "types": 'Overrules what columns are taken for: a dict from names to "states", "binned", '
+    '"continuous" or "left out".',
+    "missing": "The values that mean a gap: a list for all columns, or a dict of lists by column.",
+    "weights": "One number per row, or the name of a column. A weight of 2 counts a row twice.",
+    "target": "The column that bins should predict. None means all of them.",
+    "unknown": 'What a label that the model has never seen is: an "error", or a "gap".',
+}
 
 
 class TableOptions(TypedDict, total=False):
     """The keywords of `prepare`, which every learner takes too."""
 
-    kind: str
-    bins: Any
-    types: Mapping[Name, str] | None
-    missing: Any
-    weights: Any
-    target: Name
+    kind: Annotated[str | None, Option(None, TABLE["kind"])]
+    bins: Annotated[Any, Option(None, TABLE["bins"])]
+    types: Annotated[Mapping[Name, str] | None, Option(None, TABLE["types"])]
+    missing: Annotated[Any, Option(None, TABLE["missing"])]
+    weights: Annotated[Any, Option(None, TABLE["weights"])]
+    target: Annotated[Name, Option(None, TABLE["target"])]
 
 
 def prepare(
     data: Any,
     *,
-    kind: str = "discrete",
+    kind: str | None = None,
     bins: Any = None,
     types: Mapping[Name, str] | None = None,
     missing: Any = None,
@@ -58,6 +72,7 @@ def prepare(
     """
     if isinstance(data, Table):
         return _weighted(data, weights)
+    kind = "discrete" if kind is None else kind
     check_choice("kind", kind, KINDS)
     source = as_source(data, missing)
     names = list(source.cells)

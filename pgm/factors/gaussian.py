@@ -9,6 +9,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.labels import as_names, plain
+from pgm.core.regression import Moments
 from pgm.core.types import Array, Name
 from pgm.factors.conditional import Conditional, StatesByName
 from pgm.factors.settings import (
@@ -23,15 +24,12 @@ from pgm.factors.settings import (
 
 
 @dataclass(frozen=True, eq=False)
-class MomentFit:
+class MomentFit(Moments):
     """What a fitted regression rests on, for each setting of the discrete parents.
 
     The trailing axes run over the continuous parents and then the child.
     """
 
-    counts: Array
-    means: Array
-    scatters: Array  # sums of products about the means
     method: str = "bayes"
     complete: Array | None = None  # after EM: the part of `counts` from rows with the whole family
 

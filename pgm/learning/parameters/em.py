@@ -176,7 +176,7 @@ def _as_if_independent(
         counts = np.multiply.outer(counts, seen / seen.sum())
     if family.child.is_discrete:
         return counts
-    members = [regressions.pooled(alone[name]) for name in (*family.continuous, family.name)]
+    members = [alone[name].pooled() for name in (*family.continuous, family.name)]
     means, variances = np.array([(mean.item(), spread.item()) for mean, spread in members]).T
     means = np.full((*family.sizes, len(means)), means)
     return MomentFit(counts, means, np.multiply.outer(counts, np.diag(variances)))

@@ -1,7 +1,6 @@
 """A variable with its parents: the statistics it needs from a table, and the CPD they give."""
 
 import functools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pgm.core.errors import PGMError, listing
+from pgm.core.regression import Moments
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.counting.counter import count
@@ -48,11 +48,11 @@ class Family:
         for position, size in zip(discrete, self.sizes, strict=True):
             settings = settings * size + table.values[position]
         values = np.array([table.values[position] for position in continuous], np.float64)
-        moments = regressions.weighted_moments(values, settings, weights, math.prod(self.sizes))
-        if not np.isfinite(moments[-1]).all():
+        moments = Moments.of(values, weights, settings, self.sizes)
+        if not np.isfinite(moments.scatters).all():
             names = listing((*self.continuous, self.name))
             raise PGMError(f"The values of {names} are too large to square. Rescale them.")
-        return regressions.reshaped(MomentFit(*moments), self.sizes)
+        return MomentFit(**vars(moments))
 
     def estimate(self, statistics: Statistics, method: str, prior: Any) -> CPD | GaussianCPD:
         """The CPD that the statistics give."""
@@ -123,7 +123,10 @@ def _survey_table(families: Sequence[Family], table: Table) -> Survey:
 def combined(parts: Iterable[Sequence[Statistics]]) -> list[Statistics]:
     """Each family's statistics over several sets of rows together."""
     return [
-        functools.reduce(regressions.merged if isinstance(own[0], MomentFit) else np.add, own)
+        functools.reduce(
+            (lambda a, b: MomentFit(**vars(a + b))) if isinstance(own[0], MomentFit) else np.add,
+            own,
+        )
         for own in zip(*parts, strict=True)
     ]
 
