@@ -1,0 +1,41 @@
+"""Intervals for a continuous mean are the classical t intervals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+import pgm
+
+
+def assert_t_interval(found, centre, error, dof, level):
+    low, high = stats.t.interval(level, dof, centre, error)
+    assert found["mean"].item() == approx(centre, abs=0.01 * (high - low))
+    ends = [found["low"].item(), found["high"].item()]
+    assert ends == approx([low, high], abs=0.03 * (high - low))
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95])
+def test_the_mean_of_each_group(level):
+    rng = np.random.default_rng(0)
+    groups = {"a": rng.normal(50, 3, 12), "b": rng.normal(20, 0.5, 40)}
+    rows = pd.concat(pd.DataFrame({"G": name, "X": own}) for name, own in groups.items())
+    bn = pgm.fit([("G", "X")], rows.reset_index(drop=True), "mle", kind="mixed")
+    for name, own in groups.items():
+        found = bn.interval("X", {"G": name}, level=level, n_draws=10_000)
+        assert_t_interval(found, own.mean(), stats.sem(own), len(own) - 1, level)
+
+
+@pytest.mark.parametrize("point", [(10, -5), (16, -5), (7, 0)])
+def test_a_regression_widens_away_from_its_rows(point):
+    rng = np.random.default_rng(1)
+    inputs = rng.normal(size=(25, 2)) @ [[2, 1], [0, 1]] + [10, -5]
+    y = inputs @ [1.5, -2] + rng.normal(3, 2, 25)
+    rows = pd.DataFrame(inputs, columns=["U", "V"]).assign(Y=y)
+    bn = pgm.fit([("U", "Y"), ("V", "Y")], rows, "mle", kind="gaussian")
+    design, at = np.column_stack([np.ones(25), inputs]), np.array([1, *point])
+    slopes, (squares,), *_ = np.linalg.lstsq(design, y)
+    error = np.sqrt(squares / 22 * at @ np.linalg.solve(design.T @ design, at))
+    found = bn.interval("Y", dict(zip("UV", point, strict=True)), n_draws=10_000)
+    assert_t_interval(found, at @ slopes, error, 22, 0.95)
