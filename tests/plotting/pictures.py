@@ -1,0 +1,58 @@
+"""Reading a drawn network back from its shapes, as a person would."""
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import FancyBboxPatch, PathPatch
+from matplotlib.transforms import Bbox
+
+
+class Picture:
+    """`boxes` and their `texts` by name, and the `lines` that join them."""
+
+    def __init__(self, ax):
+        self.ax, self.boxes, self.texts = ax, {}, {}
+        for patch in ax.patches:
+            if isinstance(patch, FancyBboxPatch):
+                size = patch.get_width(), patch.get_height()
+                box = Bbox.from_bounds(patch.get_x(), patch.get_y(), *size)
+                title, *rest = (text for text in ax.texts if box.contains(*text.get_position()))
+                self.boxes[title.get_text()], self.texts[title.get_text()] = box, [title, *rest]
+        paths = [patch for patch in ax.patches if isinstance(patch, PathPatch)]
+        heads = [patch.get_path().vertices for patch in paths if patch.get_fill()]
+        self.lines = {}  # (tail, head) for an arrow, and otherwise the set of the two ends
+        for line in (patch for patch in paths if not patch.get_fill()):
+            start, end = line.get_path().vertices[[0, -1]]
+            tips = [tip for tip, *base in heads if np.allclose(np.mean(base, axis=0), end)]
+            ends = self._touched(start), self._touched(tips[0] if tips else end)
+            key = ends if tips else frozenset(ends)
+            assert key not in self.lines
+            self.lines[key] = line
+        assert len(heads) == sum(isinstance(key, tuple) for key in self.lines)
+
+    def _touched(self, point):
+        (name,) = (name for name, box in self.boxes.items() if box.padded(1).contains(*point))
+        return name
+
+    def words(self, name):
+        return [text.get_text() for text in self.texts[name][1:]]
+
+    def shapes(self, name):
+        """The corners of each filled shape in a box."""
+        filled = (own for own in self.ax.collections if isinstance(own, PolyCollection))
+        corners = (path.vertices for own in filled for path in own.get_paths())
+        return [own for own in corners if self.boxes[name].contains(*own[0])]
+
+    def bars(self, name):
+        """For each label in a box: its bar's share of the full length, and the text beside it."""
+        shapes, found = self.shapes(name), {}
+        for full, bar in zip(shapes[::2], shapes[1::2], strict=True):
+            low, high = bar[:, 1].min(), bar[:, 1].max()
+            row = [text for text in self.texts[name] if low <= text.get_position()[1] <= high]
+            label, number = (text.get_text() for text in row)
+            found[label] = np.ptp(bar[:, 0]) / np.ptp(full[:, 0]), number
+        return found
+
+
+def lines_of(graph):
+    """The keys that `Picture.lines` should have."""
+    return {frozenset(edge) if graph.has_edge(*edge[::-1]) else edge for edge in graph.edges}
