@@ -6,7 +6,8 @@ from typing import Any
 
 import networkx as nx
 
-from pgm.core.errors import PGMError
+from pgm.core.errors import PGMError, check_choice
+from pgm.core.labels import as_names
 from pgm.core.types import Name
 
 
@@ -50,6 +51,14 @@ def as_dag(graph: Any) -> nx.DiGraph:
         raise PGMError("The graph must be directed: pass a networkx.DiGraph or a list of edges.")
     topological_order(graph.pred)
     return graph
+
+
+def nodes_in(graph: nx.Graph, names: Any) -> list[Name]:
+    """One name, several or None as a list. A name that the graph lacks is an error."""
+    listed = [] if names is None else [names] if names in graph else as_names(names)
+    for name in listed:
+        check_choice("variable", name, graph)
+    return listed
 
 
 def as_edges(what: str, edges: Any) -> list[tuple[Name, Name]]:

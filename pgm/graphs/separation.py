@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-import networkx as nx
-
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import as_names
 from pgm.core.types import Name
-from pgm.graphs.dags import as_dag
+from pgm.graphs.dags import as_dag, nodes_in
 
 
 def d_connected(
@@ -38,7 +36,7 @@ def d_separated(graph: Any, x: Any, y: Any, given: Any = ()) -> bool:
     (True, False)
     """
     dag = as_dag(graph)
-    first, second, seen = (_nodes(dag, names) for names in (x, y, () if given is None else given))
+    first, second, seen = (set(nodes_in(dag, names)) for names in (x, y, given))
     if shared := first & second | (first | second) & seen:
         raise PGMError(
             f"x, y and given must not overlap, but they share {listing(as_names(shared))}."
@@ -56,10 +54,3 @@ def markov_blanket(graph: Any, name: Name) -> set[Name]:
     check_choice("variable", name, dag)
     spouses = (dag.pred[child] for child in dag.succ[name])
     return set(dag.pred[name]).union(dag.succ[name], *spouses) - {name}
-
-
-def _nodes(dag: nx.DiGraph, names: Any) -> set[Name]:
-    listed = [names] if names in dag else as_names(names)
-    for name in listed:
-        check_choice("variable", name, dag)
-    return set(listed)

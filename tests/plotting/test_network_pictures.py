@@ -163,3 +163,20 @@ def test_a_bootstrap_draws_surer_edges_heavier():
     assert drawn[0] < drawn[-1]
     numbers = [text.get_text() for text in picture.ax.texts if text.get_text() not in picture.boxes]
     assert sorted(map(float, numbers)) == approx(drawn)
+
+
+@pytest.mark.parametrize("variance", [0, 1e-8])
+def test_a_curve_shows_spikes_however_narrow(variance):
+    levels = pgm.GaussianCPD("Y", [0, 1, 3], {}, variance, ["A"])
+    bn = pgm.BayesianNetwork([pgm.CPD("A", list("abc"), [0.2, 0.5, 0.3]), levels])
+    (outline,) = Picture(bn.plot(marginals=True)).shapes("Y")
+    across, down = np.unique(outline, axis=0).T
+    heights = down.max() - down
+    spikes = heights > 0.01
+    assert (across[spikes] - across.min()) / np.ptp(across) == approx([0, 1 / 3, 1], abs=0.01)
+    assert heights[spikes] / heights.max() == approx([0.4, 1, 0.6])
+
+
+def test_a_measured_variable_shows_its_value():
+    bn = pgm.BayesianNetwork([pgm.GaussianCPD("X")])
+    assert Picture(bn.plot({"X": 2.5})).words("X") == ["= 2.5"]

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from functools import cache
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from matplotlib.text import Text
 from pgm.core.types import Name
 from pgm.plotting import style
 from pgm.plotting.network.layout import Point, layered
-from pgm.plotting.network.looks import BAR_COLOURS, EDGE_LOOKS, NODE_LOOKS, Link, Node, finding
+from pgm.plotting.network.looks import BAR_COLOURS, EDGE_LOOKS, NODE_LOOKS, Link, Node
 
 _FONT = "DejaVu Sans"  # comes with matplotlib, so that widths are the same everywhere
 _NAME_SIZE, _SMALL_SIZE = 10, 8
@@ -82,14 +81,14 @@ class _Box:
         self.node = node
         self.colour = BAR_COLOURS.get(node.role, style.BLUE)
         self.title = _wrapped(node.name)
-        content = finding(node.content) if isinstance(node.content, Real) else node.content
+        content = node.content
         self.bars = _bars(content) if isinstance(content, pd.Series) else []
         self.density, self.caption = None, []
         if isinstance(content, str):
             self.caption = _wrapped(content)
-        elif content is not None and hasattr(content, "variance"):
+        elif hasattr(content, "variance"):
             self.density = content if content.variance > 0 else None
-            self.caption = [_mean_and_spread(content.mean, content.variance**0.5)]
+            self.caption = [_mean_and_spread(content.mean, content.std)]
         widths = [_width(line, _NAME_SIZE) for line in self.title]
         widths += [_width(line, _SMALL_SIZE) for line in self.caption]
         widths += [_width(state, _SMALL_SIZE) + 4 + _BAR + _SHARE for state, _ in self.bars]
@@ -130,8 +129,11 @@ class _Box:
         ax.add_collection(bars, autolim=False)
 
     def _draw_curve(self, ax: Axes, density: Any, left: float, base: float) -> None:
-        values = np.linspace(density.quantile(0.001), density.quantile(0.999), 120)
-        heights = np.asarray(density.pdf(values))
+        low, high = density.quantile([0.001, 0.999])
+        values, step = np.linspace(low, high, 120, retstep=True)
+        # The probability near each value, since the density there would miss a narrow spike.
+        half = (step or density.std) / 2
+        heights = density.cdf(values + half) - density.cdf(values - half)
         across = np.linspace(left, left + self.width - 2 * _PAD, len(values))
         outline = base - (_CURVE - 3) * heights / heights.max()
         ax.fill_between(across, base, outline, color=self.colour, linewidth=0, zorder=2)
@@ -156,7 +158,9 @@ def _percentage(share: float) -> str:
 
 
 def _mean_and_spread(mean: float, spread: float) -> str:
-    digits = 3 + int(np.log10(max(abs(mean) / spread, 1))) if spread else 6
+    if not spread:
+        return f"= {mean:.6g}"
+    digits = 3 + int(np.log10(max(abs(mean) / spread, 1)))
     return f"{mean:.{min(digits, 12)}g} ± {spread:.3g}"
 
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import pandas as pd
 
-from pgm.core.errors import PGMError, TooLarge, check_count, unknown
-from pgm.core.labels import as_names
+from pgm.core.errors import PGMError, TooLarge, check_count
 from pgm.core.types import Name
-from pgm.plotting.network import looks
-from pgm.plotting.network.looks import Link, Node
+from pgm.graphs.dags import nodes_in
+from pgm.plotting.network.looks import Link, Node, finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,10 +43,10 @@ def plot_network(
     """
     marginals, evidence, do = marginals or {}, evidence or {}, do or {}
     roles = (
-        dict.fromkeys(_known(graph, highlight), "highlighted")
-        | dict.fromkeys(_known(graph, around), "focus")
-        | dict.fromkeys(_known(graph, list(evidence)), "observed")
-        | dict.fromkeys(_known(graph, list(do)), "intervened")
+        dict.fromkeys(nodes_in(graph, highlight), "highlighted")
+        | dict.fromkeys(nodes_in(graph, around), "focus")
+        | dict.fromkeys(nodes_in(graph, list(evidence)), "observed")
+        | dict.fromkeys(nodes_in(graph, list(do)), "intervened")
     )
     if around is not None:
         graph = graph.subgraph(neighbourhood(graph, around, radius))
@@ -56,7 +55,7 @@ def plot_network(
         name: Node(
             name,
             roles.get(name, "plain"),
-            marginals[name] if name in marginals else looks.finding(findings.get(name)),
+            marginals[name] if name in marginals else finding(findings.get(name)),
             name in continuous,
         )
         for name in graph
@@ -104,7 +103,7 @@ def neighbourhood(graph: nx.Graph, around: Any, radius: int | None = None) -> li
     >>> neighbourhood(nx.DiGraph(["AB", "CB", "BD"]), "A")
     ['A', 'B', 'C']
     """
-    centres = _known(graph, around)
+    centres = nodes_in(graph, around)
     if not centres:
         raise PGMError("around must name at least one variable.")
     steps = 1 if radius is None else check_count("radius", radius)
@@ -115,14 +114,6 @@ def neighbourhood(graph: nx.Graph, around: Any, radius: int | None = None) -> li
             for child in graph.succ[centre].keys() - graph.pred[centre].keys():
                 near |= graph.pred[child].keys() - graph.succ[child].keys()
     return [name for name in graph if name in near]
-
-
-def _known(graph: nx.Graph, names: Any) -> list[Name]:
-    listed = [] if names is None else [names] if names in graph else as_names(names)
-    for name in listed:
-        if name not in graph:
-            raise unknown("variable", name, graph)
-    return listed
 
 
 def _links(graph: nx.Graph, confidence: Mapping[tuple[Name, Name], float]) -> list[Link]:
