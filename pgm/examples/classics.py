@@ -7,7 +7,12 @@ from pgm.models.bayesian import BayesianNetwork
 
 
 def asia() -> BayesianNetwork:
-    """The chest clinic of Lauritzen and Spiegelhalter (1988). States are "yes" and "no".
+    """The chest clinic of Lauritzen and Spiegelhalter (1988).
+
+    Returns
+    -------
+    BayesianNetwork
+        Eight variables, with the states "yes" and "no".
 
     >>> asia().variables
     ['asia', 'tub', 'smoke', 'lung', 'bronc', 'either', 'xray', 'dysp']
@@ -27,7 +32,12 @@ def asia() -> BayesianNetwork:
 
 
 def sprinkler() -> BayesianNetwork:
-    """Wet grass, from Russell and Norvig's textbook. States are "yes" and "no".
+    """Wet grass, from Russell and Norvig's textbook.
+
+    Returns
+    -------
+    BayesianNetwork
+        Four variables, with the states "yes" and "no".
 
     >>> sprinkler().variables
     ['Cloudy', 'Sprinkler', 'Rain', 'WetGrass']
@@ -43,7 +53,12 @@ def sprinkler() -> BayesianNetwork:
 
 
 def earthquake() -> BayesianNetwork:
-    """Pearl's burglar alarm, with the numbers of Korb and Nicholson. States are "yes" and "no".
+    """Pearl's burglar alarm, with the numbers of Korb and Nicholson.
+
+    Returns
+    -------
+    BayesianNetwork
+        Five variables, with the states "yes" and "no".
 
     >>> earthquake().variables
     ['Burglary', 'Earthquake', 'Alarm', 'JohnCalls', 'MaryCalls']
@@ -62,7 +77,10 @@ def earthquake() -> BayesianNetwork:
 def cancer() -> BayesianNetwork:
     """The lung cancer network of Korb and Nicholson's Bayesian Artificial Intelligence.
 
-    Pollution is "low" or "high", Xray is "positive" or "negative", the others "yes" or "no".
+    Returns
+    -------
+    BayesianNetwork
+        Pollution is "low" or "high", Xray is "positive" or "negative", the others "yes" or "no".
 
     >>> cancer().variables
     ['Pollution', 'Smoker', 'Cancer', 'Xray', 'Dyspnoea']

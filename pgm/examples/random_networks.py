@@ -27,12 +27,30 @@ def random_network(
     strength: float = 1.0,
     random_state: RandomState = None,
 ) -> BayesianNetwork:
-    """A random network over X0, X1, ..., whose numbering says nothing about the edges.
+    """A random network in which each parent has an effect of its own, for a learner to find.
 
-    `n_edges` is 1.3 per variable by default, as in the standard benchmark networks. `n_states` is
-    a number or an inclusive range; the states are s0, s1, ... Each parent has an effect of its
-    own, scaled by `strength`, so edges can be found from data. In a mixed network half the
-    variables are discrete.
+    Parameters
+    ----------
+    n_variables
+        The number of variables.
+    n_edges
+        The number of edges. None means 1.3 per variable, as in the standard benchmark networks, or
+        fewer in a network too small for that.
+    max_parents
+        The most parents that a variable may have.
+    n_states
+        Each discrete variable's number of states, or an inclusive range to draw it from.
+    kind
+        "discrete", "gaussian", or "mixed", in which half the variables are discrete.
+    strength
+        A positive number that scales the parents' effects.
+    random_state
+        A seed or a numpy generator. None draws differently each time.
+
+    Returns
+    -------
+    BayesianNetwork
+        Over X0, X1, ..., whose numbering says nothing about the edges. States are s0, s1, ...
 
     >>> bn = random_network(10, n_edges=12, random_state=0)
     >>> len(bn.variables), bn.graph.number_of_edges()

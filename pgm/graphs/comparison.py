@@ -20,12 +20,23 @@ MEASURES = (
 
 
 def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
-    """Compare two graphs: DiGraphs, lists of edges, networks or `Structure`s.
+    """How far a learned graph is from the true one.
 
-    `shd`, the structural Hamming distance between their CPDAGs, is the sum of the `missing`,
-    `extra` and `misdirected` edges. `precision`, `recall` and `f1` are of the skeleton, and the
-    `arrow_` ones of the directed edges. A share of no edges is 1: none of them is wrong. With
-    `equivalence=False` the arcs are compared as drawn, and may form cycles.
+    Parameters
+    ----------
+    learned, truth
+        Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
+        an undirected edge.
+    equivalence
+        Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
+        cycles.
+
+    Returns
+    -------
+    Series
+        `shd`, the structural Hamming distance, is the sum of the `missing`, `extra` and
+        `misdirected` edges. `precision`, `recall` and `f1` are of the skeleton, and the `arrow_`
+        ones of the directed edges. A share of no edges is 1: none of them is wrong.
 
     >>> compare([("A", "B"), ("C", "B")], [("A", "B"), ("B", "C")])[["shd", "recall"]].tolist()
     [2.0, 1.0]
@@ -41,9 +52,25 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
 
 
 def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.DataFrame:
-    """Each edge of either graph, with its `status`: correct, missing, extra or misdirected.
+    """Each edge of either graph, and whether the learned graph has it right.
 
-    `source`, `target` and `directed` describe the learned edge, or the true one if it is missing.
+    Parameters
+    ----------
+    learned, truth
+        Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
+        an undirected edge.
+    equivalence
+        Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
+        cycles.
+
+    Returns
+    -------
+    DataFrame
+        `source`, `target` and `directed` describe the learned edge, or the true one if it is
+        missing. `status` is "correct", "missing", "extra" or "misdirected".
+
+    >>> differences([("A", "B")], [("A", "B"), ("B", "C")]).values.tolist()
+    [['A', 'B', False, 'correct'], ['B', 'C', False, 'missing']]
     """
     found, true = _edges_of_both(learned, truth, equivalence)
     rows = []

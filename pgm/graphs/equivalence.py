@@ -222,10 +222,17 @@ def equivalence_class(graph: nx.DiGraph) -> PDAG:
 
 
 def cpdag(graph: Any) -> nx.DiGraph:
-    """The class of DAGs with the same independences as `graph`, as a frozen DiGraph.
+    """The class of DAGs with the same independences as `graph`.
 
-    An edge on whose direction they disagree is a pair of opposite arcs. `graph` is a DiGraph, a
-    list of edges, a network or a `Structure`.
+    Parameters
+    ----------
+    graph
+        A networkx graph, a list of edges, a network or a `Structure`.
+
+    Returns
+    -------
+    networkx.DiGraph
+        Frozen. An edge on whose direction the DAGs disagree is a pair of opposite arcs.
 
     >>> sorted(cpdag([("A", "B"), ("B", "C")]).edges)
     [('A', 'B'), ('B', 'A'), ('B', 'C'), ('C', 'B')]

@@ -9,6 +9,7 @@ import pandas as pd
 from pgm.core.errors import check_count, check_share
 from pgm.core.jit.kernels import kernel
 from pgm.core.memory import require_memory
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.counting.bitsets import aligned_words, count_common, intersect
@@ -93,6 +94,7 @@ def _count(words: Array, sets: Array, firsts: Array, common: Array) -> Array:
     return counts
 
 
+@documented()
 def itemsets(
     baskets: Any,
     min_support: float = 0.01,
@@ -102,9 +104,26 @@ def itemsets(
 ) -> pd.DataFrame:
     """Every set of items that is in at least the share `min_support` of the baskets.
 
-    `baskets` is lists of items, a table, or a file of either. In a table of only 0 and 1, or true
-    and false, each column is an item. Any other table is read as by `pgm.learn`, with `options`,
-    and gives items such as "Sex=female".
+    Parameters
+    ----------
+    baskets
+        Lists of items, a table, or a file of either. In a table of only 0 and 1, or true and false,
+        each column is an item. Any other table, or one given with an option for reading it, is read
+        as by `pgm.learn`, and gives items such as "Sex=female".
+    min_support
+        The least share of the baskets that must have all the items of a set.
+    max_length
+        The most items in a set. None is no limit.
+    kind
+        Only "discrete", which None means too: items come from labels and bins.
+    weights
+        Not taken here. Repeat the rows instead.
+
+    Returns
+    -------
+    DataFrame
+        Commonest first: the `itemset` as a frozenset, its `support` and `count` (the share and the
+        number of baskets with it), and its `length`.
 
     >>> itemsets([["tea", "milk"], ["tea"], ["jam"]], 0.5)[["itemset", "count"]].values.tolist()
     [[frozenset({'tea'}), 2]]

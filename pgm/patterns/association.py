@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_number
 from pgm.core.memory import require_memory
+from pgm.core.options import documented
 from pgm.core.types import Array
 from pgm.data.prepare import TableOptions
 from pgm.patterns.apriori import REMEDY, Lattice
@@ -16,6 +17,7 @@ from pgm.patterns.baskets import as_baskets
 _BYTES_PER_RULE = 200
 
 
+@documented()
 def rules(
     baskets: Any,
     min_support: float = 0.01,
@@ -24,10 +26,29 @@ def rules(
     max_length: int | None = None,
     **options: Unpack[TableOptions],
 ) -> pd.DataFrame:
-    """Rules "baskets with the antecedent have the consequent too", highest lift first.
+    """Rules of the form "baskets with the antecedent have the consequent too".
 
-    `support` is the share of baskets with both, `confidence` that among those with the antecedent,
-    and `lift` the confidence over the consequent's own support. The rest is as for `itemsets`.
+    Parameters
+    ----------
+    baskets
+        Lists of items, a table, or a file of either, read as by `itemsets`.
+    min_support
+        The least share of the baskets that must have both sides of a rule.
+    min_confidence
+        The least share of the baskets with the antecedent that must have the consequent.
+    max_length
+        The most items in the two sides together. None is no limit.
+    kind
+        Only "discrete", which None means too: items come from labels and bins.
+    weights
+        Not taken here. Repeat the rows instead.
+
+    Returns
+    -------
+    DataFrame
+        Highest lift first. `antecedent` and `consequent` are frozensets. `support` and `count` are
+        the share and the number of baskets with both, `confidence` their share of those with the
+        antecedent, and `lift` the confidence over the consequent's own support.
 
     >>> rules([["tea", "milk"], ["tea"], ["jam"]], 0.3, 0.9).values.tolist()
     [[frozenset({'milk'}), frozenset({'tea'}), 0.3333333333333333, 1.0, 1.5, 1]]

@@ -100,7 +100,8 @@ def _from_lists(lists: Iterable[Any]) -> Baskets:
 
 
 def _from_table(frame: pd.DataFrame, options: TableOptions) -> Baskets:
-    if not options and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+    has_options = any(value is not None for value in options.values())
+    if not has_options and all(dtype.kind in "biuf" for dtype in frame.dtypes):
         values = frame.to_numpy(np.float64, na_value=0.0)
         if ((values == 0) | (values == 1)).all():
             owners, codes = np.nonzero(values)

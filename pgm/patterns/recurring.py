@@ -18,11 +18,25 @@ Edge = tuple[Name, Name]
 def subgraphs(
     graphs: Any, min_support: float = 0.5, *, max_edges: int = 4, directed: bool = True
 ) -> pd.DataFrame:
-    """Every connected set of up to `max_edges` edges in at least the share `min_support` of graphs.
+    """Every connected set of edges that recurs across graphs.
 
-    `graphs` is a bootstrap's result, or a list of graphs, structures or networks. `edges` lists
-    arcs; an undirected edge is a pair of opposite arcs, counts once, and matches only its like.
-    With `directed=False`, every edge is taken as undirected.
+    Parameters
+    ----------
+    graphs
+        A bootstrap's result, or a list of networkx graphs, structures or networks.
+    min_support
+        The least share of the graphs that must have all the edges.
+    max_edges
+        The most edges in a set.
+    directed
+        Whether an arc matches only the same arc, and an undirected edge only its like. If not,
+        every edge is taken as undirected.
+
+    Returns
+    -------
+    DataFrame
+        Commonest first. `edges` lists arcs; an undirected edge is two opposite ones, and counts
+        once in `n_edges`. `support` and `count` are the share and the number of graphs with them.
 
     >>> chains = [nx.path_graph(nodes, nx.DiGraph) for nodes in ("abc", "abc", "abd")]
     >>> subgraphs(chains, 0.6)["edges"].tolist()
@@ -37,11 +51,9 @@ def subgraphs(
     holders: dict[tuple[Edge, ...], int] = defaultdict(int)  # a bit for each graph with the edge
     for position, graph in enumerate(graphs):
         for tail, head in graph.edges:
-            ends = sorted((tail, head), key=sort_key)
+            a, b = sorted((tail, head), key=sort_key)
             is_arc = directed and not graph.has_edge(head, tail)
-            holders[((tail, head),) if is_arc else ((ends[0], ends[1]), (ends[1], ends[0]))] |= (
-                1 << position
-            )
+            holders[((tail, head),) if is_arc else ((a, b), (b, a))] |= 1 << position
     edges = [edge for edge, bits in holders.items() if bits.bit_count() >= least]
     edges.sort(key=lambda edge: (*map(sort_key, edge[0]), len(edge)))
     touching = defaultdict(list)
@@ -63,12 +75,8 @@ def subgraphs(
             require_memory(BYTES_PER_SET * total, "Listing the subgraphs", "Lower max_edges.")
         found |= (level := grown)
     rows = [
-        (
-            tuple(arc for own in sorted(members) for arc in edges[own]),
-            len(members),
-            bits.bit_count(),
-        )
-        for members, bits in found.items()
+        (tuple(arc for own in sorted(chosen) for arc in edges[own]), len(chosen), bits.bit_count())
+        for chosen, bits in found.items()
     ]
     frame = pd.DataFrame(rows, columns=["edges", "n_edges", "count"])
     frame.insert(1, "support", frame["count"] / len(graphs))
