@@ -56,11 +56,12 @@ def test_a_noisy_or_is_absent_only_if_every_cause_fails():
     cpd = pgm.NoisyOR("Y", ["n", "y"], {"A": 0.8, "Dose": dose}, leak=0.1)
     bn = pgm.BayesianNetwork([binary("A", 0.5), pgm.CPD("Dose", list(dose), [1 / 3] * 3), cpd])
     assert bn.cpds["Y"].n_parameters == 4
-    for own in (bn, bn.with_cpds(pgm.CPD("Dose", sorted(dose), [1 / 3] * 3))):
+    for levels in (list(dose), sorted(dose)):  # The table worked out for one order must not linger.
+        bn = bn.with_cpds(pgm.CPD("Dose", levels, [1 / 3] * 3))
         for (a, first), (level, second) in itertools.product([("n", 0), ("y", 0.8)], dose.items()):
             absent = approx(0.9 * (1 - first) * (1 - second))
-            assert own.query("Y", {"A": a, "Dose": level})["n"] == absent
-            assert own.cpds["Y"].to_frame().loc[(a, level), "n"] == absent
+            assert bn.query("Y", {"A": a, "Dose": level})["n"] == absent
+            assert bn.cpds["Y"].to_frame().loc[(a, level), "n"] == absent
 
 
 def test_a_noisy_or_of_many_causes_needs_no_table():

@@ -56,7 +56,7 @@ VIEWS = {
     "marginals": lambda bn, _: bn.marginals(),
     "explanation": lambda bn, _: bn.mpe(),
     "plan": lambda bn, _: bn.plan("Child"),
-    "report": lambda bn, _: pgm.learn(bn.sample(200, random_state=0)).report,
+    "report": lambda bn, _: pgm.fit(bn, bn.sample(3, random_state=0)).report,
     "structure": lambda bn, _: pgm.hill_climb(bn.sample(200, random_state=0)),
     "bootstrap": lambda bn, _: pgm.bootstrap(bn.sample(200, random_state=0), 2),
 }

@@ -48,16 +48,17 @@ def test_samples_follow_the_posterior(seed):
 
 @pytest.mark.parametrize(("method", "n_samples"), [("likelihood_weighting", 4000), ("gibbs", 400)])
 def test_estimates_lie_within_their_standard_errors(method, n_samples):
-    scores = []
+    scores = {"probability": [], "estimate": []}
     for seed in range(6):
         bn, findings, targets = random_case(seed)
         twin, seen = as_plain_evidence(bn, **findings)
         for target in targets:
             found = bn.estimate(target, method=method, n_samples=n_samples, **findings)
             errors = abs(found.iloc[:, 0] - twins.posterior(twin, target, seen))
-            scores += list(errors / (found["standard_error"] + 1e-9))
-    assert max(scores) < 4.5
-    assert np.mean(scores) > 0.3  # or else the errors are overstated
+            scores[found.columns[0]] += list(errors / (found["standard_error"] + 1e-9))
+    for own in scores.values():
+        assert max(own) < 4.5
+        assert np.mean(own) > 0.3  # or else the errors are overstated
 
 
 def test_likelihood_weighting_weighs_by_the_density_of_a_measurement():
@@ -82,7 +83,7 @@ def test_an_intervention_moves_only_what_lies_below_it():
 def test_draws_depend_on_the_seed_and_not_on_the_thread_count():
     bn, given = switch(), {"Y": 3}
     first, same, other = (
-        bn.sample(100_000, given, random_state=seed, n_jobs=n_jobs)
+        bn.sample(400_000, given, random_state=seed, n_jobs=n_jobs)
         for seed, n_jobs in ((1, 1), (1, 2), (2, 1))
     )
     assert first.equals(same)
