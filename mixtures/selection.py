@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from mixtures.families.gaussian import COVARIANCE_TYPES
 from mixtures.models.gaussian import GaussianMixture
 from mixtures.models.mixed import Mixture
 from mixtures.validity import silhouette
-from pgm.core.errors import PGMError, check_choice, check_count
-from pgm.core.estimator import clone, named
+from pgm.core.errors import PGMError, check_choice
 from pgm.core.progress import progress
 from pgm.core.types import RandomState
+from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import prepare
 from pgm.distances.names import is_numeric
+from pgm.estimators.base import named
+from pgm.estimators.folds import Folds, Split, split_rows
 from pgm.plotting.curves import plot_curves
 
 if TYPE_CHECKING:
@@ -51,7 +54,7 @@ def select(
     n_clusters: int | Iterable[int] = range(1, 9),
     *,
     criterion: str = "bic",
-    cv: int = 5,
+    cv: Folds = 5,
     random_state: RandomState = 0,
 ) -> Selection:
     """Fit each model with each number of clusters, and rank the fits.
@@ -65,9 +68,9 @@ def select(
     2
     """
     check_choice("criterion", criterion, _CRITERIA)
-    frame = as_frame(X)
+    frame = as_frame(as_pandas(X))
     sizes = range(1, n_clusters + 1) if isinstance(n_clusters, int) else list(n_clusters)
-    folds = np.random.default_rng(random_state).permutation(len(frame)) % check_count("cv", cv, 2)
+    folds = split_rows(cv, frame, random_state=random_state) if criterion == "held_out" else []
     candidates = [(*pair, size) for pair in _named(models, frame).items() for size in sizes]
     rows, fitted = [], []
     for name, template, size in progress(candidates, "Candidates"):
@@ -102,19 +105,20 @@ def _named(models: Any, frame: pd.DataFrame) -> Mapping[Any, Any]:
     return {kind: Mixture(covariance_type=kind) for kind in COVARIANCE_TYPES[:3]}
 
 
-def _judged(model: Any, frame: pd.DataFrame, criterion: str, folds: Any) -> dict[str, float]:
+def _judged(
+    model: Any, frame: pd.DataFrame, criterion: str, folds: list[Split]
+) -> dict[str, float]:
     labels = model.fit_predict(frame)
     if criterion == "silhouette":
         return {criterion: silhouette(frame, labels, metric=getattr(model, "metric", "auto"))}
     found = {"bic": model.bic(frame), "aic": model.aic(frame)}
     if criterion == "held_out":
-        options = {}
         if hasattr(model, "columns_"):  # Every fold must score the same columns, in the same way.
             kinds = {column.name: column.kind for column in model.columns_}
-            model, options = clone(model).set_params(types=kinds), {"unknown": "gap"}
+            model = clone(model).set_params(types=kinds, unknown="gap")
         logs = [
-            clone(model).fit(frame[folds != fold]).score_samples(frame[folds == fold], **options)
-            for fold in np.unique(folds)
+            clone(model).fit(frame.iloc[train]).score_samples(frame.iloc[test])
+            for train, test in folds
         ]
         found[criterion] = np.concatenate(logs).mean()
     return found

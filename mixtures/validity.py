@@ -3,14 +3,13 @@
 `metric="auto"` is Euclidean for complete numbers, and Gower's distance for any other table.
 """
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from pgm.core.errors import PGMError, check_count
-from pgm.core.information import entropy
 from pgm.core.types import Array, RandomState
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
@@ -97,7 +96,7 @@ def hopkins(X: Any, n_samples: int | None = None, *, random_state: RandomState =
 
 def purity(truth: Any, labels: Any) -> float:
     """The share of rows whose class is the commonest in their cluster."""
-    table = _contingency(truth, labels)
+    table = _metrics().contingency_matrix(*_both(truth, labels), sparse=True)
     return float(table.max(axis=0).sum() / table.sum())
 
 
@@ -107,22 +106,12 @@ def adjusted_rand(truth: Any, labels: Any) -> float:
     >>> adjusted_rand(list("aabb"), [1, 1, 0, 0])
     1.0
     """
-    table = _contingency(truth, labels)
-    both, first, second, everything = (
-        float(np.sum(counts * (counts - 1)))
-        for counts in (table.data, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    if both == first == second:
-        return 1.0
-    chance = first * second / everything
-    return (both - chance) / ((first + second) / 2 - chance)
+    return float(_metrics().adjusted_rand_score(*_both(truth, labels)))
 
 
 def normalized_mutual_information(truth: Any, labels: Any) -> float:
     """Mutual information over the mean of the two entropies."""
-    table = _contingency(truth, labels)
-    apart = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
-    return float(np.clip(2 * (apart - entropy(table.data)) / apart, 0, 1)) if apart else 1.0
+    return min(float(_metrics().normalized_mutual_info_score(*_both(truth, labels))), 1.0)
 
 
 def _codes(labels: Any, n_rows: int) -> Array:
@@ -134,11 +123,14 @@ def _codes(labels: Any, n_rows: int) -> Array:
     return codes
 
 
-def _contingency(truth: Any, labels: Any) -> csr_array:
-    codes = _codes(truth, len(truth)), _codes(labels, len(truth))
-    table = csr_array((np.ones(len(truth)), codes))
-    table.sum_duplicates()
-    return table
+def _both(truth: Any, labels: Any) -> tuple[Array, Array]:
+    return _codes(truth, len(truth)), _codes(labels, len(truth))
+
+
+def _metrics() -> ModuleType:
+    from sklearn.metrics import cluster  # The import takes longer than most silhouettes.
+
+    return cluster
 
 
 def _sums_by_cluster(block: Array, codes: Array) -> Array:

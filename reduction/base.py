@@ -1,25 +1,26 @@
 """What projections and embeddings share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
-from pgm.core.types import Array
-from pgm.data.estimator import TableEstimator, labelled
-from pgm.distances import MetricEstimator, Space
+from pgm.core.types import Array, Name
+from pgm.data.estimator import Rows, as_pandas, labelled
+from pgm.distances import Space
 from pgm.distances.base import Points, as_rows
-from pgm.distances.given import square_table
-from pgm.distances.names import are_dissimilarities
+from pgm.distances.names import given_dissimilarities
+from pgm.estimators.base import Transformer
+from pgm.estimators.metric import MetricEstimator
 from reduction.plots import plot_embedding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Reducer(TableEstimator, ABC):
+class Reducer(Transformer):
     """Gives each row `n_components_` coordinates."""
 
     _prefix: ClassVar[str] = "dim"
@@ -33,20 +34,16 @@ class Reducer(TableEstimator, ABC):
     def transform(self, X: Any) -> Any:
         """The coordinates of rows, seen in `fit` or not."""
 
-    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
-        """Fit, and give the coordinates of the rows."""
-        return self.fit(X, **options).transform(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the coordinates."""
-        self._check_fitted()
-        return np.array([f"{self._prefix}{at + 1}" for at in range(self.n_components_)], object)
+    def _names_out(self, names: Array) -> list[Name]:
+        return [f"{self._prefix}{at + 1}" for at in range(self.n_components_)]
 
     def _coordinates(self, values: Array, rows: Any) -> Any:
-        return labelled(values, rows, list(self.get_feature_names_out()))
+        return labelled(values, rows, self._names_out(np.empty(0)))
 
     def _given_coordinates(self, coordinates: Any) -> Array:
-        self._check_fitted()
+        names, coordinates = list(self.get_feature_names_out()), as_pandas(coordinates)
+        if isinstance(coordinates, pd.DataFrame) and set(coordinates) == set(names):
+            coordinates = coordinates[names]
         values = np.asarray(coordinates, dtype=np.float64)
         if values.shape[1:] != (self.n_components_,):
             raise PGMError(f"Expected {self.n_components_} coordinates a row, not {values.shape}.")
@@ -93,11 +90,12 @@ class Embedding(Reducer, MetricEstimator):
         self._check_fitted()
         return plot_embedding(self.embedding_, groups, labels, ax=ax)
 
-    def _training_rows(self, X: Any) -> Any:
+    def _training_rows(self, X: Any) -> Rows:
         self.n_components_ = check_count("n_components", self.n_components, least=1)
         self.notes_: list[str] = []
-        self._is_given = are_dissimilarities(X, self.metric)
-        rows = self._rows(square_table(X) if self._is_given else as_rows(X), fitting=True)
+        given = given_dissimilarities(X := as_pandas(X), self.metric)
+        self._is_given = given is not None
+        rows = self._rows(given if self._is_given else as_rows(X), fitting=True)
         if rows.shape[0] < 2:
             raise PGMError("An embedding needs at least two objects, but n_samples=1.")
         return rows

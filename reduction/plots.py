@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
+from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
 from pgm.plotting import style
@@ -109,7 +110,9 @@ def plot_reconstructions(
     model: Any, X: Any, shape: tuple[int, int], *, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw the first eight rows as images, each above its reconstruction."""
-    rows = X[:8]
+    rows = as_pandas(X)[:8]
+    if isinstance(rows, pd.DataFrame) and hasattr(model, "feature_names_in_"):
+        rows = rows[model.feature_names_in_]
     images = np.vstack([rows, model.inverse_transform(model.transform(rows))])
     return _mosaic(images.clip(np.nanmin(rows), np.nanmax(rows)), shape, len(rows), ax)
 

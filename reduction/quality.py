@@ -1,14 +1,16 @@
 """How well an embedding keeps the distances among the rows `X`, or given dissimilarities."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.regression import Moments, least_squares
 from pgm.core.types import Array
-from pgm.distances import MetricLike, Space, square_table
-from pgm.distances.names import are_dissimilarities
+from pgm.distances import MetricLike, Space
+from pgm.distances.names import given_dissimilarities
 
 
 def stress(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
@@ -24,13 +26,12 @@ def stress(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
 
 def residual_variance(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
     """1 minus the squared correlation of the given and the embedded distances."""
-    moments, origin = np.zeros((3, 3)), None
-    for given, embedded in distance_pairs(X, embedding, metric):
-        origin = (given.mean(), embedded.mean()) if origin is None else origin
-        columns = np.array([given - origin[0], embedded - origin[1], np.ones(len(given))])
-        moments += columns @ columns.T
-    scatter = moments[:2, :2] - np.outer(moments[2, :2], moments[2, :2]) / moments[2, 2]
-    return float(1 - scatter[0, 1] ** 2 / (scatter[0, 0] * scatter[1, 1]))
+    parts = (
+        Moments.of(np.array(pair), np.ones(len(pair[0])), np.zeros(len(pair[0]), np.int64), ())
+        for pair in distance_pairs(X, embedding, metric)
+    )
+    scatter = functools.reduce(Moments.__add__, parts).scatters
+    return float(least_squares(scatter)[1] / scatter[1, 1])
 
 
 def trustworthiness(
@@ -52,9 +53,8 @@ def distance_pairs(X: Any, embedding: Any, metric: MetricLike) -> Iterator[tuple
     """Yield the given and the embedded distances of each known pair, a block at a time."""
     embedded = Space(embedding)
     blocks: Iterable[tuple[slice, Array]]
-    if are_dissimilarities(X, metric):
-        table = np.asarray(square_table(X))
-        size, blocks = len(table), [(slice(0, len(table)), table)]
+    if (table := given_dissimilarities(X, metric)) is not None:
+        size, blocks = len(table), [(slice(0, len(table)), np.asarray(table))]
     else:
         space = Space(X, metric)
         size, blocks = len(space), space.blocks()
@@ -66,10 +66,8 @@ def distance_pairs(X: Any, embedding: Any, metric: MetricLike) -> Iterator[tuple
 
 
 def _spaces(X: Any, embedding: Any, metric: MetricLike) -> tuple[Space, Space]:
-    given, embedded = (
-        Space(X, "precomputed" if are_dissimilarities(X, metric) else metric),
-        Space(embedding),
-    )
+    table, embedded = given_dissimilarities(X, metric), Space(embedding)
+    given = Space(X, metric) if table is None else Space(table, "precomputed")
     _require_same_size(len(given), len(embedded))
     return given, embedded
 

@@ -1,23 +1,29 @@
 """Choosing the columns that predict a target."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from pgm.core import criteria
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import mutual_information
 from pgm.core.progress import progress
-from pgm.core.types import Array, Name, RandomState
+from pgm.core.regression import EXACT, Moments, least_squares
+from pgm.core.types import Array, Label, Name, RandomState
 from pgm.data.counting.counter import count
-from pgm.data.estimator import TableEstimator
+from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
-from pgm.data.prepare import prepare
 from pgm.data.table import Table
+from pgm.estimators.base import RawTableEstimator, Transformer
+from pgm.estimators.folds import Folds
+from pgm.estimators.parameters import parametrized, supervised
 from pgm.learning.pc.markov_blankets import markov_blanket
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.linear import fit_logistic
@@ -28,16 +34,19 @@ Cost = Callable[[list[Name]], float]
 _TARGET = "(the target)"
 
 
-class Selector(TableEstimator, ABC):
+@parametrized
+class Selector(Transformer, RawTableEstimator):
     """`fit` leaves the chosen columns in `selected_`, and `transform` keeps only those."""
 
-    _takes_gaps = _takes_text = True
+    _: KW_ONLY
+    task: str = "auto"
 
     @abstractmethod
-    def _select(self, rows: Any, target: pd.Series) -> list[Name]: ...
+    def _select(self, rows: Rows, target: pd.Series) -> list[Name]: ...
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Choose columns for `y`: the targets, or the name of their column in `X`."""
+    @supervised
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the columns that predict the target."""
         X, target = split_target(X, y)
         rows = self._rows(X, fitting=True)
         check_target(target, len(rows))
@@ -50,26 +59,26 @@ class Selector(TableEstimator, ABC):
         rows = self._rows(X)
         return (rows.loc if isinstance(rows, pd.DataFrame) else rows)[:, self.support_]
 
-    def fit_transform(self, X: Any, y: Any) -> Any:
-        """Fit, and keep the chosen columns."""
-        return self.fit(X, y).transform(X)
-
     def get_support(self, indices: bool = False) -> Array:
         """Which columns were chosen, as a mask or as positions."""
         self._check_fitted()
         return np.flatnonzero(self.support_) if indices else self.support_
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the chosen columns."""
-        return np.array(self._column_names(), dtype=object)[self.get_support()]
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
-    def _with_target(self, rows: Any, target: pd.Series, **options: Any) -> Table:
-        frame = self._frame(rows).copy(deep=False)
-        labels = target.array if is_regression(target) else pd.Categorical(target)
-        frame.insert(frame.shape[1], _TARGET, labels)
-        return prepare(frame, **options)
+    def _names_out(self, names: Array) -> Array:
+        return names[self.support_]
+
+    def _with_target(self, rows: Rows, target: pd.Series, **options: Any) -> Table:
+        labels = target.array if is_regression(target, self.task) else pd.Categorical(target)
+        options |= {"types": self.types, "missing": self.missing}
+        return self._prepare_with_target(rows, labels, _TARGET, **options)
 
 
+@parametrized
 class StepwiseSelector(Selector):
     """Adds or removes the column that helps most, until none helps.
 
@@ -83,28 +92,17 @@ class StepwiseSelector(Selector):
     ['b']
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        direction: str = "both",
-        criterion: str = "bic",
-        max_features: int | None = None,
-        task: str = "auto",
-        cv: Any = 5,
-        scoring: str | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.direction = direction
-        self.criterion = criterion
-        self.max_features = max_features
-        self.task = task
-        self.cv = cv
-        self.scoring = scoring
-        self.random_state = random_state
+    estimator: BaseEstimator | str | None = None
+    _: KW_ONLY
+    direction: str = "both"
+    criterion: str = "bic"
+    max_features: int | None = None
+    cv: Folds = 5
+    scoring: str | None = None
+    positive: Label = None
+    random_state: RandomState = 0
 
-    def _select(self, rows: Any, target: pd.Series) -> list[Name]:
+    def _select(self, rows: Rows, target: pd.Series) -> list[Name]:
         check_choice("direction", self.direction, ("forward", "backward", "both"))
         check_choice("criterion", self.criterion, ("bic", "aic"))
         most = (
@@ -112,7 +110,7 @@ class StepwiseSelector(Selector):
             if self.max_features is None
             else check_count("max_features", self.max_features, 1)
         )
-        table = self._prepare_numbers(rows)
+        table = self._prepare_numbers(rows, self.types, self.missing)
         if self.estimator is None:
             cost, heading, sign = self._regression_cost(table, target), self.criterion, 1
         else:
@@ -143,26 +141,22 @@ class StepwiseSelector(Selector):
     def _regression_cost(self, table: Table, target: pd.Series) -> Cost:
         design, size = Design(table), table.n_rows
         features = design.matrix(table)
-        features -= features.mean(axis=0)
         regresses = is_regression(target, self.task)
         codes, classes = pd.factorize(target)
-        amounts = (target - target.mean()).to_numpy(np.float64) if regresses else np.zeros(size)
+        amounts = target.to_numpy(np.float64) if regresses else np.zeros(size)
         if len(classes) < 2:
             raise PGMError("The target has one class or value only, so no column can predict it.")
-        floor = 1e-24 * float(amounts @ amounts)
-        # With many rows, a triangle with the same inner products stands in for them.
-        reduced: Any = np.linalg.qr(np.column_stack([features, amounts]), mode="r")
+        columns = np.array([*features.T, amounts])
+        scatter = Moments.of(columns, np.ones(size), np.zeros(size, np.int64), ()).scatters
 
         def cost(names: list[Name]) -> float:
             used = np.flatnonzero(np.isin(design.owners, list(map(table.position, names))))
-            solution = np.linalg.lstsq(reduced[:, used], reduced[:, -1], rcond=1e-10)
-            slopes, rank = solution[0], int(solution[2])
+            own = scatter[np.ix_([*used, -1], [*used, -1])]
+            rank = np.linalg.matrix_rank(own[:-1, :-1], rtol=EXACT, hermitian=True) if names else 0
             if rank + 2 > size:
                 return math.inf
             if regresses:
-                variance = (
-                    max(((reduced[:, -1] - reduced[:, used] @ slopes) ** 2).sum(), floor) / size
-                )
+                variance = max(least_squares(own)[1], EXACT * own[-1, -1]) / size
                 fit, n_parameters = -size * (math.log(2 * math.pi * variance) + 1) / 2, rank + 2
             else:
                 fit = fit_logistic(
@@ -176,7 +170,7 @@ class StepwiseSelector(Selector):
         return cost
 
     def _validated_cost(self, frame: pd.DataFrame, target: pd.Series) -> tuple[Cost, str, int]:
-        trial = Trial(self.estimator, frame, target)
+        trial = Trial(self.estimator, frame, target, self.positive)
         name, splits = trial.measures(self.scoring)[0], trial.splits(self.cv, 1, self.random_state)
         sign = loss_sign(name)
 
@@ -189,6 +183,7 @@ class StepwiseSelector(Selector):
         return cost, name, sign
 
 
+@parametrized
 class InformationGainSelector(Selector):
     """Keeps the `max_features` columns that share the most information with the target.
 
@@ -196,11 +191,11 @@ class InformationGainSelector(Selector):
     many values. A gap counts as a value.
     """
 
-    def __init__(self, max_features: int = 10, *, bins: Any = "quantile") -> None:
-        self.max_features = max_features
-        self.bins = bins
+    max_features: int = 10
+    _: KW_ONLY
+    bins: Any = "quantile"
 
-    def _select(self, rows: Any, target: pd.Series) -> list[Name]:
+    def _select(self, rows: Rows, target: pd.Series) -> list[Name]:
         most = check_count("max_features", self.max_features, least=1)
         table, scores = self._with_target(rows, target, bins=self.bins), {}
         at = table.position(_TARGET)
@@ -216,15 +211,16 @@ class InformationGainSelector(Selector):
         return self.scores_.index[:most].tolist()
 
 
+@parametrized
 class MarkovBlanketSelector(Selector):
     """Keeps the target's Markov blanket, as `pgm.markov_blanket` finds it."""
 
-    def __init__(self, *, alpha: float = 0.01, kind: str = "discrete", bins: Any = None) -> None:
-        self.alpha = alpha
-        self.kind = kind
-        self.bins = bins
+    _: KW_ONLY
+    alpha: float = 0.01
+    kind: str = "discrete"
+    bins: Any = None
 
-    def _select(self, rows: Any, target: pd.Series) -> list[Name]:
+    def _select(self, rows: Rows, target: pd.Series) -> list[Name]:
         table = self._with_target(rows, target, kind=self.kind, bins=self.bins)
         blanket = markov_blanket(table, _TARGET, alpha=self.alpha)
         return [name for name in table.names if name in blanket]

@@ -1,6 +1,7 @@
 """Invertible transforms of numeric columns. Gaps and other columns pass through."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,17 +11,16 @@ from scipy import special
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names
 from pgm.core.types import Array
-from pgm.data.estimator import TableEstimator
+from pgm.estimators.base import Transformer
+from pgm.estimators.parameters import parametrized
 
 
-class Transform(TableEstimator, ABC):
+class Transform(Transformer):
     """Changes `columns`: by default, every numeric one."""
 
     _takes_gaps = True
     _domain: ClassVar[str] = "finite numbers"
-
-    def __init__(self, columns: Any = None) -> None:
-        self.columns = columns
+    columns: Any
 
     @abstractmethod
     def _forward(self, values: Array) -> Array:
@@ -50,18 +50,12 @@ class Transform(TableEstimator, ABC):
         """The rows, with the columns changed."""
         return self._apply(X, self._forward, f"takes only {self._domain}")
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and change the columns."""
-        return self.fit(X).transform(X)
-
     def inverse_transform(self, X: Any) -> Any:
         """The rows as they were before `transform`."""
         return self._apply(X, self._backward, "never gives that")
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns, which do not change."""
-        self._check_fitted()
-        return np.array(self._column_names(), dtype=object)
+    def _names_out(self, names: Array) -> Array:
+        return names
 
     def _values(self, frame: pd.DataFrame) -> Array:
         columns = []
@@ -87,12 +81,15 @@ class Transform(TableEstimator, ABC):
         return frame if isinstance(rows, pd.DataFrame) else frame.to_numpy()
 
 
+@parametrized
 class Standardize(Transform):
     """(x - `mean_`) / `scale_`, the standard deviation with divisor n. A constant becomes 0.
 
     >>> Standardize().fit_transform([[1], [3]]).tolist()
     [[-1.0], [1.0]]
     """
+
+    columns: Any = None
 
     def _learn(self, values: Array) -> None:
         finite = np.ma.masked_invalid(values)
@@ -108,14 +105,15 @@ class Standardize(Transform):
         return values * self.scale_ + self.mean_
 
 
+@parametrized
 class Log(Transform):
     """log(x + `shift`)."""
 
     _domain = "numbers above -shift, which is 0 by default"
 
-    def __init__(self, columns: Any = None, *, shift: float = 0.0) -> None:
-        self.columns = columns
-        self.shift = shift
+    columns: Any = None
+    _: KW_ONLY
+    shift: float = 0.0
 
     def _forward(self, values: Array) -> Array:
         return np.log(values + self.shift)
@@ -124,14 +122,8 @@ class Log(Transform):
         return np.exp(values) - self.shift
 
 
-class Power(Transform):
-    """x to the power `exponent`. Only an odd exponent can be undone for negative numbers."""
-
-    _domain = "numbers for which it is finite and can be undone"
-
-    def __init__(self, exponent: float = 2.0, columns: Any = None) -> None:
-        self.exponent = exponent
-        self.columns = columns
+class _Power(Transform):
+    exponent: float
 
     def _learn(self, values: Array) -> None:
         if not self.exponent:
@@ -148,32 +140,45 @@ class Power(Transform):
         return np.where(values < 0, negative, 1.0) * np.abs(values) ** exponent
 
 
-class Sqrt(Power):
+@parametrized
+class Power(_Power):
+    """x to the power `exponent`. Only an odd exponent can be undone for negative numbers."""
+
+    _domain = "numbers for which it is finite and can be undone"
+
+    exponent: float = 2.0
+    columns: Any = None
+
+
+@parametrized
+class Sqrt(_Power):
     """The square root."""
 
     _domain = "numbers of at least 0"
 
-    def __init__(self, columns: Any = None) -> None:
-        self.columns = columns
+    columns: Any = None
 
     exponent = 0.5
 
 
-class Reciprocal(Power):
+@parametrized
+class Reciprocal(_Power):
     """1 / x."""
 
     _domain = "numbers other than 0"
 
-    def __init__(self, columns: Any = None) -> None:
-        self.columns = columns
+    columns: Any = None
 
     exponent = -1.0
 
 
+@parametrized
 class Logit(Transform):
     """log(x / (1 - x))."""
 
     _domain = "numbers between 0 and 1, both left out"
+
+    columns: Any = None
 
     def _forward(self, values: Array) -> Array:
         return special.logit(values)

@@ -1,31 +1,36 @@
 """The one interface of the detectors."""
 
 from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import OutlierMixin
 
 from pgm.core.errors import check_share
 from pgm.core.types import Array
-from pgm.data.estimator import TableEstimator, labelled
+from pgm.data.estimator import Rows, labelled
+from pgm.estimators.base import TableEstimator
+from pgm.estimators.parameters import parametrized
 
 
-class Detector(TableEstimator, ABC):
+@parametrized
+class Detector(OutlierMixin, TableEstimator, ABC):
     """`fit` leaves `scores_` for the training rows, higher meaning more unusual.
 
     `threshold_` is the score that the share `contamination` of them exceeds. `anomaly_scores` and
     `predict` judge new rows.
     """
 
-    _role = "outlier_detector"
-    contamination: float
+    _: KW_ONLY
+    contamination: float = 0.05
 
     @abstractmethod
-    def _fit(self, rows: Any) -> Array:
+    def _fit(self, rows: Rows) -> Array:
         """Learn what is normal, and score the training rows."""
 
     @abstractmethod
-    def _scores(self, rows: Any) -> Array: ...
+    def _scores(self, rows: Rows) -> Array: ...
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what is normal from rows that are all, or nearly all, normal."""

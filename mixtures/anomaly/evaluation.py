@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from pgm.core.errors import PGMError, check_share
-from pgm.core.estimator import clone, named
 from pgm.core.types import RandomState
 from pgm.data.io.read import as_frame
+from pgm.estimators.base import named
 from pgm.predict import metrics
 
 

@@ -1,7 +1,7 @@
 """Anomalies by their distance from the bulk of the rows."""
 
 import math
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 from scipy.special import chdtr, chdtri
@@ -11,10 +11,13 @@ from mixtures.scales import Grain, robust_spread
 from pgm.core.errors import check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
+from pgm.data.estimator import Rows
+from pgm.estimators.parameters import parametrized
 
 _RANDOM_STARTS, _MOST_STEPS, _ROWS_TO_SEARCH, _KEPT_SHARE = 20, 30, 5000, 0.975
 
 
+@parametrized
 class RobustMahalanobis(Detector):
     """The Mahalanobis distance under a mean and covariance that anomalies cannot drag.
 
@@ -22,18 +25,11 @@ class RobustMahalanobis(Detector):
     and are refitted to all the rows near those. `fit` leaves `location_` and `covariance_`.
     """
 
-    def __init__(
-        self,
-        *,
-        support_fraction: float = 0.6,
-        contamination: float = 0.05,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.support_fraction = support_fraction
-        self.contamination = contamination
-        self.random_state = random_state
+    _: KW_ONLY
+    support_fraction: float = 0.6
+    random_state: RandomState = 0
 
-    def _fit(self, rows: Any) -> Array:
+    def _fit(self, rows: Rows) -> Array:
         numbers = self._numbers(rows)
         self._origin = np.median(numbers, axis=0)
         self._unit = np.array([robust_spread(own) or 1.0 for own in numbers.T])
@@ -49,7 +45,7 @@ class RobustMahalanobis(Detector):
         self.covariance_ = self._covariance * np.outer(self._unit, self._unit)
         return np.sqrt(_squares(points, self._mean, self._covariance))
 
-    def _scores(self, rows: Any) -> Array:
+    def _scores(self, rows: Rows) -> Array:
         points = (self._numbers(rows) - self._origin) / self._unit
         return np.sqrt(_squares(points, self._mean, self._covariance))
 

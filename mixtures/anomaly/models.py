@@ -1,26 +1,32 @@
 """Anomalies as the rows that a fitted model explains badly."""
 
+from abc import abstractmethod
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, clone
 
 from mixtures.anomaly.base import Detector
 from mixtures.checks import count_distinct
 from mixtures.clustering.kmeans import KMeans
 from mixtures.models.base import MixtureModel
 from pgm.core.errors import PGMError, check_count, check_share
-from pgm.core.estimator import clone
 from pgm.core.types import Array, RandomState
 from pgm.data.column import GAP
+from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
 from pgm.data.prepare import encode
 from pgm.data.table import Table
 from pgm.distances import pairwise
+from pgm.estimators.base import RawTableEstimator
+from pgm.estimators.parameters import parametrized
 from pgm.learning.learn import learn
 from pgm.models.network import Network
 
 
+@parametrized
 class Likelihood(Detector):
     """Minus the log-likelihood under a mixture, a density or a network.
 
@@ -36,9 +42,7 @@ class Likelihood(Detector):
 
     _takes_gaps = _takes_text = True
 
-    def __init__(self, model: Any = None, *, contamination: float = 0.05) -> None:
-        self.model = model
-        self.contamination = contamination
+    model: Any = None
 
     def explain(self, X: Any) -> pd.DataFrame:
         """For each cell, minus the log-probability of its value given the rest of its row.
@@ -61,7 +65,7 @@ class Likelihood(Detector):
             surprises[name] = np.where(unseen[position], np.inf, own)
         return pd.DataFrame(surprises, frame.index)
 
-    def _fit(self, rows: Any) -> Array:
+    def _fit(self, rows: Rows) -> Array:
         if self.model is None:
             self.model_: Any = learn(self._frame(rows))
         elif isinstance(self.model, Network):
@@ -70,7 +74,7 @@ class Likelihood(Detector):
             self.model_ = clone(self.model).fit(self._frame(rows))
         return self._scores(rows)
 
-    def _scores(self, rows: Any) -> Array:
+    def _scores(self, rows: Rows) -> Array:
         frame = self._frame(rows)
         if not (isinstance(self.model_, Network) or hasattr(self.model_, "columns_")):
             return -np.asarray(self.model_.score_samples(frame))
@@ -96,43 +100,42 @@ def _unseen(table: Table, frame: pd.DataFrame) -> list[Array]:
     ]
 
 
-class OnDesign(Detector):
+class OnDesign(Detector, RawTableEstimator):
     """A detector that works on standardised numbers and indicators of labels."""
 
-    _takes_gaps = _takes_text = True
+    @abstractmethod
+    def _learn(self, points: Array) -> None: ...
 
-    def _fit_points(self, rows: Any) -> Array:
-        table = self._prepare_numbers(rows)
+    @abstractmethod
+    def _score_points(self, points: Array, n_unseen: Array | int) -> Array:
+        """Each label never seen is a step in a new direction."""
+
+    def _fit(self, rows: Rows) -> Array:
+        table = self._prepare_numbers(rows, self.types, self.missing)
         self._design = Design(table)
-        return self._design.matrix(table)
+        self._learn(points := self._design.matrix(table))
+        return self._score_points(points, 0)
 
-    def _points(self, rows: Any) -> tuple[Array, Array]:
-        """The points, and their numbers of new labels, each a step in a new direction."""
+    def _scores(self, rows: Rows) -> Array:
         table = self._encode(rows, "gap")
-        return self._design.matrix(table), np.sum(_unseen(table, self._frame(rows)), axis=0)
+        n_unseen = np.sum(_unseen(table, self._frame(rows)), axis=0)
+        return self._score_points(self._design.matrix(table), n_unseen)
 
 
+@parametrized
 class ClusterDistance(OnDesign):
     """The distance to the nearest large k-means cluster, so that small, distant ones stand out.
 
     The large clusters are the fewest that hold the share `coverage` of the rows.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        coverage: float = 0.9,
-        contamination: float = 0.05,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.coverage = coverage
-        self.contamination = contamination
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    coverage: float = 0.9
+    random_state: RandomState = 0
 
-    def _fit(self, rows: Any) -> Array:
-        points, asked = self._fit_points(rows), check_count("n_clusters", self.n_clusters, least=1)
+    def _learn(self, points: Array) -> None:
+        asked = check_count("n_clusters", self.n_clusters, least=1)
         count = min(asked, count_distinct(points, asked))
         clusters = KMeans(count, random_state=self.random_state).fit(points)
         sizes = np.bincount(clusters.labels_, minlength=count)
@@ -141,13 +144,12 @@ class ClusterDistance(OnDesign):
         self.centers_ = clusters.cluster_centers_[
             order[: np.searchsorted(sizes[order].cumsum(), wanted) + 1]
         ]
-        return self._scores(rows)
 
-    def _scores(self, rows: Any) -> Array:
-        points, n_unseen = self._points(rows)
+    def _score_points(self, points: Array, n_unseen: Array | int) -> Array:
         return np.sqrt(pairwise(points, self.centers_).min(axis=1) ** 2 + n_unseen)
 
 
+@parametrized
 class ReconstructionError(OnDesign):
     """The squared distance from a standardised row to its image under a projection.
 
@@ -155,12 +157,9 @@ class ReconstructionError(OnDesign):
     `reduction.PCA`. By default it keeps the principal components with half of the variance.
     """
 
-    def __init__(self, projection: Any = None, *, contamination: float = 0.05) -> None:
-        self.projection = projection
-        self.contamination = contamination
+    projection: BaseEstimator | None = None
 
-    def _fit(self, rows: Any) -> Array:
-        points = self._fit_points(rows)
+    def _learn(self, points: Array) -> None:
         if self.projection is None:
             self._centre = points.mean(axis=0)
             _, sizes, axes = np.linalg.svd(points - self._centre, full_matrices=False)
@@ -168,10 +167,8 @@ class ReconstructionError(OnDesign):
             self._axes = axes[: min(count, points.shape[1] - 1)]
         else:
             self.projection_ = clone(self.projection).fit(points)
-        return self._scores(rows)
 
-    def _scores(self, rows: Any) -> Array:
-        points, n_unseen = self._points(rows)
+    def _score_points(self, points: Array, n_unseen: Array | int) -> Array:
         if self.projection is None:
             images = (points - self._centre) @ self._axes.T @ self._axes + self._centre
         else:

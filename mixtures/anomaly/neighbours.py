@@ -1,14 +1,17 @@
 """Anomalies by their distance to other rows."""
 
 from abc import abstractmethod
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
 from mixtures.anomaly.base import Detector
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array
-from pgm.distances import MetricEstimator, MetricLike, Space
+from pgm.data.estimator import Rows
+from pgm.distances import MetricLike, Space
+from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 
 
 class _ByNeighbours(Detector, MetricEstimator):
@@ -18,7 +21,7 @@ class _ByNeighbours(Detector, MetricEstimator):
     @abstractmethod
     def _from_neighbours(self, distances: Array, positions: Array) -> Array: ...
 
-    def _scores(self, rows: Any) -> Array:
+    def _scores(self, rows: Rows) -> Array:
         found = self._space.neighbours(self.n_neighbors_, self._space.encode(rows))
         return self._from_neighbours(*found)
 
@@ -30,6 +33,7 @@ class _ByNeighbours(Detector, MetricEstimator):
         return self._space.neighbours(self.n_neighbors_)
 
 
+@parametrized
 class NeighborDistance(_ByNeighbours):
     """The mean distance to the nearest rows. The recommended detector.
 
@@ -39,20 +43,12 @@ class NeighborDistance(_ByNeighbours):
     3
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        metric: MetricLike = "scaled",
-        contamination: float = 0.05,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    n_neighbors: int = 20
+    _: KW_ONLY
+    metric: MetricLike = "scaled"
+    n_jobs: int | None = None
 
-    def _fit(self, rows: Any) -> Array:
+    def _fit(self, rows: Rows) -> Array:
         self._space = self._fit_space(rows)[1]
         return self._from_neighbours(*self._own_neighbours())
 
@@ -60,26 +56,19 @@ class NeighborDistance(_ByNeighbours):
         return distances.mean(axis=1)
 
 
+@parametrized
 class LocalOutlierFactor(_ByNeighbours):
     """How much sparser a row's surroundings are than its neighbours': about 1 for a normal row.
 
     Copies of a row count once, so that they cannot make a density infinite.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        metric: MetricLike = "auto",
-        contamination: float = 0.05,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    n_neighbors: int = 20
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    n_jobs: int | None = None
 
-    def _fit(self, rows: Any) -> Array:
+    def _fit(self, rows: Rows) -> Array:
         space = self._fit_space(rows)[1]
         firsts, copies = space.distinct()
         self._space = space.subset(firsts)

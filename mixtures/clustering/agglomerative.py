@@ -1,5 +1,6 @@
 """Building a tree of clusters from the rows up."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,15 @@ from scipy.cluster import hierarchy
 from mixtures.clustering.hierarchy import Hierarchy
 from pgm.core.errors import check_choice
 from pgm.core.memory import require_memory
-from pgm.distances import MetricEstimator, MetricLike
+from pgm.distances import MetricLike
 from pgm.distances.numeric import unit_of
+from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 
 LINKAGES = ("single", "complete", "average", "centroid", "ward")
 
 
+@parametrized
 class Agglomerative(Hierarchy, MetricEstimator):
     """Merge the two closest clusters until one is left.
 
@@ -25,20 +29,12 @@ class Agglomerative(Hierarchy, MetricEstimator):
     (array([0, 0, 1, 1]), array([0, 0, 1, 2]), array([1., 2., 4.]))
     """
 
-    def __init__(
-        self,
-        n_clusters: int | None = 2,
-        *,
-        linkage: str = "ward",
-        metric: MetricLike = "auto",
-        distance_threshold: float | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.metric = metric
-        self.distance_threshold = distance_threshold
-        self.n_jobs = n_jobs
+    n_clusters: int | None = 2
+    _: KW_ONLY
+    linkage: str = "ward"
+    metric: MetricLike = "auto"
+    distance_threshold: float | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build `linkage_`, and cut it into `labels_`."""

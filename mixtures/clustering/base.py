@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import ClusterMixin
 
 from mixtures.plots import plot_clusters
 from pgm.core.types import Array, Name
-from pgm.data.estimator import TableEstimator
+from pgm.data.estimator import Rows
+from pgm.estimators.base import TableEstimator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Clusterer(TableEstimator, ABC):
+class Clusterer(ClusterMixin, TableEstimator, ABC):
     """An estimator whose `fit` leaves the cluster of each training row in `labels_`."""
 
-    _role = "clusterer"
     labels_: Array
     _index: pd.Index | None
 
@@ -38,7 +39,7 @@ class Clusterer(TableEstimator, ABC):
         """Each cluster's mean and covariance on these columns, for a model that has them."""
         return []
 
-    def _rows(self, data: Any, *, fitting: bool = False) -> Any:
+    def _rows(self, data: Any, *, fitting: bool = False) -> Rows:
         rows = super()._rows(data, fitting=fitting)
         if fitting:
             self._index = rows.index if isinstance(rows, pd.DataFrame) else None

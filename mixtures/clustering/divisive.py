@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,10 @@ from mixtures.scales import Units
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
-from pgm.distances import MetricEstimator, MetricLike, Space, neighbour_graph
+from pgm.distances import MetricLike, Space, neighbour_graph
 from pgm.distances.numeric import Minkowski
+from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 
 # From the positions of a cluster's objects, to its height and which of them go to one side.
 Splitter = Callable[[Array], tuple[float, Array]]
@@ -27,6 +30,7 @@ Splitter = Callable[[Array], tuple[float, Array]]
 _MOST_STARTS, _ROWS_PER_START = 5, 8
 
 
+@parametrized
 class Divisive(Hierarchy, MetricEstimator):
     """Split clusters in two until each holds one distinct row. It needs no table of distances.
 
@@ -38,24 +42,14 @@ class Divisive(Hierarchy, MetricEstimator):
     array([0, 0, 1, 1, 2, 2])
     """
 
-    def __init__(
-        self,
-        n_clusters: int | None = 2,
-        *,
-        split: str = "kmeans",
-        metric: MetricLike = "euclidean",
-        n_neighbors: int = 10,
-        distance_threshold: float | None = None,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.split = split
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.distance_threshold = distance_threshold
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int | None = 2
+    _: KW_ONLY
+    split: str = "kmeans"
+    metric: MetricLike = "euclidean"
+    n_neighbors: int = 10
+    distance_threshold: float | None = None
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build `linkage_`, and cut it into `labels_`."""

@@ -1,9 +1,11 @@
 """k-means."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mixtures.checks import (
     check_array,
@@ -18,12 +20,15 @@ from mixtures.scales import Units
 from pgm.core.criteria import check_weights
 from pgm.core.errors import check_choice, check_count, check_number
 from pgm.core.progress import progress
-from pgm.core.types import Array, RandomState
+from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import labelled
 from pgm.distances import pairwise
+from pgm.estimators.base import Transformer
+from pgm.estimators.parameters import parametrized
 
 
-class KMeans(Clusterer):
+@parametrized
+class KMeans(Clusterer, Transformer):
     """The centres that make the sum of squared distances, `inertia_`, small.
 
     `init` is "k-means++" (followed by a search that moves badly placed centres), "random" or an
@@ -35,26 +40,16 @@ class KMeans(Clusterer):
     ([0.5, 10.5], 1.0)
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find `cluster_centers_`, `labels_` and `inertia_`."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))
@@ -80,15 +75,14 @@ class KMeans(Clusterer):
         distances = pairwise(points, self._centres, n_jobs=self.n_jobs)
         return labelled(distances * self._units.unit[0], rows)
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """Fit, and give the distance from each row to each centre."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these rows, so that higher is better."""
         squares = self._assign(self._numbers(self._rows(X))).squares
         weights = check_weights(sample_weight, len(squares))
         return -float(squares @ weights * self._units.unit[0] ** 2)
+
+    def _names_out(self, names: Array) -> list[Name]:
+        return [f"cluster{at}" for at in range(len(self._centres))]
 
     def _assign(self, numbers: Array) -> Partition:
         return assign(self._units.scaled(numbers), self._centres, self.n_jobs)

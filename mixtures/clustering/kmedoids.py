@@ -1,8 +1,10 @@
 """k-medoids, by the eager swaps of FasterPAM (Schubert and Rousseeuw, 2021)."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
@@ -13,12 +15,15 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import labelled
-from pgm.distances import MetricEstimator, MetricLike
+from pgm.distances import MetricLike
+from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 
 _CANDIDATES_PER_CALL = 512
 _LEAST_GAIN = 1e-12  # of the cost; smaller gains are rounding, and could cycle
 
 
+@parametrized
 class KMedoids(Clusterer, MetricEstimator):
     """The rows, `medoid_indices_`, whose summed distance to the others, `inertia_`, is small.
 
@@ -29,24 +34,15 @@ class KMedoids(Clusterer, MetricEstimator):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: MetricLike = "auto",
-        n_init: int | str = "auto",
-        max_iter: int = 100,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    n_init: int | str = "auto"
+    max_iter: int = 100
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find `medoid_indices_`, those rows as `cluster_centers_`, `labels_` and `inertia_`."""
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
         max_iter = check_count("max_iter", self.max_iter, least=1)

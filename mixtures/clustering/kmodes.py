@@ -1,9 +1,11 @@
 """k-modes: k-means for labels."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
@@ -16,9 +18,12 @@ from pgm.data.column import GAP, Unknown
 from pgm.data.estimator import labelled
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table
+from pgm.estimators.base import RawTableEstimator
+from pgm.estimators.parameters import parametrized
 
 
-class KModes(Clusterer):
+@parametrized
+class KModes(Clusterer, RawTableEstimator):
     """The modes, `cluster_centers_`, from which rows differ in the fewest cells, `inertia_`.
 
     Columns are read as `pgm.learn` reads them, so numbers are binned. A gap differs from nothing.
@@ -28,31 +33,19 @@ class KModes(Clusterer):
     [['L', 'tan'], ['S', 'red']]
     """
 
-    _takes_gaps = _takes_text = True
+    n_clusters: int = 8
+    _: KW_ONLY
+    bins: Any = None
+    unknown: Unknown = "error"
+    n_init: int | str = 10
+    max_iter: int = 100
+    random_state: RandomState = 0
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        bins: Any = None,
-        types: Any = None,
-        unknown: Unknown = "error",
-        n_init: int | str = 10,
-        max_iter: int = 100,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.bins = bins
-        self.types = types
-        self.unknown = unknown
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find `cluster_centers_`, `labels_` and `inertia_`."""
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
-        table = self._prepare(self._rows(X, fitting=True), bins=self.bins, types=self.types)
+        rows = self._rows(X, fitting=True)
+        table = self._prepare(rows, bins=self.bins, types=self.types, missing=self.missing)
         cells = _Cells(table, check_weights(sample_weight, table.n_rows))
         best = run_em(
             lambda rng: cells.spread_out(n_clusters, rng),

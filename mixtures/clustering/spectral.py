@@ -1,5 +1,6 @@
 """Spectral clustering on a sparse graph."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import networkx as nx
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
+from sklearn.utils import Tags
 
 from mixtures.checks import require_distinct
 from mixtures.clustering.affinities import check_similarities, neighbour_affinities, smoothest
@@ -15,12 +17,16 @@ from mixtures.clustering.kmeans import KMeans
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, RandomState
-from pgm.data.estimator import TableEstimator, is_sparse
-from pgm.distances import MetricEstimator, MetricLike, NeighbourGraph, neighbour_graph
+from pgm.data.estimator import is_sparse
+from pgm.distances import MetricLike, NeighbourGraph, neighbour_graph
+from pgm.estimators.base import TableEstimator
+from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 
 UNLINKED = -1
 
 
+@parametrized
 class Spectral(Clusterer, MetricEstimator):
     """Cut a similarity graph where it is weakest, which finds clusters of any shape.
 
@@ -32,22 +38,13 @@ class Spectral(Clusterer, MetricEstimator):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        affinity: str = "nearest_neighbors",
-        n_neighbors: int = 10,
-        metric: MetricLike = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    affinity: str = "nearest_neighbors"
+    n_neighbors: int = 10
+    metric: MetricLike = "auto"
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find `labels_`, in the order of the rows or of the graph's nodes."""
@@ -115,7 +112,7 @@ class Spectral(Clusterer, MetricEstimator):
         options: dict[str, Any] = {"random_state": self.random_state, "n_jobs": self.n_jobs}
         return KMeans(self.n_clusters, **options).fit(points).labels_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise |= self.affinity == "precomputed"
         return tags

@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import DensityMixin
 
 from mixtures.plots import plot_density
+from pgm.core.criteria import check_weights
 from pgm.core.errors import check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Column
-from pgm.data.estimator import TableEstimator, labelled
+from pgm.data.estimator import Rows, as_pandas, labelled
+from pgm.estimators.base import TableEstimator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class DensityEstimator(TableEstimator, ABC):
+class DensityEstimator(DensityMixin, TableEstimator, ABC):
     """A density over numeric columns. A Series counts as one column."""
-
-    _role = "density_estimator"
 
     @abstractmethod
     def _log_densities(self, numbers: Array) -> Array: ...
@@ -33,9 +35,11 @@ class DensityEstimator(TableEstimator, ABC):
         rows = self._rows(X)
         return labelled(self._log_densities(self._numbers(rows)), rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The log-likelihood of all the rows together."""
-        return float(self.score_samples(X).sum())
+        logs = np.asarray(self.score_samples(X))
+        weights = check_weights(sample_weight, len(logs))
+        return float(logs[weights > 0] @ weights[weights > 0])
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Any:
         """New rows."""
@@ -47,6 +51,7 @@ class DensityEstimator(TableEstimator, ABC):
         """Draw a density of one or two columns over the rows `X`."""
         return plot_density(self, self._frame(self._rows(X)), self._column_names(), ax=ax)
 
-    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Any:
+    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Rows:
+        data = as_pandas(data)
         rows = data.to_frame() if isinstance(data, pd.Series) else data
         return super()._two_dimensional(rows, columns)

@@ -10,8 +10,10 @@ from scipy import optimize, stats
 
 from pgm.core.criteria import LikelihoodModel
 from pgm.core.errors import PGMError, check_choice
-from pgm.core.estimator import Estimator
 from pgm.core.types import Array, RandomState
+from pgm.data.estimator import as_pandas
+from pgm.estimators.base import Estimator
+from pgm.estimators.parameters import parametrized
 
 _ON_THE_LINE = {
     "normal": "norm",
@@ -30,6 +32,7 @@ _COUNTS = ("poisson", "geometric", "negative_binomial")
 DISTRIBUTIONS = (*_ON_THE_LINE, *_POSITIVE, *_COUNTS)
 
 
+@parametrized
 class Distribution(Estimator, LikelihoodModel):
     """One of `DISTRIBUTIONS`, fitted to a column. A gap is summed out, so it does not count.
 
@@ -39,8 +42,7 @@ class Distribution(Estimator, LikelihoodModel):
     {'mu': 2.0}
     """
 
-    def __init__(self, family: str = "normal") -> None:
-        self.family = family
+    family: str = "normal"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the likeliest parameters."""
@@ -102,7 +104,7 @@ def compare_distributions(X: Any, families: Iterable[str] | None = None) -> pd.D
 
 
 def _column(X: Any) -> pd.Series:
-    frame = pd.DataFrame(X)
+    frame = pd.DataFrame(as_pandas(X))
     if frame.shape[1] != 1:
         raise PGMError(f"A distribution fits one column, not {frame.shape[1]}.")
     try:

@@ -4,6 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
@@ -13,10 +14,12 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import safe_log
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
+from pgm.estimators.parameters import parametrized
 
 _RULES = ("fd", "scott", "sturges", "sqrt")
 
 
+@parametrized
 class Histogram(DensityEstimator):
     """A density that is level within each cell of a grid, and zero outside it.
 
@@ -28,10 +31,9 @@ class Histogram(DensityEstimator):
     [0.5, 0.25]
     """
 
-    def __init__(self, bins: Any = "cv") -> None:
-        self.bins = bins
+    bins: Any = "cv"
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the edges, and count the rows."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))

@@ -1,9 +1,11 @@
 """Kernel density estimation."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
@@ -13,11 +15,13 @@ from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.information import log_sum_exp
 from pgm.core.types import Array
 from pgm.distances import Space
+from pgm.estimators.parameters import parametrized
 
 _ROWS_TO_VALIDATE = 1500
 _TRIED_FACTORS = 2.0 ** np.arange(-6, 1.6, 0.25)
 
 
+@parametrized
 class KernelDensity(DensityEstimator):
     """A Gaussian bump on every row. `bandwidth_` is its standard deviation in each column.
 
@@ -29,11 +33,11 @@ class KernelDensity(DensityEstimator):
     0.3989
     """
 
-    def __init__(self, bandwidth: Any = "cv", *, n_jobs: int | None = None) -> None:
-        self.bandwidth = bandwidth
-        self.n_jobs = n_jobs
+    bandwidth: Any = "cv"
+    _: KW_ONLY
+    n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the rows, and choose the bandwidth."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))

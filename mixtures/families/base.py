@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pgm.core.estimator import Estimator
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
+from pgm.estimators.base import Estimator
 
 Profile = dict[tuple[Name, Any], Array]
 

@@ -10,8 +10,10 @@ from pgm.core.errors import PGMError, check_number
 from pgm.core.types import Array
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 
 
+@parametrized
 class Categorical(Family):
     """A table of shares per column. Its parameters are `shares[component, state]`, end to end.
 
@@ -21,8 +23,7 @@ class Categorical(Family):
 
     takes_labels = True
 
-    def __init__(self, smoothing: float = 0.1) -> None:
-        self.smoothing = smoothing
+    smoothing: float = 0.1
 
     def bind(self, table: Table, weights: Array) -> None:
         super().bind(table, weights)

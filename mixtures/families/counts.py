@@ -10,6 +10,7 @@ from mixtures.families.base import Family, Profile, observed_means
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 
 # Imaginary rows at the overall mean: enough to keep a rate off zero, too few to move it otherwise.
 _IMAGINED_ROWS = 1e-6
@@ -125,11 +126,11 @@ class Exponential(_ByMean):
         return np.maximum(super().maximise(parameters, statistics), self._floor)
 
 
+@parametrized
 class Binomial(_ByMean):
     """Successes out of `trials`, which by default is the largest value of each column."""
 
-    def __init__(self, trials: int | None = None) -> None:
-        self.trials = trials
+    trials: int | None = None
 
     def bind(self, table: Table, weights: Array) -> None:
         if self.trials is None:

@@ -14,6 +14,7 @@ from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 
@@ -48,6 +49,7 @@ class Normals:
         return -np.log(widths).sum(axis=1)
 
 
+@parametrized
 class Gaussian(Family):
     """`covariance_type` is "full", "tied" (one for all), "diag" or "spherical".
 
@@ -56,15 +58,9 @@ class Gaussian(Family):
     spherical variance at one value.
     """
 
-    def __init__(
-        self,
-        covariance_type: str = "full",
-        reg_covar: float | None = None,
-        variance: float | None = None,
-    ) -> None:
-        self.covariance_type = covariance_type
-        self.reg_covar = reg_covar
-        self.variance = variance
+    covariance_type: str = "full"
+    reg_covar: float | None = None
+    variance: float | None = None
 
     def bind(self, table: Table, weights: Array) -> None:
         super().bind(table, weights)

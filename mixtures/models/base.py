@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import DensityMixin
 
 from mixtures.checks import count_distinct, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
@@ -17,7 +19,7 @@ from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
-from pgm.data.estimator import labelled
+from pgm.data.estimator import as_pandas, labelled
 from pgm.data.table import Table
 from pgm.models.batches import with_gaps_filled
 
@@ -25,15 +27,15 @@ _CELLS_FOR_STARTS, _START_ITERATIONS = 2_000_000, 10
 _NEGLIGIBLE_LOG = -300.0  # Numbers much smaller than e to this slow the processor down.
 
 
-class MixtureModel(Clusterer, LikelihoodModel):
+class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
     """A weighted sum of components.
 
     `fit` leaves `weights_`, `labels_`, and EM's `converged_`, `n_iter_` and `trace_`. Methods that
     take rows raise an error at a label never seen, unless `unknown="gap"`.
     """
 
-    _role = "density_estimator"
     _takes_gaps = True
+    unknown: Unknown = "error"
     weights_: Array
     n_jobs: int | None
 
@@ -52,24 +54,26 @@ class MixtureModel(Clusterer, LikelihoodModel):
     @abstractmethod
     def _profile(self) -> Profile: ...
 
-    def predict_proba(self, X: Any, *, unknown: Unknown = "error") -> Any:
+    def predict_proba(self, X: Any, *, unknown: Unknown | None = None) -> Any:
         """The probability that each row comes from each component."""
         rows = self._rows(X)
-        return labelled(memberships_of(self._log_joint(self._encode(rows, unknown)))[0].T, rows)
+        return labelled(
+            memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[0].T, rows
+        )
 
-    def predict(self, X: Any, *, unknown: Unknown = "error") -> Any:
+    def predict(self, X: Any, *, unknown: Unknown | None = None) -> Any:
         """The most probable component of each row."""
         rows = self._rows(X)
-        logs = self._log_joint(self._encode(rows, unknown))
+        logs = self._log_joint(self._encode(rows, unknown or self.unknown))
         return labelled(logs.argmax(axis=0), rows, name="cluster")
 
-    def score_samples(self, X: Any, *, unknown: Unknown = "error") -> Any:
+    def score_samples(self, X: Any, *, unknown: Unknown | None = None) -> Any:
         """The log-likelihood of each row's observed cells."""
         rows = self._rows(X)
-        totals = memberships_of(self._log_joint(self._encode(rows, unknown)))[1]
+        totals = memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[1]
         return labelled(totals, rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-likelihood of the rows."""
         total, size = self._total_and_size(X, sample_weight)
         return total / size
@@ -86,8 +90,8 @@ class MixtureModel(Clusterer, LikelihoodModel):
 
     def impute(self, X: Any) -> Any:
         """The rows with each gap filled: by its expected number, or its most probable label."""
-        rows = self._rows(X)
-        table = self._encode(rows)
+        rows = self._rows(X := as_pandas(X))
+        table = self._encode(rows, self.unknown)
         guesses = self._guesses(table, memberships_of(self._log_joint(table))[0])
         filled = Table(table.columns, tuple(guesses[name] for name in table.names), table.index)
         whole = isinstance(X, pd.DataFrame) and self._input_names is not None

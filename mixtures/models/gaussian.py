@@ -1,20 +1,25 @@
 """A mixture of Gaussians, with scikit-learn's parameters and attributes."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mixtures.checks import check_array
 from mixtures.clustering.lloyd import assign
 from mixtures.families.gaussian import Gaussian
 from mixtures.models.products import Components, Layout, ProductMixture
 from pgm.core.errors import PGMError
-from pgm.core.types import Array, RandomState
+from pgm.core.types import Array
 from pgm.data.column import Column, Unknown
+from pgm.data.estimator import Rows
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 
 
+@parametrized
 class GaussianMixture(ProductMixture):
     """A mixture of Gaussians over numeric columns, which may have gaps.
 
@@ -27,36 +32,14 @@ class GaussianMixture(ProductMixture):
     ([0.0, 20.0], [0.667, 0.667])
     """
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        covariance_type: str = "full",
-        reg_covar: float | None = None,
-        variance: float | None = None,
-        weights_init: Any = None,
-        means_init: Any = None,
-        precisions_init: Any = None,
-        n_init: int | str = "auto",
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.reg_covar = reg_covar
-        self.variance = variance
-        self.weights_init = weights_init
-        self.means_init = means_init
-        self.precisions_init = precisions_init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    reg_covar: float | None = None
+    variance: float | None = None
+    weights_init: Any = None
+    means_init: Any = None
+    precisions_init: Any = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Run EM from `n_init` starts, and keep the best. A weight of 2 counts a row twice."""
         [(family, normals)] = super().fit(X, y, sample_weight)._fitted()
         self.means_ = family.means(normals)
@@ -68,11 +51,11 @@ class GaussianMixture(ProductMixture):
             return covariances[:, 0]
         return covariances[0] if self.covariance_type == "tied" else covariances
 
-    def _lay_out(self, rows: Any) -> tuple[Table, Layout]:
+    def _lay_out(self, rows: Rows) -> tuple[Table, Layout]:
         family = Gaussian(self.covariance_type, self.reg_covar, self.variance)
         return self._encode(rows), [(family, self._column_names())]
 
-    def _encode(self, rows: Any, unknown: Unknown = "error") -> Table:
+    def _encode(self, rows: Rows, unknown: Unknown = "error") -> Table:
         columns = tuple(Column(name, "continuous") for name in self._column_names())
         index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(rows))
         return Table(columns, tuple(self._numbers(rows).T.copy()), index)

@@ -1,20 +1,27 @@
 """A mixture for a raw table, with a family for each column."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any
+
+from sklearn.base import clone
 
 from mixtures.families import FAMILIES, Categorical, Family, Gaussian
 from mixtures.models.products import Layout, ProductMixture
 from pgm.core.errors import PGMError, check_choice, listing
-from pgm.core.estimator import clone
 from pgm.core.labels import sort_key
-from pgm.core.types import Name, RandomState
+from pgm.core.types import Name
+from pgm.data.column import Unknown
+from pgm.data.estimator import Rows
 from pgm.data.table import Table
+from pgm.estimators.base import RawTableEstimator
+from pgm.estimators.parameters import parametrized
 from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
 
 
-class Mixture(ProductMixture):
+@parametrized
+class Mixture(ProductMixture, RawTableEstimator):
     """Clusters a table as it is: numbers are jointly Gaussian, labels categorical, gaps summed out.
 
     Columns are typed as by `pgm.learn`, with `types` and `missing`; `columns_` says what was
@@ -27,32 +34,9 @@ class Mixture(ProductMixture):
     [0.5, 30.3]
     """
 
-    _takes_text = True
-
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        families: Any = None,
-        covariance_type: str = "full",
-        types: Mapping[Name, str] | None = None,
-        missing: Any = None,
-        n_init: int | str = "auto",
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.families = families
-        self.covariance_type = covariance_type
-        self.types = types
-        self.missing = missing
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    families: Any = None
+    unknown: Unknown = "error"
 
     def to_network(self, cluster: Name = "cluster") -> BayesianNetwork:
         """The same distribution as a network, in which `cluster` is the parent of every column."""
@@ -68,7 +52,7 @@ class Mixture(ProductMixture):
                 cpds.append(CPD(column.name, column.states, table, parents=[cluster]))
         return BayesianNetwork(cpds, columns=self.columns_)
 
-    def _lay_out(self, rows: Any) -> tuple[Table, Layout]:
+    def _lay_out(self, rows: Rows) -> tuple[Table, Layout]:
         chosen = {} if self.families is None else self.families
         if not isinstance(chosen, Mapping):
             chosen = dict.fromkeys(self._column_names(), chosen)

@@ -1,12 +1,12 @@
 """A mixture whose components are learned trees or networks."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts
 from mixtures.families import Categorical
@@ -18,8 +18,11 @@ from pgm.core.errors import check_choice, check_count, check_number
 from pgm.core.information import safe_log
 from pgm.core.labels import sort_key
 from pgm.core.threads import thread_map
-from pgm.core.types import Array, Name, RandomState
+from pgm.core.types import Array, RandomState
+from pgm.data.column import Unknown
 from pgm.data.table import Table
+from pgm.estimators.base import RawTableEstimator
+from pgm.estimators.parameters import parametrized
 
 _STEPS_PER_SEARCH, _WARM_UP_STEPS = 3, 10
 
@@ -32,7 +35,8 @@ class _State:
     seed: int
 
 
-class NetworkMixture(MixtureModel):
+@parametrized
+class NetworkMixture(MixtureModel, RawTableEstimator):
     """Each component has its own graph: a "tree" or, with `structure="network"`, any DAG.
 
     Columns are typed and binned as by `pgm.learn`. Each component gets `smoothing` imaginary rows
@@ -46,40 +50,21 @@ class NetworkMixture(MixtureModel):
     [True, True]
     """
 
-    _takes_text = True
+    n_components: int = 2
+    _: KW_ONLY
+    structure: str = "tree"
+    smoothing: float = 1.0
+    penalty: float | None = None
+    average: bool = False
+    bins: Any = None
+    n_init: int | str = 1
+    max_iter: int = 100
+    tol: float = 1e-4
+    random_state: RandomState = 0
+    n_jobs: int | None = None
+    unknown: Unknown = "error"
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        structure: str = "tree",
-        smoothing: float = 1.0,
-        penalty: float | None = None,
-        average: bool = False,
-        bins: Any = None,
-        types: Mapping[Name, str] | None = None,
-        missing: Any = None,
-        n_init: int | str = 1,
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.structure = structure
-        self.smoothing = smoothing
-        self.penalty = penalty
-        self.average = average
-        self.bins = bins
-        self.types = types
-        self.missing = missing
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Alternate between sharing out the rows and learning each component from its share."""
         rows = self._rows(X, fitting=True)
         everything = self._prepare(rows, bins=self.bins, types=self.types, missing=self.missing)

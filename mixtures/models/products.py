@@ -1,11 +1,12 @@
 """Mixtures in which each component is a product of families."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts
 from mixtures.families.base import Family, Profile
@@ -15,7 +16,9 @@ from pgm.core.errors import check_number
 from pgm.core.information import safe_log
 from pgm.core.threads import chunks, thread_map, thread_results
 from pgm.core.types import Array, Name, RandomState
+from pgm.data.estimator import Rows
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 
 _BLOCK_ROWS = 4096
 
@@ -45,20 +48,24 @@ class Sums:
         return Sums(self.components, self.masses + other.masses, added)
 
 
+@parametrized
 class ProductMixture(MixtureModel):
     """Fits `families_` by EM. A subclass says which family each column has."""
 
-    n_components: int
-    n_init: int | str
-    max_iter: int
-    tol: float
-    random_state: RandomState
+    n_components: int = 1
+    _: KW_ONLY
+    covariance_type: str = "full"
+    n_init: int | str = "auto"
+    max_iter: int = 500
+    tol: float = 1e-6
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     @abstractmethod
-    def _lay_out(self, rows: Any) -> tuple[Table, Layout]:
+    def _lay_out(self, rows: Rows) -> tuple[Table, Layout]:
         """The encoded training rows, and unfitted families with their columns."""
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Run EM from `n_init` starts, and keep the best. A weight of 2 counts a row twice."""
         everything, layout = self._lay_out(self._rows(X, fitting=True))
         table, weights = counted_rows(everything, sample_weight)

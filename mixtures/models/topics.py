@@ -1,24 +1,29 @@
 """Latent Dirichlet allocation, by variational EM."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import digamma, gammaln
+from sklearn.utils import Tags
 
 from pgm.core.em import EMResult, run_em
 from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.jit.kernels import helper, summing_kernel
 from pgm.core.threads import chunks, thread_results
-from pgm.core.types import Array, RandomState
-from pgm.data.estimator import TableEstimator, labelled
+from pgm.core.types import Array, Name, RandomState
+from pgm.data.estimator import Rows, labelled
+from pgm.estimators.base import Transformer
+from pgm.estimators.parameters import parametrized
 
 _BLOCK_DOCUMENTS, _MOST_UPDATES, _SETTLED = 512, 100, 1e-3
 
 
-class TopicModel(TableEstimator):
+@parametrized
+class TopicModel(Transformer):
     """Each row of term counts is a blend of topics, and each topic a distribution over terms.
 
     Both priors are Dirichlet concentrations, 1 / `n_components` by default. `fit` leaves each
@@ -31,26 +36,15 @@ class TopicModel(TableEstimator):
 
     _takes_sparse = True
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        *,
-        doc_topic_prior: float | None = None,
-        topic_word_prior: float | None = None,
-        n_init: int = 1,
-        max_iter: int = 100,
-        tol: float = 1e-5,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = 10
+    _: KW_ONLY
+    doc_topic_prior: float | None = None
+    topic_word_prior: float | None = None
+    n_init: int = 1
+    max_iter: int = 100
+    tol: float = 1e-5
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the topics. A run stops when the bound gains less than `tol` per word."""
@@ -60,8 +54,8 @@ class TopicModel(TableEstimator):
             raise PGMError("Every count is zero, so there are no topics to find.")
         self._blend_prior, self._term_prior = (
             1 / n_topics if value is None else check_number(name, value, positive=True)
-            for name, value in self.get_params().items()
-            if name.endswith("_prior")
+            for name in ("doc_topic_prior", "topic_word_prior")
+            for value in [getattr(self, name)]
         )
         blends = np.empty((counts.shape[0], n_topics))
 
@@ -89,10 +83,6 @@ class TopicModel(TableEstimator):
         blends = self._infer(self._counts(rows))[0]
         return labelled(blends / blends.sum(axis=1, keepdims=True), rows)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and give each topic's share of each row."""
-        return self.fit(X).transform(X)
-
     def score(self, X: Any, y: Any = None) -> float:
         """The variational lower bound on the log-likelihood of the rows."""
         return self._infer(self._counts(self._rows(X)))[1]
@@ -111,12 +101,15 @@ class TopicModel(TableEstimator):
         order = np.argsort(-self.components_, axis=1, kind="stable")[:, :n_terms]
         return pd.DataFrame(names[order].T).rename_axis(columns="topic")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
 
-    def _counts(self, rows: Any) -> csr_array:
+    def _names_out(self, names: Array) -> list[Name]:
+        return [f"topic{at}" for at in range(len(self.components_))]
+
+    def _counts(self, rows: Rows) -> csr_array:
         counts = csr_array(self._numbers(rows))
         if (counts.data < 0).any():
             name = self._column_names()[counts.indices[counts.data.argmin()]]

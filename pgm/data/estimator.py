@@ -3,13 +3,12 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, listing
-from pgm.core.estimator import Estimator
+from pgm.core.errors import NotFitted, PGMError, listing
 from pgm.core.types import Array, Name
 from pgm.data.column import Column, Unknown
 from pgm.data.column_types import decide
@@ -17,18 +16,32 @@ from pgm.data.io.read import as_frame
 from pgm.data.prepare import TableOptions, encode, prepare
 from pgm.data.table import Table
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-class TableEstimator(Estimator):
-    """An estimator that remembers the columns it was fitted on.
+
+Rows: TypeAlias = "pd.DataFrame | Array | csr_array"
+Types: TypeAlias = Mapping[Name, str] | None
+
+
+class TableReader:
+    """The part of an estimator or a metric that remembers the columns it was fitted on.
 
     Start each public method with `rows = self._rows(X, fitting=...)`, pass `rows` to `_numbers`
     or to `_prepare` and `_encode`, and hand the result to `labelled`.
     """
 
+    _takes_gaps: ClassVar[bool] = False
+    _takes_text: ClassVar[bool] = False
+    _takes_sparse: ClassVar[bool] = False
     n_features_in_: int
     feature_names_in_: Array
 
-    def _rows(self, data: Any, *, fitting: bool = False) -> Any:
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _rows(self, data: Any, *, fitting: bool = False) -> Rows:
         """A DataFrame (columns matched by name), a 2-D array or a sparse matrix."""
         rows = self._two_dimensional(data, () if fitting else getattr(self, "columns_", ()))
         if fitting:
@@ -50,13 +63,17 @@ class TableEstimator(Estimator):
             )
         return rows
 
-    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Any:
+    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Rows:
+        data = as_pandas(data)
         if is_sparse(data):
             if not self._takes_sparse:
                 raise PGMError(f"{type(self).__name__} takes no sparse data. Call .toarray().")
             rows = data.tocsr() if data.ndim == 2 else data
-        elif isinstance(data, str | os.PathLike | pd.DataFrame | dict):
-            rows = as_frame(data, columns=columns)
+        elif isinstance(data, str | os.PathLike | pd.DataFrame | Mapping):
+            rows = as_frame(dict(data) if isinstance(data, Mapping) else data, columns=columns)
+            if not rows.columns.is_unique:
+                repeated = rows.columns[rows.columns.duplicated()].unique()
+                raise PGMError(f"The table has duplicate column names: {listing(repeated)}.")
         else:
             rows = np.asarray(data)
             if rows.dtype.kind == "U":  # numpy would turn the numbers beside text into text
@@ -100,7 +117,7 @@ class TableEstimator(Estimator):
             )
         return numbers
 
-    def _floats(self, rows: Any) -> Array:
+    def _floats(self, rows: Rows) -> Array:
         if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
             return np.require(rows, np.float64, ["C", "W"])
         numbers = np.empty(rows.shape)
@@ -116,17 +133,29 @@ class TableEstimator(Estimator):
                 ) from None
         return numbers
 
-    def _frame(self, rows: Any) -> pd.DataFrame:
+    def _frame(self, rows: Rows) -> pd.DataFrame:
         frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows).infer_objects()
         return frame.set_axis(self._column_names(), axis="columns")
 
-    def _prepare(self, rows: Any, **options: Unpack[TableOptions]) -> Table:
+    def _prepare(self, rows: Rows, **options: Unpack[TableOptions]) -> Table:
         """Type and encode the training rows as `pgm.learn` does, and keep `columns_`."""
         table = prepare(self._frame(rows), **options)
         self.columns_ = table.columns + table.left_out
         return table
 
-    def _prepare_numbers(self, rows: Any, types: Mapping[Name, str] | None = None) -> Table:
+    def _prepare_with_target(
+        self, rows: Rows, labels: Any, name: Name, /, **options: Unpack[TableOptions]
+    ) -> Table:
+        """As `_prepare`, with one more column, to which the gap markers do not apply."""
+        frame = self._frame(rows).copy(deep=False)
+        if not isinstance(missing := options.get("missing"), Mapping | None):
+            options["missing"] = dict.fromkeys(frame, missing)
+        frame[name] = labels
+        table = prepare(frame, **options)
+        self.columns_ = tuple(own for own in table.columns + table.left_out if own.name != name)
+        return table
+
+    def _prepare_numbers(self, rows: Rows, types: Types = None, missing: Any = None) -> Table:
         """As `_prepare`, but numbers stay continuous, even when they have few values."""
         frame, given = self._frame(rows), dict(types or {})
         numeric = frame.select_dtypes("number", exclude="timedelta")
@@ -136,11 +165,26 @@ class TableEstimator(Estimator):
             for name in set(may_be_ids) - set(given):
                 if decide(name, numeric[name].array, "mixed", None, (), None).kind == "left out":
                     del kept[name]
-        return self._prepare(rows, kind="mixed", types=kept | given)
+        return self._prepare(rows, kind="mixed", types=kept | given, missing=missing)
 
-    def _encode(self, rows: Any, unknown: Unknown = "error") -> Table:
+    def _encode(self, rows: Rows, unknown: Unknown = "error") -> Table:
         """Encode new rows as the training rows were."""
         return encode(self._frame(rows), self.columns_, unknown=unknown)
+
+
+def as_pandas(data: Any) -> Any:
+    """Another library's table with named columns as a DataFrame, and anything else as it is."""
+    if isinstance(data, np.ndarray):
+        return pd.DataFrame(data) if data.dtype.names else data
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if isinstance(data, Table):
+        return data.to_frame()
+    if hasattr(data, "to_pandas") or hasattr(data, "compute"):
+        return as_frame(data)
+    if hasattr(data, "columns"):
+        return pd.DataFrame({name: data[name] for name in data.columns})
+    return data
 
 
 def is_sparse(data: Any) -> bool:

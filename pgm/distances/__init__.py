@@ -8,8 +8,6 @@ array([[0., 3.],
 """
 
 from pgm.distances.base import Metric
-from pgm.distances.estimator import MetricEstimator
-from pgm.distances.given import Precomputed, square_table
 from pgm.distances.graph import NeighbourGraph, neighbour_graph
 from pgm.distances.mixed import Gower, Matching
 from pgm.distances.names import METRICS, MetricLike
@@ -24,6 +22,7 @@ from pgm.distances.numeric import (
     Standardized,
 )
 from pgm.distances.objects import Edit, Jaccard, KernelInduced
+from pgm.distances.precomputed import Precomputed, square_table
 from pgm.distances.space import Space, nearest, pairwise
 
 __all__ = [
@@ -40,7 +39,6 @@ __all__ = [
     "Manhattan",
     "Matching",
     "Metric",
-    "MetricEstimator",
     "MetricLike",
     "NeighbourGraph",
     "Precomputed",

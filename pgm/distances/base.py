@@ -1,5 +1,6 @@
 """What a metric is, and the forms of data that metrics take."""
 
+import inspect
 from abc import ABC, abstractmethod
 from numbers import Number
 from typing import Any, Self, TypeAlias
@@ -7,14 +8,23 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
+from pgm.core.errors import check_choice
 from pgm.core.types import Array
-from pgm.data.estimator import TableEstimator
+from pgm.data.estimator import Rows, TableReader, as_pandas
 
 # Rows as a metric encodes them: an array or sparse matrix with one object along the first axis.
 Points: TypeAlias = Any
 
+DISTANCES = {
+    "data": "The objects: a table, an array of rows, or a list of strings or sets.",
+    "metric": 'A name in `pgm.distances.METRICS`, a `Metric`, or a function of two rows. "auto" is '
+    'Euclidean for complete numbers and "scaled" standardises them; other tables get Gower\'s.',
+    "points": "Objects as `encode` gives them.",
+    "targets": "The encoded objects to measure to.",
+}
 
-class Metric(TableEstimator, ABC):
+
+class Metric(TableReader, ABC):
     """A distance. `fit` learns what it needs from the training rows, and `encode` applies that.
 
     A subclass supplies `between`, and overrides `_learn` and `_points` as it needs.
@@ -37,16 +47,43 @@ class Metric(TableEstimator, ABC):
         """Roughly how many arithmetic steps a distance takes; it sets the size of a block."""
         return float(points.shape[1])
 
-    def _learn(self, rows: Any) -> None:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, so that a search can reach them as `metric__name`.
+
+        Parameters
+        ----------
+        deep
+            Ignored: a metric holds no estimator.
+        """
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters.
+
+        Parameters
+        ----------
+        **params
+            New values by name.
+        """
+        for name, value in params.items():
+            check_choice("parameter", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        given = (f"{name}={own!r}" for name, own in self.get_params().items() if own is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def _learn(self, rows: Rows) -> None:
         """Most metrics learn nothing."""
 
-    def _points(self, rows: Any) -> Points:
+    def _points(self, rows: Rows) -> Points:
         return self._numbers(rows)
 
 
 def as_rows(data: Any) -> Any:
     """A sequence of strings, sets or other objects as a table of one column; a table as it is."""
-    if isinstance(data, pd.Series):
+    if isinstance(data := as_pandas(data), pd.Series):
         return data.to_frame()
     if isinstance(data, np.ndarray | pd.Index) and data.ndim == 1:
         items = data.tolist()

@@ -1,6 +1,7 @@
 """Metrics on raw tables: labels, numbers and gaps."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import plain, sort_key
 from pgm.core.types import Array, Name
 from pgm.data.column import GAP, Column
+from pgm.data.estimator import Rows, Types
 from pgm.distances.base import Metric, row_label
 from pgm.distances.kernels import gower
 
 
+@dataclass(eq=False, repr=False)
 class Gower(Metric):
     """The mean difference over the columns that both rows have; 1 if they share none.
 
@@ -31,21 +34,16 @@ class Gower(Metric):
 
     _takes_gaps = _takes_text = True
 
-    def __init__(
-        self,
-        weights: Mapping[Name, float] | None = None,
-        types: Mapping[Name, str] | None = None,
-        gaps: str = "skip",
-    ) -> None:
-        self.gaps = gaps
-        self.weights = weights
-        self.types = types
+    weights: Mapping[Name, float] | None = None
+    types: Types = None
+    gaps: str = "skip"
+    missing: Any = None
 
     def between(self, points: Array, targets: Array) -> Array:
         points, targets = np.ascontiguousarray(points), np.ascontiguousarray(targets)
         return gower(points, targets, self._nominal, self._weights, self._usual)
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         frame = self._frame(rows)
         self.columns_ = self._decide(frame)
         kept = (column for column in self.columns_ if column.kind != "left out")
@@ -69,15 +67,8 @@ class Gower(Metric):
             self._usual[:] = list(map(_mean_difference, scaled, self._nominal))
 
     def _decide(self, frame: pd.DataFrame) -> tuple[Column, ...]:
-        self._prepare(frame, kind="mixed", types=self.types)
-        return tuple(
-            Column(column.name, "continuous")
-            if column.is_discrete
-            and frame[column.name].dtype.kind in "iuf"
-            and column.name not in (self.types or {})
-            else column
-            for column in self.columns_
-        )
+        self._prepare_numbers(frame, self.types, self.missing)
+        return self.columns_
 
     def _column_weights(self) -> Array:
         given = self.weights or {}
@@ -97,14 +88,15 @@ class Gower(Metric):
             raw = frame[column.name]
             encoded = column.encode(raw, "error" if self._ranked[position] else "gap")
             if column.is_discrete:
-                encoded = np.where((encoded == GAP) & raw.isna().to_numpy(), np.nan, encoded)
+                is_gap = raw.isna() | raw.isin(column.missing) if column.missing else raw.isna()
+                encoded = np.where((encoded == GAP) & is_gap.to_numpy(), np.nan, encoded)
             elif np.isinf(encoded).any():
                 row = row_label(frame, np.isinf(encoded).argmax())
                 raise PGMError(f"Column {column.name!r} has infinity in row {row!r}. Replace it.")
             values[:, position] = encoded
         return values
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         points = (self._values(self._frame(rows)) - self._origin) / self._ranges
         points[:, self._constant] = np.sign(points[:, self._constant])
         return points
@@ -113,12 +105,10 @@ class Gower(Metric):
 class Matching(Gower):
     """The share of columns on which two rows differ, among those that both have."""
 
-    gaps = "skip"
-
     def __init__(self, weights: Mapping[Name, float] | None = None) -> None:
         self.weights = weights
 
-    def _frame(self, rows: Any) -> pd.DataFrame:
+    def _frame(self, rows: Rows) -> pd.DataFrame:
         return super()._frame(rows).astype(object)  # Order among categories counts for nothing.
 
     def _decide(self, frame: pd.DataFrame) -> tuple[Column, ...]:

@@ -1,19 +1,19 @@
 """From whatever was passed as `metric` to a `Metric`."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from pgm.core.errors import check_choice
-from pgm.core.estimator import clone
-from pgm.data.estimator import is_sparse
+from pgm.data.estimator import Rows, is_sparse
 from pgm.data.io.read import as_frame
 from pgm.distances import numeric
 from pgm.distances.base import Metric
-from pgm.distances.given import Precomputed, holds_dissimilarities
 from pgm.distances.mixed import Gower, Matching
 from pgm.distances.objects import Edit, Function, Jaccard
+from pgm.distances.precomputed import Precomputed, square_table, square_table_if_any
 
 MetricLike: TypeAlias = str | Metric | Callable[[Any, Any], float]
 
@@ -42,7 +42,7 @@ def as_metric(metric: MetricLike, rows: Any = None) -> Metric:
     are Gower's distance, with gaps counted as usual differences.
     """
     if isinstance(metric, Metric):
-        return clone(metric)
+        return copy.deepcopy(metric)
     if callable(metric):
         return Function(metric)
     check_choice("metric", metric, [*METRICS, *_FOR_NUMBERS])
@@ -65,6 +65,8 @@ def is_precomputed(metric: MetricLike) -> bool:
     return isinstance(metric, Precomputed) or (isinstance(metric, str) and metric == "precomputed")
 
 
-def are_dissimilarities(data: Any, metric: MetricLike) -> bool:
-    """Whether the data are distances: because `metric` says so or, under "auto", by their form."""
-    return is_precomputed(metric) or (metric == "auto" and holds_dissimilarities(data))
+def given_dissimilarities(data: Any, metric: MetricLike) -> "Rows | None":
+    """The data as a square table, if `metric` or, under "auto", their form marks them as such."""
+    if is_precomputed(metric):
+        return square_table(data)
+    return square_table_if_any(data) if metric == "auto" else None

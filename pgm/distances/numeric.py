@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
+from pgm.data.estimator import Rows, as_pandas
 from pgm.distances.base import Metric, row_label
 from pgm.distances.kernels import minkowski
 
@@ -38,7 +39,7 @@ class Minkowski(Metric):
         norms *= self._unit
         return norms
 
-    def _numbers(self, rows: Any) -> Array:
+    def _numbers(self, rows: Rows) -> Array:
         try:
             return super()._numbers(rows)
         except PGMError as error:
@@ -48,10 +49,10 @@ class Minkowski(Metric):
 class Euclidean(Minkowski):
     """The straight-line distance."""
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         self._unit = unit_of(np.ptp(self._numbers(rows), axis=0))
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         return self._numbers(rows) / self._unit
 
 
@@ -64,11 +65,11 @@ class Manhattan(Minkowski):
 class Standardized(Minkowski):
     """Euclidean distance in standard deviations: shifting or scaling a column changes nothing."""
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         self.mean_, spread = centre_and_spread(self._numbers(rows))
         self.scale_ = np.where(spread > 0, spread, np.where(self.mean_, np.abs(self.mean_), 1.0))
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         return (self._numbers(rows) - self.mean_) / self.scale_
 
 
@@ -81,7 +82,7 @@ class Mahalanobis(Standardized):
     def __init__(self, covariance: Any = None) -> None:
         self.covariance = covariance
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         super()._learn(rows)
         if self.covariance is None:
             scaled = super()._points(rows)
@@ -95,8 +96,10 @@ class Mahalanobis(Standardized):
         self._whitening = axes / np.sqrt(np.maximum(variances, 1e-12))
 
     def _given_correlation(self) -> Array:
-        given, size = self.covariance, self.n_features_in_
+        given, size = as_pandas(self.covariance), self.n_features_in_
         if hasattr(given, "loc") and set(given.columns) == set(self._column_names()):
+            if set(given.index) != set(given.columns):  # Unlabelled rows follow the columns.
+                given = given.set_axis(given.columns)
             given = given.loc[self._column_names(), self._column_names()]
         given = np.asarray(given, dtype=np.float64)
         if given.shape == (size, size) and (np.diag(given) > 0).all():
@@ -108,7 +111,7 @@ class Mahalanobis(Standardized):
             f"The covariance must be symmetric, {size} by {size}, with variances over 0."
         )
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         # Unlike a matrix product, einsum rounds a row the same way wherever it stands.
         return np.einsum("ij,jk->ik", super()._points(rows), self._whitening)
 
@@ -118,7 +121,7 @@ class Cosine(Minkowski):
 
     _centres: ClassVar[bool] = False
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         numbers = self._numbers(rows)
         if self._centres:
             numbers = numbers - numbers[:, :1]
@@ -159,7 +162,7 @@ class GaussianInduced(Euclidean):
     def __init__(self, gamma: float | None = None) -> None:
         self.gamma = gamma
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         super()._learn(rows)
         if self.gamma is None:
             spread = centre_and_spread(self._points(rows))[1]

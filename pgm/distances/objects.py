@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
-from pgm.data.estimator import is_sparse
+from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import Metric, Points, row_label
 from pgm.distances.kernels import levenshtein
 
@@ -23,7 +23,7 @@ class Edit(Metric):
     def cost(self, points: Array) -> float:
         return 10 * (1 + sum(map(len, points)) / len(points)) ** 2
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         if rows.shape[1] != 1:
             raise PGMError(f"Edit distance takes one column of strings, not {rows.shape[1]}.")
         words = np.asarray(rows, dtype=object)[:, 0]
@@ -55,11 +55,11 @@ class Jaccard(Metric):
     def cost(self, points: Points) -> float:
         return 50 + 5 * points.nnz / points.shape[0]
 
-    def _learn(self, rows: Any) -> None:
+    def _learn(self, rows: Rows) -> None:
         items = dict.fromkeys(item for basket in _baskets(rows) or () for item in basket)
         self._positions = {item: position for position, item in enumerate(items)}
 
-    def _points(self, rows: Any) -> Points:
+    def _points(self, rows: Rows) -> Points:
         from scipy import sparse
 
         baskets = _baskets(rows)
@@ -107,7 +107,7 @@ class Function(Metric):
         values = [self.function(point, target) for point in points for target in targets]
         return np.array(values, dtype=np.float64).reshape(len(points), len(targets))
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         cells = np.array(rows)
         return cells[:, 0] if cells.dtype == object and cells.shape[1] == 1 else cells
 

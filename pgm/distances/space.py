@@ -16,12 +16,12 @@ from pgm.core.types import Array
 from pgm.data.estimator import labelled
 from pgm.data.io.read import as_frame
 from pgm.distances.base import Points, as_rows
-from pgm.distances.given import square_table
+from pgm.distances.kd_tree import Tree, first_copies
 from pgm.distances.kernels import smallest
 from pgm.distances.names import MetricLike, as_metric, is_precomputed
 from pgm.distances.numeric import Minkowski
 from pgm.distances.objects import Function
-from pgm.distances.trees import Tree, first_copies
+from pgm.distances.precomputed import square_table
 
 Result = TypeVar("Result")
 

@@ -18,8 +18,8 @@ from .plots import plot_calibration as plot_calibration
 from .plots import plot_learning_curve as plot_learning_curve
 from .plots import plot_roc as plot_roc
 from .trees import DecisionTree as DecisionTree
+from .tuning import Tuned as Tuned
 from .validation import MEASURES as MEASURES
 from .validation import MODELS as MODELS
-from .validation import Tuned as Tuned
 from .validation import cross_predict as cross_predict
 from .validation import cross_validate as cross_validate

@@ -3,19 +3,27 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import RegressorTags, Tags, column_or_1d
+from sklearn.utils.metaestimators import available_if
 
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, check_number
-from pgm.core.types import Array
+from pgm.core.types import Array, Label
 from pgm.data.column import Unknown
-from pgm.data.estimator import TableEstimator, is_sparse, labelled
+from pgm.data.estimator import Rows, as_pandas, is_sparse
 from pgm.data.io.read import as_frame
 from pgm.data.table import Table
-from pgm.predict.metrics import classes_of
+from pgm.estimators.base import RawTableEstimator, TableEstimator
+from pgm.estimators.parameters import described, parametrized, supervised
+from pgm.predict.metrics import accuracy, classes_of
 
 _MOST_WHOLE_CLASSES = 20
 
@@ -25,16 +33,16 @@ def split_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
     if y is None:
         raise PGMError("A predictor requires y to be passed, but the target y is None.")
     if isinstance(y, str | int | np.integer):
-        frame = as_frame(X)
+        frame = as_frame(as_pandas(X))
         check_choice("column", y, list(frame.columns))
         return frame.drop(columns=y), frame[y]
+    X, y = as_pandas(X), as_pandas(y)
     X = as_frame(X) if isinstance(X, str | os.PathLike | dict) and not is_sparse(X) else X
-    if not isinstance(y, pd.Series):
-        y = y if isinstance(y, list | pd.DataFrame | pd.Categorical) else np.asarray(y)
-        if np.ndim(y) == 2 and np.shape(y)[1] == 1:
-            y = pd.DataFrame(y).iloc[:, 0]
-        elif np.ndim(y) != 1:
-            raise PGMError(f"y should be a 1d array of targets, not of shape {np.shape(y)}.")
+    y = y if isinstance(y, list | pd.Series | pd.DataFrame | pd.Categorical) else np.asarray(y)
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else column_or_1d(y, warn=True)
+    elif np.ndim(y) != 1:
+        raise PGMError(f"y should be a 1d array of targets, not of shape {np.shape(y)}.")
     return X, pd.Series(y).infer_objects()
 
 
@@ -57,45 +65,44 @@ def check_target(target: pd.Series, n_rows: int) -> None:
             f"The target is a gap (NaN) in {target.isna().sum()} rows, first in row "
             f"{target.index[target.isna().argmax()]}. Keep only the labelled rows."
         )
-    if target.dtype.kind == "c" or (target.dtype.kind == "f" and np.isinf(target).any()):
-        raise PGMError("The target holds infinity or complex numbers.")
+    if target.dtype.kind == "c":
+        raise PGMError("Complex data not supported: the target holds complex numbers.")
+    if target.dtype.kind == "f" and np.isinf(target).any():
+        raise PGMError("The target holds infinity.")
 
 
 def _has_fractions(target: pd.Series) -> bool:
     return target.dtype.kind == "f" and bool((target % 1 > 0).any())
 
 
-class Predictor(TableEstimator, ABC):
-    """Predicts a target from a raw table.
+@parametrized
+class Predictor(ClassifierMixin, TableEstimator, ABC):
+    """Predicts a target from a raw table. Its answers are arrays, as scikit-learn's tools need."""
 
-    `class_weight` is "balanced", or a dict from classes to weights. A label never seen in `fit` is
-    an error, unless `unknown="gap"`. Where there is a `task`, "auto" means regression for a target
-    with fractions or over 20 different numbers, and classification otherwise.
-    """
-
-    _role = "classifier"
     _takes_gaps = _takes_text = True
     task = "classification"
-    class_weight: Any = None
-    unknown: Unknown = "error"
+
+    _: KW_ONLY
+    class_weight: str | Mapping[Label, float] | None = None
 
     @abstractmethod
-    def _fit(self, rows: Any, targets: Array, weights: Array) -> None:
+    def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
         """Learn from rows whose weights are positive. `targets` are class positions, or amounts."""
 
     @abstractmethod
-    def _outputs(self, rows: Any) -> Array:
+    def _outputs(self, rows: Rows) -> Array:
         """`probabilities[row, class]`, or one column of amounts."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn to predict `y`: the targets, or the name of their column in `X`."""
+    @supervised
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn to predict the target."""
         X, target = split_target(X, y)
         rows = self._rows(X, fitting=True)
         check_target(target, len(rows))
         weights = check_weights(sample_weight, len(rows))
         self._target_name = target.name
         self._regresses = is_regression(target, self.task)
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if self._regresses:
             targets = _amounts(target)
         else:
@@ -105,49 +112,37 @@ class Predictor(TableEstimator, ABC):
         self._fit(rows if kept.all() else rows[kept], targets[kept], weights[kept])
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any) -> Array:
         """The most probable class of each row, or its expected amount."""
-        rows = self._rows(X)
-        outputs = self._outputs(rows)
-        values = outputs[:, 0] if self._regresses else self.classes_[outputs.argmax(axis=1)]
-        return labelled(values, rows, name=self._target_name)
+        outputs = self._outputs(self._rows(X))
+        return outputs[:, 0] if self._regresses else self.classes_[outputs.argmax(axis=1)]
 
-    @property
-    def predict_proba(self) -> Any:
-        """`predict_proba(X)` gives each class's probability. A regressor does not have it."""
-        if getattr(self, "_regresses", self.task == "regression"):
-            raise AttributeError("A regressor has no predict_proba.")
+    @available_if(lambda self: self._classifies())
+    @described
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities of each row, with a column for each of `classes_`."""
+        return self._outputs(self._rows(X))
 
-        def predict_proba(X: Any) -> Any:
-            rows = self._rows(X)
-            return labelled(self._outputs(rows), rows, self.classes_.tolist())
-
-        return predict_proba
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    @supervised
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy or, for a regression, R squared."""
         X, target = split_target(X, y)
-        predicted = np.asarray(self.predict(X))
+        predicted = self.predict(X)
         check_target(target, len(predicted))
         weights = check_weights(sample_weight, len(target))
-        if not self._regresses:
-            return float(
-                np.average(predicted.astype(object) == target.to_numpy(object), weights=weights)
-            )
-        spread = weights @ (_amounts(target) - np.average(target, weights=weights)) ** 2
-        return float(1 - weights @ (_amounts(target) - predicted) ** 2 / spread)
+        if self._regresses:
+            return float(r2_score(_amounts(target), predicted, sample_weight=weights))
+        return accuracy(target, predicted, weights)
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if getattr(self, "_regresses", self.task == "regression"):
+        if not self._classifies():
             tags.estimator_type, tags.classifier_tags = "regressor", None
             tags.regressor_tags = RegressorTags()
         return tags
 
-    def _new_table(self, rows: Any) -> Table:
-        return self._encode(rows, self.unknown)
+    def _classifies(self) -> bool:
+        return not getattr(self, "_regresses", self.task == "regression")
 
     def _responses(self, targets: Array) -> Array:
         """What `_outputs` should give for these targets."""
@@ -176,6 +171,20 @@ class Predictor(TableEstimator, ABC):
         return np.array(
             [check_number("A class weight", self.class_weight.get(own, 1)) for own in classes]
         )
+
+
+@parametrized
+class TablePredictor(Predictor, RawTableEstimator):
+    """A predictor that types and encodes the columns itself."""
+
+    _: KW_ONLY
+    unknown: Unknown = "error"
+
+    def _typed(self, rows: Rows) -> Table:
+        return self._prepare_numbers(rows, self.types, self.missing)
+
+    def _new_table(self, rows: Rows) -> Table:
+        return self._encode(rows, self.unknown)
 
 
 def _amounts(target: pd.Series) -> Array:

@@ -8,12 +8,14 @@ import pandas as pd
 from scipy.special import stdtr
 
 from pgm.core.errors import PGMError, check_count, check_share
-from pgm.core.estimator import named
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
+from pgm.data.estimator import as_pandas
+from pgm.estimators.base import named
+from pgm.estimators.folds import Folds, reusable
 from pgm.learning.independence.multiple_testing import adjust_p_values
+from pgm.predict.meta import take
 from pgm.predict.validation import Trial, loss_sign
-from pgm.predict.wrapping import take
 
 
 def compare(
@@ -21,9 +23,9 @@ def compare(
     X: Any,
     y: Any,
     *,
-    cv: Any = 5,
+    cv: Folds = 5,
     repeats: int = 1,
-    scoring: Any = None,
+    scoring: str | Iterable[str] | None = None,
     positive: Label = None,
     correction: str = "holm",
     random_state: RandomState = 0,
@@ -95,13 +97,14 @@ def permutation_test(
     y: Any,
     *,
     n_permutations: int = 99,
-    cv: Any = 5,
+    cv: Folds = 5,
     scoring: str | None = None,
+    positive: Label = None,
     random_state: RandomState = 0,
 ) -> pd.Series:
     """The cross-validated `score`, its mean by `chance` over shuffles, and the `p_value`."""
-    trial, rng, means = Trial(model, X, y), np.random.default_rng(random_state), []
-    name = trial.measures(scoring)[0]
+    trial, rng, means = Trial(model, X, y, positive), np.random.default_rng(random_state), []
+    name, cv = trial.measures(scoring)[0], reusable(cv)
     for _ in progress(range(1 + check_count("n_permutations", n_permutations, 1)), "Permutations"):
         means.append(trial.mean(trial.splits(cv, 1, rng), name))
         trial.target = trial.target.iloc[rng.permutation(len(trial.target))].set_axis(
@@ -119,22 +122,25 @@ def learning_curve(
     y: Any,
     sizes: Iterable[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
     *,
-    cv: Any = 5,
+    cv: Folds = 5,
     scoring: str | None = None,
+    positive: Label = None,
     random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """The measure on training and on held-out rows, for each model, size and fold.
 
     A size is a number of rows or, as a float, a share of the training fold.
     """
-    rows, sizes = [], list(sizes)
+    rows, sizes, cv = [], list(sizes), reusable(cv)
     for label, model in named(models).items():
-        trial, rng = Trial(model, X, y), np.random.default_rng(random_state)
+        trial, rng = Trial(model, X, y, positive), np.random.default_rng(random_state)
         name, splits = trial.measures(scoring)[0], trial.splits(cv, 1, random_state)
         most = min(len(train) for train, _ in splits)
         counts = [_count(size, most) for size in sizes]
         for fold, (train, test) in enumerate(progress(splits, "Folds")):
-            order = trial.by_class(rng.permutation(train))
+            order = rng.permutation(train)
+            if not trial.regresses:  # Evenly spaced rows then keep the shares of the classes.
+                order = order[np.argsort(pd.factorize(trial.target)[0][order], kind="stable")]
             for count in counts:
                 some = np.sort(order[np.linspace(0, len(order) - 1, count).astype(int)])
                 fitted = trial.fit(some)
@@ -158,7 +164,7 @@ def bias_variance(
     *,
     truth: Any = None,
     repeats: int = 30,
-    cv: Any = 3,
+    cv: Folds = 3,
     random_state: RandomState = 0,
 ) -> pd.Series:
     """Split the held-out squared `loss` into `noise`, `bias` (squared) and `variance`.
@@ -194,7 +200,12 @@ def bias_variance(
     if truth is None:
         noise = scale * _spread_among_equals(pd.DataFrame(trial.rows), observed)
     else:
-        noise = scale * ((observed - np.reshape(truth, observed.shape)) ** 2).sum(axis=1).mean()
+        if isinstance(truth := as_pandas(truth), pd.DataFrame) and set(truth) == set(trial.classes):
+            truth = truth.reindex(columns=trial.classes)
+        noise = (
+            scale
+            * ((observed - np.reshape(np.asarray(truth), observed.shape)) ** 2).sum(axis=1).mean()
+        )
     bias = loss - variance - np.nan_to_num(noise)
     return pd.Series({"loss": loss, "noise": noise, "bias": bias, "variance": variance})
 

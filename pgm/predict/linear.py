@@ -1,7 +1,6 @@
 """Linear classifiers, on standardised numbers and indicators of labels."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,11 @@ from scipy import optimize, special
 from pgm.core.errors import check_count, check_number
 from pgm.core.jit.kernels import summing_kernel
 from pgm.core.progress import progress
-from pgm.core.types import Array, Name, RandomState
-from pgm.data.column import Unknown
+from pgm.core.types import Array, RandomState
+from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
-from pgm.predict.base import Predictor
+from pgm.estimators.parameters import parametrized
+from pgm.predict.base import TablePredictor
 
 
 def fit_logistic(
@@ -55,16 +55,14 @@ def fit_logistic(
     return slopes, float((ridge * slopes**2).sum() / 2 - found.fun), max(found.nit, 1)
 
 
-class _Linear(Predictor):
-    types: Mapping[Name, str] | None
-
+class _Linear(TablePredictor):
     @property
     def coefficients_(self) -> pd.DataFrame:
         """`coef_`, with a row for each feature. Two classes have one column, for the second."""
         return pd.DataFrame(self.coef_.T, self._design.features, self.classes_[-len(self.coef_) :])
 
-    def _features(self, rows: Any) -> Array:
-        table = self._prepare_numbers(rows, self.types)
+    def _features(self, rows: Rows) -> Array:
+        table = self._typed(rows)
         self._design = Design(table)
         return self._design.matrix(table)
 
@@ -73,14 +71,15 @@ class _Linear(Predictor):
         self.coef_: Array = slopes[:-1].T / self._design.unit
         self.intercept_ = slopes[-1] - self.coef_ @ self._design.origin
 
-    def _scores(self, rows: Any) -> Array:
+    def _scores(self, rows: Rows) -> Array:
         scores = self._design.matrix(self._new_table(rows)) @ self._slopes[:-1] + self._slopes[-1]
         return np.pad(scores, ((0, 0), (len(self.classes_) - scores.shape[1], 0)))
 
-    def _outputs(self, rows: Any) -> Array:
+    def _outputs(self, rows: Rows) -> Array:
         return special.softmax(self._scores(rows), axis=1)
 
 
+@parametrized
 class LogisticRegression(_Linear):
     """Multinomial logistic regression, with an L2 penalty of strength 1 / `C` on `coef_`.
 
@@ -90,24 +89,12 @@ class LogisticRegression(_Linear):
     ['b']
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        *,
-        standardize: bool = False,
-        max_iter: int = 1000,
-        types: Mapping[Name, str] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-    ) -> None:
-        self.C = C
-        self.standardize = standardize
-        self.max_iter = max_iter
-        self.types = types
-        self.class_weight = class_weight
-        self.unknown = unknown
+    C: float = 1.0
+    _: KW_ONLY
+    standardize: bool = False
+    max_iter: int = 1000
 
-    def _fit(self, rows: Any, targets: Array, weights: Array) -> None:
+    def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
         features = self._features(rows)
         strength = 0.0 if np.inf == self.C else 1 / check_number("C", self.C, positive=True)
         units = np.ones(features.shape[1]) if self.standardize else self._design.unit
@@ -120,28 +107,18 @@ class LogisticRegression(_Linear):
         self._keep(slopes)
 
 
+@parametrized
 class Perceptron(_Linear):
     """Rosenblatt's rule. It stops at the first pass with no mistake, or else averages its steps.
 
     Its `predict_proba` ranks the classes, but is not calibrated.
     """
 
-    def __init__(
-        self,
-        *,
-        max_iter: int = 100,
-        types: Mapping[Name, str] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-        random_state: RandomState = 0,
-    ) -> None:
-        self.max_iter = max_iter
-        self.types = types
-        self.class_weight = class_weight
-        self.unknown = unknown
-        self.random_state = random_state
+    _: KW_ONLY
+    max_iter: int = 100
+    random_state: RandomState = 0
 
-    def _fit(self, rows: Any, targets: Array, weights: Array) -> None:
+    def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
         features = np.column_stack([self._features(rows), np.ones(len(targets))])
         rng, steps = np.random.default_rng(self.random_state), weights / weights.mean()
         slopes, totals = np.zeros((2, len(self.classes_), features.shape[1]))

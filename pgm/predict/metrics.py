@@ -1,118 +1,160 @@
-"""Losses and scores of predictions. The `positive` class is by default the last in order."""
-
-from typing import Any
+"""Losses and scores of predictions: scikit-learn's, for any labels and with our conventions."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn import metrics
 
+from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import sort_key
+from pgm.core.options import documented
 from pgm.core.types import Array, Label
+from pgm.data.estimator import as_pandas
+from pgm.estimators.parameters import GLOSSARY
+
+Weights = ArrayLike | None
 
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
+_described = documented(
+    GLOSSARY,
+    {
+        "predicted": "The predicted class or amount of each row.",
+        "scores": "One number per row, higher for the positive class; or a column for each class, "
+        "labelled or else in sorted order.",
+    },
+)
 
 
-def zero_one_loss(truth: Any, predicted: Any) -> float:
+@_described
+def zero_one_loss(truth: ArrayLike, predicted: ArrayLike, sample_weight: Weights = None) -> float:
     """The share of wrong labels."""
-    return 1.0 - accuracy(truth, predicted)
+    return 1.0 - accuracy(truth, predicted, sample_weight)
 
 
-def accuracy(truth: Any, predicted: Any) -> float:
+@_described
+def accuracy(truth: ArrayLike, predicted: ArrayLike, sample_weight: Weights = None) -> float:
     """The share of right labels."""
-    return float(np.equal(*_paired(truth, predicted, object)).mean())
+    first, second, weights = _paired(truth, predicted, object, sample_weight)
+    return float(np.average(first == second, weights=weights))
 
 
-def absolute_loss(truth: Any, predicted: Any) -> float:
+@_described
+def absolute_loss(truth: ArrayLike, predicted: ArrayLike, sample_weight: Weights = None) -> float:
     """The mean absolute error."""
-    return float(np.abs(np.subtract(*_paired(truth, predicted, float))).mean())
+    *pair, weights = _paired(truth, predicted, float, sample_weight)
+    return float(metrics.mean_absolute_error(*pair, sample_weight=weights))
 
 
-def squared_loss(truth: Any, predicted: Any) -> float:
+@_described
+def squared_loss(truth: ArrayLike, predicted: ArrayLike, sample_weight: Weights = None) -> float:
     """The mean squared error."""
-    return float((np.subtract(*_paired(truth, predicted, float)) ** 2).mean())
+    *pair, weights = _paired(truth, predicted, float, sample_weight)
+    return float(metrics.mean_squared_error(*pair, sample_weight=weights))
 
 
-def rmse(truth: Any, predicted: Any) -> float:
+@_described
+def rmse(truth: ArrayLike, predicted: ArrayLike, sample_weight: Weights = None) -> float:
     """The root of the mean squared error."""
-    return squared_loss(truth, predicted) ** 0.5
+    return squared_loss(truth, predicted, sample_weight) ** 0.5
 
 
-def log_loss(truth: Any, probabilities: Any) -> float:
+@_described
+def log_loss(truth: ArrayLike, probabilities: ArrayLike, sample_weight: Weights = None) -> float:
     """Minus the mean log-probability of the true class, with none taken as less than 2e-16.
 
-    `probabilities` has a column for each class: labelled, or else in sorted order.
+    Parameters
+    ----------
+    probabilities
+        A column for each class, labelled or else in sorted order; or the second class's alone.
     """
-    labels, table = _by_class(truth, probabilities)
+    table = _by_class(truth, probabilities)
+    labels, _, weights = _paired(truth, table.iloc[:, 0], object, sample_weight)
     given = (table.to_numpy() * (labels[:, None] == table.columns.to_numpy(object))).sum(axis=1)
-    return float(-np.log(np.maximum(given, _LEAST_PROBABILITY)).mean())
+    return float(-np.average(np.log(np.maximum(given, _LEAST_PROBABILITY)), weights=weights))
 
 
-def confusion(truth: Any, predicted: Any) -> pd.DataFrame:
+@_described
+def confusion(truth: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
     """Counts, with a row for each true class and a column for each predicted one."""
-    pair = _paired(truth, predicted, object)
-    classes = pd.Index(classes_of(np.concatenate(pair)), dtype=object, tupleize_cols=False)
-    counts = np.zeros((len(classes), len(classes)), np.int64)
-    np.add.at(counts, tuple(classes.get_indexer(pd.Index(own, dtype=object)) for own in pair), 1)
+    classes, codes = _coded(*_paired(truth, predicted, object)[:2])
+    counts = metrics.confusion_matrix(*codes, labels=range(len(classes) + 1))[:-1, :-1]
     return pd.DataFrame(counts, classes.rename("true"), classes.rename("predicted"))
 
 
-def precision(truth: Any, predicted: Any, positive: Label = None) -> float:
-    """The share of predicted positives that are right. More classes get their plain mean."""
-    hits, false_alarms, _, _ = _outcomes(truth, predicted, positive)
-    return _mean_ratio(hits, hits + false_alarms)
+@_described
+def precision(
+    truth: ArrayLike, predicted: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> float:
+    """The share of predicted positives that are right."""
+    _, false_alarms, _, hits = _outcomes(truth, predicted, positive, sample_weight)
+    return _mean_share(hits, false_alarms)
 
 
-def recall(truth: Any, predicted: Any, positive: Label = None) -> float:
+@_described
+def recall(
+    truth: ArrayLike, predicted: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> float:
     """The share of positives that are found; also called `sensitivity`."""
-    hits, _, misses, _ = _outcomes(truth, predicted, positive)
-    return _mean_ratio(hits, hits + misses)
+    _, _, misses, hits = _outcomes(truth, predicted, positive, sample_weight)
+    return _mean_share(hits, misses)
 
 
 sensitivity = recall
 
 
-def specificity(truth: Any, predicted: Any, positive: Label = None) -> float:
+@_described
+def specificity(
+    truth: ArrayLike, predicted: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> float:
     """The share of negatives that are predicted to be negative."""
-    _, false_alarms, _, rejections = _outcomes(truth, predicted, positive)
-    return _mean_ratio(rejections, rejections + false_alarms)
+    return _mean_share(*_outcomes(truth, predicted, positive, sample_weight)[:2])
 
 
-def f1(truth: Any, predicted: Any, positive: Label = None) -> float:
+@_described
+def f1(
+    truth: ArrayLike, predicted: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> float:
     """The harmonic mean of precision and recall."""
-    hits, false_alarms, misses, _ = _outcomes(truth, predicted, positive)
-    return _mean_ratio(2 * hits, 2 * hits + false_alarms + misses)
+    _, false_alarms, misses, hits = _outcomes(truth, predicted, positive, sample_weight)
+    return _mean_share(2 * hits, false_alarms + misses)
 
 
-def auc(truth: Any, scores: Any, positive: Label = None) -> float:
+@_described
+def auc(
+    truth: ArrayLike, scores: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> float:
     """The chance that a positive row outscores a negative one, with ties counted half.
-
-    `scores` is one number per row, or a column per class. Over two classes get their plain mean.
 
     >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
     """
     classes = classes_of(truth)
     if positive is None and len(classes) > 2 and np.ndim(scores) == 2:
-        return float(np.mean([auc(truth, scores, own) for own in classes]))
-    curve = roc(truth, scores, positive)
-    return float(np.trapezoid(curve["sensitivity"], curve["false_positive_rate"]))
+        return float(np.mean([auc(truth, scores, own, sample_weight) for own in classes]))
+    curve = roc(truth, scores, positive, sample_weight)
+    return float(metrics.auc(curve["false_positive_rate"], curve["sensitivity"]))
 
 
-def roc(truth: Any, scores: Any, positive: Label = None) -> pd.DataFrame:
+@_described
+def roc(
+    truth: ArrayLike, scores: ArrayLike, positive: Label = None, sample_weight: Weights = None
+) -> pd.DataFrame:
     """The rates of false and true positives among the rows that reach each threshold."""
     is_positive, values = positive_scores(truth, scores, positive)
-    if is_positive.all() or not is_positive.any():
+    weights = check_weights(sample_weight, len(values))
+    if not np.ptp(is_positive[weights > 0] * 1):
         raise PGMError("A ROC curve and its area need both positive and negative rows.")
-    thresholds, ranks = np.unique(-values, return_inverse=True)
-    false, true = (
-        np.append(0, np.bincount(ranks, own).cumsum() / own.sum())
-        for own in (~is_positive, is_positive)
+    levels, ranks = np.unique(values, return_inverse=True)  # scikit-learn refuses infinite scores.
+    false, true, reached = metrics.roc_curve(
+        is_positive, ranks, sample_weight=weights, drop_intermediate=False
     )
-    levels = np.append(np.inf, -thresholds)
+    levels = np.append(np.inf, levels[reached[1:].astype(int)])
     return pd.DataFrame({"threshold": levels, "false_positive_rate": false, "sensitivity": true})
 
 
-def positive_scores(truth: Any, scores: Any, positive: Label) -> tuple[Array, Array]:
+@_described
+def positive_scores(truth: ArrayLike, scores: ArrayLike, positive: Label) -> tuple[Array, Array]:
     """Which rows are positive, and each row's score for the positive class."""
     classes = classes_of(truth)
     if positive is None and len(classes) > 2:
@@ -120,18 +162,26 @@ def positive_scores(truth: Any, scores: Any, positive: Label) -> tuple[Array, Ar
     positive = classes[-1] if positive is None else positive
     check_choice("class", positive, classes)
     if np.ndim(scores) == 2:
-        table = _by_class(truth, scores)[1]
+        table = _by_class(truth, scores)
         scores = table.to_numpy() @ (table.columns.to_numpy(object) == positive)
-    labels, values = _paired(truth, scores, object)
+    labels, values, _ = _paired(truth, scores, object)
     return labels == positive, values.astype(float)
 
 
-def classes_of(labels: Any) -> list[Label]:
-    """The different labels, in order."""
+def classes_of(labels: ArrayLike) -> list[Label]:
+    """The different labels, in order.
+
+    Parameters
+    ----------
+    labels
+        A class for each row. Gaps are left out.
+    """
     return sorted(pd.Series(labels).dropna().unique().tolist(), key=sort_key)
 
 
-def _paired(truth: Any, predicted: Any, kind: Any) -> tuple[Array, Array]:
+def _paired(
+    truth: ArrayLike, predicted: ArrayLike, kind: DTypeLike, weights: Weights = None
+) -> tuple[Array, Array, Array]:
     first, second = np.asarray(truth, dtype=kind), np.asarray(predicted, dtype=kind)
     if first.ndim != 1 or first.shape != second.shape or not len(first):
         raise PGMError(
@@ -140,33 +190,38 @@ def _paired(truth: Any, predicted: Any, kind: Any) -> tuple[Array, Array]:
         )
     if (gaps := pd.isna(first) | pd.isna(second)).any():
         raise PGMError(f"The value at position {gaps.argmax()} is a gap. Leave that row out.")
-    return first, second
+    if kind is float and np.isinf([first, second]).any():
+        raise PGMError("An amount is infinite, and so is the loss.")
+    return first, second, check_weights(weights, len(first))
 
 
-def _by_class(truth: Any, scores: Any) -> tuple[Array, pd.DataFrame]:
-    if not isinstance(scores, pd.DataFrame):
-        scores, classes = np.asarray(scores, dtype=float), classes_of(truth)
-        if scores.ndim == 1:
-            scores = np.column_stack([1 - scores, scores])
-        if scores.shape[1] != len(classes):
-            raise PGMError(f"There are {len(classes)} classes, but {scores.shape[1]} columns.")
-        scores = pd.DataFrame(scores, columns=classes)
-    return _paired(truth, scores.iloc[:, 0], object)[0], scores
+def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
+    if isinstance(table := as_pandas(scores), pd.DataFrame):
+        return table
+    table, classes = np.asarray(scores, dtype=float), classes_of(truth)
+    if table.ndim == 1:
+        table = np.column_stack([1 - table, table])
+    if table.shape[1] != len(classes):
+        raise PGMError(f"There are {len(classes)} classes, but {table.shape[1]} columns.")
+    return pd.DataFrame(table, columns=classes)
 
 
-def _outcomes(truth: Any, predicted: Any, positive: Label) -> tuple[Array, ...]:
-    """Hits, false alarms, misses and right rejections, for each class that counts as positive."""
-    table = confusion(truth, predicted)
-    counts, classes = table.to_numpy(), table.index.tolist()
+def _coded(*pair: Array) -> tuple[pd.Index, list[Array]]:
+    """The classes, and positions among them: scikit-learn takes no labels of mixed types."""
+    classes = pd.Index(classes_of(np.concatenate(pair)), dtype=object, tupleize_cols=False)
+    return classes, [classes.get_indexer(pd.Index(own, dtype=object)) for own in pair]
+
+
+def _outcomes(truth: ArrayLike, predicted: ArrayLike, positive: Label, weights: Weights) -> Array:
+    """Right rejections, false alarms, misses and hits, for each class that counts as positive."""
+    *pair, weights = _paired(truth, predicted, object, weights)
+    classes, codes = _coded(*pair)
+    outcomes = metrics.multilabel_confusion_matrix(*codes, sample_weight=weights).reshape(-1, 4).T
     if positive is None:
-        chosen = list(range(len(classes))) if len(classes) > 2 else [-1]
-    else:
-        check_choice("class", positive, classes)
-        chosen = [classes.index(positive)]
-    hits, claimed, actual = counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1)
-    outcomes = hits, claimed - hits, actual - hits, counts.sum() - claimed - actual + hits
-    return tuple(own[chosen] for own in outcomes)
+        return outcomes if len(classes) > 2 else outcomes[:, -1:]
+    check_choice("class", positive, classes.tolist())
+    return outcomes[:, [classes.get_loc(positive)]]
 
 
-def _mean_ratio(parts: Array, wholes: Array) -> float:
-    return float(np.mean(parts / np.maximum(wholes, 1)))
+def _mean_share(right: Array, wrong: Array) -> float:
+    return float(np.mean(right / np.where(right + wrong > 0, right + wrong, 1)))

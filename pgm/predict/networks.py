@@ -3,6 +3,7 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any
 
 import networkx as nx
@@ -13,56 +14,56 @@ from pgm.core.errors import check_choice, check_number
 from pgm.core.information import mutual_information
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
+from pgm.core.regression import EXACT, Moments
 from pgm.core.types import Array, Name, RandomState
-from pgm.data.column import Unknown
 from pgm.data.counting.counter import count
-from pgm.data.prepare import prepare
+from pgm.data.estimator import Rows
 from pgm.data.table import Table
+from pgm.estimators.parameters import parametrized
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
 from pgm.learning.learn import learn
 from pgm.learning.parameters.fit import fit
 from pgm.models.bayesian import BayesianNetwork
-from pgm.predict.base import Predictor
-
-_LEAST_VARIANCE_SHARE = 1e-9
+from pgm.predict.base import TablePredictor
 
 
-class _ByNetwork(Predictor):
+@parametrized
+class _ByNetwork(TablePredictor):
     kind = "discrete"
-    bins: Any
-    types: Mapping[Name, str] | None
+
+    _: KW_ONLY
+    bins: Any = None
 
     @abstractmethod
     def _learn(self, table: Table) -> BayesianNetwork: ...
 
-    def _fit(self, rows: Any, targets: Array, weights: Array) -> None:
+    def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
         check_choice("kind", self.kind, ("discrete", "mixed"))
-        frame = self._frame(rows).copy(deep=False)
         self.target_: Name = "class" if self._target_name is None else self._target_name
-        while self.target_ in frame:
+        while self.target_ in self._column_names():
             self.target_ = f"{self.target_}_"
-        frame[self.target_] = pd.Categorical.from_codes(targets, self.classes_)
-        table = prepare(
-            frame,
+        table = self._prepare_with_target(
+            rows,
+            pd.Categorical.from_codes(targets, self.classes_),
+            self.target_,
             kind=self.kind,
             bins=self.bins,
             types=self.types,
+            missing=self.missing,
             weights=None if (weights == 1).all() else weights,
             target=self.target_,
         )
-        self.columns_ = tuple(
-            own for own in table.columns + table.left_out if own.name != self.target_
-        )
         self.network_ = self._learn(table)
 
-    def _outputs(self, rows: Any) -> Array:
+    def _outputs(self, rows: Rows) -> Array:
         return np.asarray(self.network_.predict_proba(self._new_table(rows), self.target_))
 
     def _features(self, table: Table) -> list[Name]:
         return sorted((name for name in table.names if name != self.target_), key=sort_key)
 
 
+@parametrized
 class NaiveBayes(_ByNetwork):
     """Columns are independent given the class: labels with `alpha` added to each count, and
     numbers Gaussian or, with `kind="discrete"`, binned. Gaps are summed out.
@@ -72,22 +73,9 @@ class NaiveBayes(_ByNetwork):
     ['no']
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        kind: str = "mixed",
-        bins: Any = None,
-        types: Mapping[Name, str] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-    ) -> None:
-        self.alpha = alpha
-        self.kind = kind
-        self.bins = bins
-        self.types = types
-        self.class_weight = class_weight
-        self.unknown = unknown
+    alpha: float = 1.0
+    _: KW_ONLY
+    kind: str = "mixed"
 
     def _learn(self, table: Table) -> BayesianNetwork:
         alpha, at = check_number("alpha", self.alpha), table.position(self.target_)
@@ -106,44 +94,27 @@ class NaiveBayes(_ByNetwork):
 
     def _gaussian(self, pair: Table) -> GaussianCPD:
         """The CPD of the second column given the first, which is the class."""
-        pair = pair.take(~pair.gaps(1))
         column, classes, values = pair.columns[1], pair.values[0].astype(np.int64), pair.values[1]
-        weights = np.ones(pair.n_rows) if pair.weights is None else pair.weights
-        origin, size = np.average(values, weights=weights), len(self.classes_)
-        moved, masses = values - origin, np.bincount(classes, weights, size)
-        overall = np.average(moved**2, weights=weights) or 1.0
-        means = np.bincount(classes, weights * moved, size) / np.where(masses, masses, 1.0)
-        scatters = np.bincount(classes, weights * (moved - means[classes]) ** 2, size)
+        weights = np.where(pair.gaps(1), 0.0, 1.0 if pair.weights is None else pair.weights)
+        moments = Moments.of(values[None], weights, classes, (len(self.classes_),))
+        [mean], [[overall]] = moments.pooled()
+        masses, scatters = moments.counts, moments.scatters[:, 0, 0]
         # A class with one value shows no spread, so it borrows one imaginary row's worth.
-        is_flat = scatters <= _LEAST_VARIANCE_SHARE * overall * masses
-        variances = np.where(
-            is_flat, overall / (masses + 1), scatters / np.where(masses, masses, 1.0)
-        )
-        return GaussianCPD(
-            column.name, origin + means, variance=variances, discrete_parents=[self.target_]
-        )
+        variances = (overall or 1.0) / (masses + 1)
+        np.divide(scatters, masses, out=variances, where=scatters > EXACT * overall * masses)
+        means = np.where(masses > 0, moments.means[:, 0], mean)
+        return GaussianCPD(column.name, means, variance=variances, discrete_parents=[self.target_])
 
 
+@parametrized
 class TAN(_ByNetwork):
     """Naive Bayes plus the tree of the strongest links among the columns, given the class.
 
     Numbers are binned to keep what they say about the class. `prior` is that of `pgm.fit`.
     """
 
-    def __init__(
-        self,
-        *,
-        prior: Any = None,
-        bins: Any = None,
-        types: Mapping[Name, str] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-    ) -> None:
-        self.prior = prior
-        self.bins = bins
-        self.types = types
-        self.class_weight = class_weight
-        self.unknown = unknown
+    _: KW_ONLY
+    prior: Any = None
 
     def _learn(self, table: Table) -> BayesianNetwork:
         features, links = self._features(table), nx.Graph()
@@ -156,6 +127,7 @@ class TAN(_ByNetwork):
         return fit([(self.target_, name) for name in features] + tree, table, prior=self.prior)
 
 
+@parametrized
 class NetworkClassifier(_ByNetwork):
     """The class's posterior in a network that `pgm.learn` finds.
 
@@ -163,28 +135,12 @@ class NetworkClassifier(_ByNetwork):
     `options` is a dict of further options for `pgm.learn`, such as `score` or `tiers`.
     """
 
-    def __init__(
-        self,
-        search: Any = "order_search",
-        *,
-        augmented: bool = False,
-        kind: str = "discrete",
-        bins: Any = None,
-        types: Mapping[Name, str] | None = None,
-        options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-        random_state: RandomState = 0,
-    ) -> None:
-        self.search = search
-        self.augmented = augmented
-        self.kind = kind
-        self.bins = bins
-        self.types = types
-        self.options = options
-        self.class_weight = class_weight
-        self.unknown = unknown
-        self.random_state = random_state
+    search: Any = "order_search"
+    _: KW_ONLY
+    augmented: bool = False
+    kind: str = "discrete"
+    options: Mapping[str, Any] | None = None
+    random_state: RandomState = 0
 
     def _learn(self, table: Table) -> BayesianNetwork:
         options = {"random_state": self.random_state, **(self.options or {})}

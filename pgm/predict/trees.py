@@ -1,26 +1,28 @@
 """Decision trees for classification and regression."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
 from pgm.core.errors import check_count, check_number, listing
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
-from pgm.core.types import Array, Name, RandomState
-from pgm.data.column import GAP, Unknown
+from pgm.core.types import Array, RandomState
+from pgm.data.column import GAP
+from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.predict.base import Predictor
-from pgm.predict.nodes import LEAF, Coded, Nodes, grow
+from pgm.estimators.parameters import parametrized
+from pgm.predict.base import TablePredictor
+from pgm.predict.tree_nodes import LEAF, Coded, Nodes, grow
 
 _MOST_THRESHOLDS, _FOLDS = 1024, 5
 _PRICES = np.append(np.geomspace(1, 1e-6, 60), 0.0)  # of a leaf, as shares of the root's error
 
 
-class DecisionTree(Predictor):
+@parametrized
+class DecisionTree(TablePredictor):
     """Binary splits on numbers, on sets of labels, and on gaps. `print` shows the tree.
 
     With `prune`, five-fold cross-validation chooses the size with the least squared error.
@@ -32,29 +34,15 @@ class DecisionTree(Predictor):
     age >= 19.5: 'full' (0.83 of 2 rows)
     """
 
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = None,
-        min_samples_leaf: float = 1,
-        prune: bool = True,
-        task: str = "auto",
-        types: Mapping[Name, str] | None = None,
-        class_weight: Any = None,
-        unknown: Unknown = "error",
-        random_state: RandomState = 0,
-    ) -> None:
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.prune = prune
-        self.task = task
-        self.types = types
-        self.class_weight = class_weight
-        self.unknown = unknown
-        self.random_state = random_state
+    _: KW_ONLY
+    max_depth: int | None = None
+    min_samples_leaf: float = 1
+    prune: bool = True
+    task: str = "auto"
+    random_state: RandomState = 0
 
-    def _fit(self, rows: Any, targets: Array, weights: Array) -> None:
-        table = self._prepare_numbers(rows, self.types)
+    def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
+        table = self._typed(rows)
         table = table.select(sorted(table.names, key=sort_key))
         self._columns = table.columns
         pairs = zip(table.columns, table.values, strict=True)
@@ -90,7 +78,7 @@ class DecisionTree(Predictor):
         )
         self.n_leaves_ = sum(int(nodes.column[node] == LEAF) for node, *_ in self._walk())
 
-    def _outputs(self, rows: Any) -> Array:
+    def _outputs(self, rows: Rows) -> Array:
         coded = self._coded(self._new_table(rows).select(own.name for own in self._columns))
         leaves = np.zeros(len(rows), np.int64)
         for some, nodes in self._nodes.visits(coded.codes, np.arange(len(rows))):

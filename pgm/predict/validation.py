@@ -1,29 +1,33 @@
 """Cross-validation. Everything that is learned, bins and selections too, sees only its fold."""
 
-import itertools
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
 
-from pgm.core.errors import PGMError, check_choice, check_count
-from pgm.core.estimator import Estimator, clone
+from pgm.core.criteria import check_weights
+from pgm.core.errors import PGMError, check_choice
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
-from pgm.data.estimator import is_sparse
+from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import as_rows
+from pgm.estimators.folds import Folds, Split, split_rows
 from pgm.predict import metrics
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.encoded import Encoded
 from pgm.predict.ensembles import Bagging, Boosting
 from pgm.predict.linear import LogisticRegression, Perceptron
+from pgm.predict.meta import configured, take
 from pgm.predict.neighbours import KNeighbors
 from pgm.predict.networks import TAN, NaiveBayes, NetworkClassifier
 from pgm.predict.trees import DecisionTree
-from pgm.predict.wrapping import configured, take
 
 MODELS: dict[str, Any] = {
     "naive_bayes": NaiveBayes,
@@ -42,8 +46,6 @@ LOSSES = ("zero_one_loss", "log_loss", "absolute_loss", "squared_loss", "rmse")
 _BY_CLASS = ("precision", "recall", "sensitivity", "specificity", "f1", "auc")
 MEASURES = ("accuracy", *_BY_CLASS, *LOSSES)
 
-Split = tuple[Array, Array]
-
 
 def loss_sign(measure: str) -> int:
     """1 if less of the measure is better, and -1 if more is."""
@@ -53,7 +55,9 @@ def loss_sign(measure: str) -> int:
 class Trial:
     """A model and labelled rows, ready to be split, fitted and measured."""
 
-    def __init__(self, model: Any, X: Any, y: Any, positive: Label = None) -> None:
+    def __init__(
+        self, model: Any, X: Any, y: Any, positive: Label = None, weights: ArrayLike | None = None
+    ) -> None:
         if isinstance(model, str):
             check_choice("model", model, MODELS)
             model = MODELS[model]()
@@ -63,41 +67,40 @@ class Trial:
             X if isinstance(X, pd.DataFrame) else X.tocsr() if is_sparse(X) else np.asarray(X)
         )
         check_target(self.target, self.rows.shape[0])
-        self.regresses = is_regression(self.target, _task_of(model))
-        task = "regression" if self.regresses else "classification"
-        # A held-out row may have a rare label that its fold never saw.
-        self.model = configured(model, task=task, unknown="gap")
+        self.regresses = is_regression(self.target, task_of(model))
+        self.weights = None if weights is None else check_weights(weights, len(self.target))
+        self.use(model)
         self.classes = [] if self.regresses else metrics.classes_of(self.target)
         self._positive = (
             self.classes[-1] if positive is None and len(self.classes) == 2 else positive
         )
 
-    def splits(self, cv: Any, repeats: int = 1, random_state: RandomState = 0) -> list[Split]:
+    def use(self, model: BaseEstimator) -> None:
+        """Try this model from now on."""
+        task = "regression" if self.regresses else "classification"
+        # A held-out row may have a rare label that its fold never saw.
+        self.model = configured(model, task=task, unknown="gap")
+
+    def splits(self, cv: Folds, repeats: int = 1, random_state: RandomState = 0) -> list[Split]:
         """Shuffled folds, with each class spread evenly; or those that `cv` itself gives."""
-        if hasattr(cv, "split") or isinstance(cv, Iterable):
-            return list(cv.split(self.rows, self.target) if hasattr(cv, "split") else cv)
-        size, rng, splits = len(self.target), np.random.default_rng(random_state), []
-        if check_count("cv", cv, least=2) > size:
-            raise PGMError(f"Cannot make {cv} folds with n_samples={size}.")
-        for _ in range(check_count("repeats", repeats, least=1)):
-            order = self.by_class(rng.permutation(size))
-            folds = np.argsort(order) % cv
-            splits += [
-                (np.flatnonzero(folds != at), np.flatnonzero(folds == at)) for at in range(cv)
-            ]
-        return splits
+        return split_rows(cv, self.rows, self.target, not self.regresses, repeats, random_state)
 
-    def by_class(self, positions: Array) -> Array:
-        """The positions, with each class's together and otherwise in the same order."""
-        if self.regresses:
-            return positions
-        return positions[np.argsort(pd.factorize(self.target)[0][positions], kind="stable")]
-
-    def fit(self, positions: Array) -> Any:
+    def fit(self, positions: Array) -> BaseEstimator:
         """A fresh model, fitted to these rows."""
-        return clone(self.model).fit(take(self.rows, positions), self.target.iloc[positions])
+        model, rows, target = (
+            clone(self.model),
+            take(self.rows, positions),
+            self.target.iloc[positions],
+        )
+        if self.weights is None:
+            return model.fit(rows, target)
+        if not (
+            has_fit_parameter(model, "sample_weight") or get_config()["enable_metadata_routing"]
+        ):
+            raise PGMError(f"{type(model).__name__} takes no sample_weight.")
+        return model.fit(rows, target, sample_weight=self.weights[positions])
 
-    def measures(self, scoring: Any) -> list[str]:
+    def measures(self, scoring: str | Iterable[str] | None) -> list[str]:
         """The names that `scoring` asks for."""
         if scoring is None:
             if self.regresses:
@@ -112,7 +115,9 @@ class Trial:
             check_choice("measure", name, MEASURES)
         return names
 
-    def measure(self, fitted: Any, positions: Array, names: list[str]) -> dict[str, float]:
+    def measure(
+        self, fitted: BaseEstimator, positions: Array, names: list[str]
+    ) -> dict[str, float]:
         """How a fitted model does on these rows."""
         rows, truth = take(self.rows, positions), self.target.iloc[positions]
         ranked = {"auc", "log_loss"}
@@ -123,11 +128,12 @@ class Trial:
                 truth,
                 scores if name in ranked else predicted,
                 *[self._positive] * (name in _BY_CLASS),
+                sample_weight=None if self.weights is None else self.weights[positions],
             )
             for name in names
         }
 
-    def scores(self, fitted: Any, rows: Any, probabilities: bool) -> pd.DataFrame:
+    def scores(self, fitted: BaseEstimator, rows: Rows, probabilities: bool) -> pd.DataFrame:
         """A column for each class: probabilities or, if those are not needed, decision values."""
         if hasattr(fitted, "predict_proba"):
             values = np.asarray(fitted.predict_proba(rows))
@@ -152,9 +158,10 @@ class Trial:
         return float(np.mean([measures[name] for measures in self.run(splits, [name])]))
 
 
-def _task_of(model: Any) -> str:
+def task_of(model: BaseEstimator) -> str:
+    """Whether a model is for "classification" or "regression", or is "auto"."""
     if hasattr(model, "steps"):
-        return _task_of(model.steps[-1][1])
+        return task_of(model.steps[-1][1])
     if hasattr(model, "task"):
         return model.task
     kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else None
@@ -166,9 +173,9 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
-    cv: Any = 5,
+    cv: Folds = 5,
     repeats: int = 1,
-    scoring: Any = None,
+    scoring: str | Iterable[str] | None = None,
     positive: Label = None,
     random_state: RandomState = 0,
 ) -> pd.DataFrame:
@@ -188,66 +195,20 @@ def cross_validate(
     return pd.DataFrame(results).rename_axis("fold")
 
 
-def cross_predict(model: Any, X: Any, y: Any, *, cv: int = 5, random_state: RandomState = 0) -> Any:
+def cross_predict(
+    model: Any, X: Any, y: Any, *, cv: Folds = 5, random_state: RandomState = 0
+) -> Any:
     """Each row's class probabilities, or amount, from the model that was fitted without it."""
     trial, parts = Trial(model, X, y), []
-    for train, test in progress(trial.splits(check_count("cv", cv), 1, random_state), "Folds"):
+    splits = trial.splits(cv, 1, random_state)
+    if (
+        np.bincount(np.concatenate([test for _, test in splits]), minlength=len(trial.target)) != 1
+    ).any():
+        raise PGMError("The folds must hold out each row exactly once.")
+    for train, test in progress(splits, "Folds"):
         fitted, rows = trial.fit(train), take(trial.rows, test)
         found = (
             pd.Series(fitted.predict(rows)) if trial.regresses else trial.scores(fitted, rows, True)
         )
         parts.append(found.set_axis(test))
     return pd.concat(parts).sort_index().set_axis(getattr(trial.rows, "index", trial.target.index))
-
-
-class Tuned(Estimator):
-    """`estimator`, with the parameters from `grid` that cross-validate best on the training rows.
-
-    Passing it to `cross_validate` gives nested cross-validation. `fit` leaves `best_params_`,
-    `best_estimator_`, and the mean measure of each choice in `results_`.
-    """
-
-    def __init__(
-        self,
-        estimator: Any,
-        grid: Mapping[str, Iterable[Any]],
-        *,
-        cv: Any = 5,
-        scoring: str | None = None,
-        random_state: RandomState = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.grid = grid
-        self.cv = cv
-        self.scoring = scoring
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Try every combination, and fit the best to all the rows."""
-        choices = [
-            dict(zip(self.grid, own, strict=True)) for own in itertools.product(*self.grid.values())
-        ]
-        if not choices:
-            raise PGMError("Each parameter in the grid needs at least one value.")
-        means = []
-        for choice in progress(choices, "Parameters"):
-            trial = Trial(clone(self.estimator).set_params(**choice), X, y)
-            name = trial.measures(self.scoring)[0]
-            means.append(trial.mean(trial.splits(self.cv, 1, self.random_state), name))
-        self.results_ = pd.DataFrame(choices).assign(**{name: means})
-        self.best_params_ = choices[np.argmin(np.multiply(means, loss_sign(name)))]
-        self.best_estimator_ = clone(self.estimator).set_params(**self.best_params_)
-        self.best_estimator_.fit(trial.rows, trial.target)
-        return self
-
-    @property
-    def task(self) -> str:
-        return _task_of(self.estimator)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("predict", "predict_proba", "decision_function", "score", "classes_"):
-            raise AttributeError(name)
-        return getattr(vars(self).get("best_estimator_", self.estimator), name)
-
-    def __sklearn_tags__(self) -> Any:
-        return self.estimator.__sklearn_tags__()

@@ -1,5 +1,6 @@
 """Latent semantic indexing."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -7,10 +8,12 @@ from scipy import sparse
 
 from pgm.core.errors import check_choice
 from pgm.data.estimator import labelled
+from pgm.estimators.parameters import parametrized
 from reduction.linear.base import Projection
-from reduction.linear.spectra import spectrum
+from reduction.linear.svd import spectrum
 
 
+@parametrized
 class LSI(Projection):
     """The truncated SVD of term counts, not centred, so that sparse counts stay sparse.
 
@@ -21,9 +24,9 @@ class LSI(Projection):
     [[0.6, 0.8]]
     """
 
-    def __init__(self, n_components: int = 2, *, weighting: str | None = None) -> None:
-        self.n_components = n_components
-        self.weighting = weighting
+    n_components: int = 2
+    _: KW_ONLY
+    weighting: str | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find `components_` and `singular_values_`."""

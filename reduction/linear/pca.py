@@ -1,23 +1,27 @@
 """Principal component analysis."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pgm.core import criteria
 from pgm.core.errors import PGMError, check_choice, check_number, check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array
-from pgm.data.estimator import labelled
+from pgm.data.estimator import Rows, labelled
+from pgm.estimators.parameters import parametrized
 from reduction.base import stable_signs
 from reduction.linear.base import Projection
-from reduction.linear.latent import LEAST_NOISE, Latent, fit_latent
 from reduction.linear.moments import column_moments
-from reduction.linear.spectra import centred_blocks, spectrum
+from reduction.linear.probabilistic_pca import LEAST_NOISE, Latent, fit_latent
+from reduction.linear.svd import centred_blocks, spectrum
 
 
+@parametrized
 class PCA(Projection, criteria.LikelihoodModel):
     """The directions of greatest variance, for dense or sparse numbers, with or without gaps.
 
@@ -34,22 +38,13 @@ class PCA(Projection, criteria.LikelihoodModel):
     _prefix = "PC"
     _takes_gaps = True
 
-    def __init__(
-        self,
-        n_components: int | float | str | None = None,
-        *,
-        standardize: bool = False,
-        whiten: bool = False,
-        svd_solver: str = "auto",
-        max_iter: int = 500,
-        tol: float = 1e-7,
-    ) -> None:
-        self.n_components = n_components
-        self.standardize = standardize
-        self.whiten = whiten
-        self.svd_solver = svd_solver
-        self.max_iter = max_iter
-        self.tol = tol
+    n_components: int | float | str | None = None
+    _: KW_ONLY
+    standardize: bool = False
+    whiten: bool = False
+    svd_solver: str = "auto"
+    max_iter: int = 500
+    tol: float = 1e-7
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find `components_`, `explained_variance_` and its `explained_variance_ratio_`."""
@@ -131,9 +126,10 @@ class PCA(Projection, criteria.LikelihoodModel):
             parts.append(logs - ~np.isnan(block) @ np.log(self.scale_))
         return labelled(np.concatenate(parts), rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-likelihood of the rows."""
-        return float(self.score_samples(X).mean())
+        total, size = self._total_and_size(X, sample_weight)
+        return total / size
 
     @property
     def n_parameters(self) -> int:
@@ -207,11 +203,11 @@ class PCA(Projection, criteria.LikelihoodModel):
     def _widths(self) -> Any:
         return np.sqrt(np.maximum(self.explained_variance_, self._floor)) if self.whiten else 1.0
 
-    def _centred(self, rows: Any) -> Any:
+    def _centred(self, rows: Rows) -> Any:
         blocks = centred_blocks(self._numbers(rows), self.mean_)
         return (block / self.scale_ for block in blocks) if self.standardize else blocks
 
-    def _filled(self, rows: Any) -> Any:
+    def _filled(self, rows: Rows) -> Any:
         for block in self._centred(rows):
             if (gappy := np.isnan(block @ np.ones(block.shape[1]))).any():
                 block[gappy] = self._latent().complete(block[gappy])[0]

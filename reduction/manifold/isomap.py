@@ -1,5 +1,7 @@
 """Isomap."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
 from pgm.core.errors import check_count
@@ -8,6 +10,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.distances import MetricLike, Space, neighbour_graph
 from pgm.distances.base import Points
+from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding
 from reduction.manifold.geodesics import all_paths, landmark_paths
 from reduction.scaling.classical import Scaling
@@ -15,6 +18,7 @@ from reduction.scaling.classical import Scaling
 _MOST_WITHOUT_LANDMARKS, _USUAL_LANDMARKS, _BLOCK_CELLS = 10_000, 200, 2**21
 
 
+@parametrized
 class Isomap(Embedding):
     """Classical scaling of the distances along the graph of nearest neighbours.
 
@@ -27,22 +31,13 @@ class Isomap(Embedding):
     ([(2, 3, 98.0)], 102.0)
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        n_neighbors: int = 10,
-        n_landmarks: int | str | None = "auto",
-        metric: MetricLike = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.n_landmarks = n_landmarks
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    n_neighbors: int = 10
+    n_landmarks: int | str | None = "auto"
+    metric: MetricLike = "auto"
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         copies = self._distinct(space)

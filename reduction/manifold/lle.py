@@ -1,5 +1,7 @@
 """Locally linear embedding."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -10,11 +12,13 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.distances import Space, neighbour_graph
 from pgm.distances.base import Points
+from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding, stable_signs, start_vector
 
 _ITERATE_FROM, _BLOCK_CELLS, _SHIFT = 200, 2**21, 1e-13
 
 
+@parametrized
 class LLE(Embedding):
     """Keeps each row the same blend of its neighbours. Each coordinate has unit length.
 
@@ -28,18 +32,11 @@ class LLE(Embedding):
 
     metric = "euclidean"
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        n_neighbors: int = 12,
-        reg: float = 1e-3,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.reg = reg
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    n_neighbors: int = 12
+    reg: float = 1e-3
+    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         check_number("reg", self.reg, positive=True)

@@ -1,5 +1,6 @@
 """Kohonen's self-organising map, trained in batches."""
 
+from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,14 +12,16 @@ from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.estimator import labelled
 from pgm.distances import nearest
+from pgm.estimators.parameters import parametrized
 from pgm.plotting import style
 from reduction.base import Reducer
-from reduction.linear.spectra import spectrum
+from reduction.linear.svd import spectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@parametrized
 class SOM(Reducer):
     """A grid of prototypes that bends to follow the rows. A row's place is its nearest prototype's.
 
@@ -30,18 +33,11 @@ class SOM(Reducer):
     [0.0, 1.0, 2.0]
     """
 
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        *,
-        radius: float = 0.5,
-        max_iter: int = 40,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.shape = shape
-        self.radius = radius
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
+    shape: tuple[int, int] = (10, 10)
+    _: KW_ONLY
+    radius: float = 0.5
+    max_iter: int = 40
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the map, from a flat grid on the first two principal components."""

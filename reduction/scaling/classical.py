@@ -1,6 +1,6 @@
 """Classical (Torgerson) scaling."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
@@ -8,6 +8,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from pgm.core.types import Array
 from pgm.distances import MetricLike, Space
 from pgm.distances.base import Points
+from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding, stable_signs, start_vector
 
 _ITERATE_FROM, _NEGLIGIBLE = 300, 1e-12
@@ -47,6 +48,7 @@ class Scaling:
         return self.mean_squares @ self.projector - squares @ self.projector
 
 
+@parametrized
 class ClassicalMDS(Embedding):
     """The coordinates whose inner products best match those that the distances imply.
 
@@ -56,12 +58,10 @@ class ClassicalMDS(Embedding):
     [-1.33, -0.33, 1.67]
     """
 
-    def __init__(
-        self, n_components: int = 2, *, metric: MetricLike = "auto", n_jobs: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.metric = metric
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         squares = space.distances()

@@ -1,16 +1,20 @@
 """FastMap (Faloutsos and Lin, 1995)."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.distances import MetricLike, Space
 from pgm.distances.base import Points
+from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding
 
 _HOPS, _NEGLIGIBLE = 4, 1e-12
 
 
+@parametrized
 class FastMap(Embedding):
     """Projects onto the line through two far objects, and repeats on what distance is left.
 
@@ -22,18 +26,11 @@ class FastMap(Embedding):
     3.0
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: MetricLike = "auto",
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         rng = np.random.default_rng(self.random_state)

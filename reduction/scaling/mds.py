@@ -1,5 +1,6 @@
 """Metric and non-metric multidimensional scaling."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,10 @@ from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
+from pgm.data.estimator import as_pandas
 from pgm.distances import MetricLike, Space, square_table
 from pgm.distances.base import Points, row_label
+from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding, stable_signs
 from reduction.scaling.classical import Scaling
 from reduction.scaling.stress import Ordinal, metric_stress, minimise, settle
@@ -20,6 +23,7 @@ from reduction.scaling.stress import Ordinal, metric_stress, minimise, settle
 _OBJECTS_OVER_STARTS, _MOST_STARTS = 400, 8
 
 
+@parametrized
 class MDS(Embedding):
     """The coordinates with the least stress, found from the classical solution.
 
@@ -32,26 +36,15 @@ class MDS(Embedding):
     True
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: MetricLike = "auto",
-        metric_mds: bool = True,
-        n_init: int | str = "auto",
-        max_iter: int = 1000,
-        tol: float = 1e-5,
-        random_state: RandomState = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.metric = metric
-        self.metric_mds = metric_mds
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = 2
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    metric_mds: bool = True
+    n_init: int | str = "auto"
+    max_iter: int = 1000
+    tol: float = 1e-5
+    random_state: RandomState = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
         """Place the objects. `weights` has one for each pair, square or condensed."""
@@ -140,7 +133,9 @@ def _pair_weights(weights: Any, targets: Array, rows: Any) -> Array | None:
     known = ~np.isnan(targets)
     if weights is None and known.all():
         return None
-    if isinstance(weights, pd.DataFrame) and isinstance(rows, pd.DataFrame):
+    if isinstance(weights := as_pandas(weights), pd.DataFrame) and isinstance(rows, pd.DataFrame):
+        if set(weights.index) != set(weights.columns):  # Unlabelled rows follow the columns.
+            weights = weights.set_axis(weights.columns)
         weights = weights.loc[rows.index, rows.index]
     table = np.array(known if weights is None else weights, dtype=np.float64)
     if table.ndim == 2:

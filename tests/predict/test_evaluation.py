@@ -110,3 +110,41 @@ def test_votes(shared_data):
     rows = pgm.read_table(shared_data / "tables" / "votes.csv")
     target = next(name for name in rows if "democrat" in set(rows[name]))
     assert predict.cross_validate("network", rows, target)["accuracy"].mean() >= 0.94
+
+
+@pytest.mark.parametrize("name", predict.MEASURES)
+def test_a_weight_repeats_a_row(name):
+    rng = np.random.default_rng(0)
+    truth, shares, weights = (
+        rng.integers(3, size=40),
+        rng.dirichlet([1] * 3, 40),
+        rng.integers(4, size=40),
+    )
+    guess, measure = (
+        shares if name in ("auc", "log_loss") else shares.argmax(1),
+        getattr(metrics, name),
+    )
+    expected = measure(truth.repeat(weights), guess.repeat(weights, axis=0))
+    assert measure(truth, guess, sample_weight=weights) == approx(expected)
+
+
+def test_the_positive_class_odd_labels_and_infinite_scores():
+    truth, guess = ["no", "yes", "yes", "yes"], ["no", "no", "yes", "yes"]
+    assert (metrics.recall(truth, guess), metrics.recall(truth, guess, "no")) == approx((2 / 3, 1))
+    assert metrics.confusion([1, "a", "a"], [1, 1, "a"]).to_numpy().tolist() == [[1, 0], [1, 1]]
+    assert metrics.f1(["a"], ["a"]) == 1
+    curve = metrics.roc([0, 1, 0, 1], [-np.inf, 2, 3, np.inf])
+    assert curve["threshold"].tolist() == [np.inf, np.inf, 3, 2, -np.inf]
+    assert metrics.auc([0, 1, 0, 1], [-np.inf, 2, 3, np.inf]) == 0.75
+
+
+def test_a_label_that_a_fold_never_saw_is_a_gap():
+    rows = pd.DataFrame({"x": X[:, 0], "town": ["rare"] + ["a", "b"] * 99 + ["a"]})
+    found, expected = (
+        predict.cross_predict("naive_bayes", own, Y).iloc[0]
+        for own in (rows, rows.mask(rows == "rare"))
+    )
+    assert found.tolist() == approx(expected.tolist())
+    tuned = predict.Tuned(predict.NaiveBayes(), {"alpha": [1]}).fit(rows, Y)
+    with pytest.raises(pgm.PGMError, match="town"):
+        tuned.predict(rows.assign(town="new"))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import stats
 from sklearn import datasets, ensemble, linear_model, naive_bayes, neighbors, tree
 
 import pgm
@@ -61,8 +62,8 @@ def test_every_model_takes_a_raw_table(name):
     model = predict.MODELS[name]().fit(rows[:350], "buys")
     assert model.score(rows[350:], "buys") > 0.85
     probabilities = model.predict_proba(rows)
-    assert probabilities.index.equals(rows.index)
-    assert probabilities[["no", "yes"]].sum(axis=1).to_numpy() == approx(1)
+    assert probabilities.sum(axis=1) == approx(1)
+    assert (model.classes_[probabilities.argmax(axis=1)] == model.predict(rows)).all()
     if name != "neighbors":
         with pytest.raises(pgm.PGMError, match="town"):
             model.predict(rows.assign(town="z"))
@@ -138,6 +139,7 @@ def test_unlabelled_rows_are_not_dropped_silently():
         predict.LogisticRegression(),
         predict.Perceptron(),
         predict.Encoded(task="classification"),
+        predict.Tuned(predict.LogisticRegression(), {"C": [1, 10]}, cv=2),
         *(
             make(task=task, **options)
             for task in ("classification", "regression")
@@ -152,8 +154,55 @@ def test_unlabelled_rows_are_not_dropped_silently():
     ids=repr,
 )
 def test_scikit_learn_checks(model):
-    assert_follows_conventions(
-        model,
-        check_sample_weight_equivalence_on_dense_data=RANDOM_ROWS,
-        check_supervised_y_2d="A one-column y is taken without scikit-learn's own warning class.",
+    assert_follows_conventions(model, check_sample_weight_equivalence_on_dense_data=RANDOM_ROWS)
+
+
+def test_members_get_the_raw_table_and_weights_on_the_scale_of_rows():
+    rows, seen = raw_table(), []
+
+    class Spy(predict.NaiveBayes):
+        def fit(self, X, y, sample_weight=None):
+            seen.append((X, 2 * len(X) if sample_weight is None else sample_weight.sum()))
+            return super().fit(X, y, sample_weight)
+
+    for make in (predict.Bagging, predict.Boosting):
+        make(Spy(), 3).fit(rows, "buys", np.full(len(rows), 2.0))
+    assert [total for _, total in seen] == approx([2 * len(rows)] * 6)
+    assert all(own.equals(rows.drop(columns="buys")) for own, _ in seen)
+
+
+def test_bagging_resamples():
+    amounts = X[:, 0]
+    bag = predict.Bagging(predict.DecisionTree(max_depth=0), 200).fit(X, amounts)
+    means = [own.predict(X[:1])[0] for own in bag.estimators_]
+    assert np.std(means) == approx(amounts.std() / 300**0.5, rel=0.2)
+    assert bag.predict(X[:1]) == approx(np.mean(means))
+
+
+def test_boosting_a_perfect_and_a_useless_member():
+    rows, tree = [[0], [1]] * 10, predict.DecisionTree
+    assert predict.Boosting().fit(rows, [0, 1] * 10).predict_proba([[1]])[0] == approx(
+        [0, 1], abs=1e-9
     )
+    useless = predict.Boosting(tree(max_depth=0)).fit(rows, [0, 1] * 10)
+    assert useless.predict_proba([[1]])[0] == approx([0.5, 0.5])
+    with pytest.raises(pgm.PGMError, match="max_depth"):
+        predict.Boosting(tree(max_depth=-1)).fit(rows, [0, 1] * 10)
+
+
+@pytest.mark.parametrize("name", ["bagging", "boosting"])
+def test_ensembles_do_not_depend_on_column_order(name):
+    rows = raw_table()
+    first, second = (
+        predict.MODELS[name](n_estimators=4).fit(own, "buys").predict_proba(rows)
+        for own in (rows, rows.iloc[:, ::-1])
+    )
+    assert (first == second).all()
+
+
+def test_naive_bayes_with_an_offset_gaps_and_a_class_of_one_value():
+    values = 1e9 + np.array([0, 2, 4, np.nan, 10, np.nan])
+    model = predict.NaiveBayes(types={"x": "continuous"}).fit({"x": values}, list("aaaabc"))
+    overall = np.var([0, 2, 4, 10])
+    densities = stats.norm.pdf(7, [2, 10, 4], np.sqrt([8 / 3, overall / 2, overall])) * [4, 1, 1]
+    assert model.predict_proba({"x": [1e9 + 7]})[0] == approx(densities / densities.sum())

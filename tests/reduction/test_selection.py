@@ -38,3 +38,13 @@ def test_information_gain_and_blanket():
     bn = pgm.examples.sprinkler()
     selector = reduction.MarkovBlanketSelector().fit(bn.sample(5000, random_state=0), "Cloudy")
     assert set(selector.selected_) == bn.markov_blanket("Cloudy")
+
+
+def test_offsets_copies_and_constants_change_no_criterion():
+    odd = (ROWS + 1e8).assign(twice=2 * ROWS["b"].round(3), b=ROWS["b"].round(3), flat=0.1)
+    plain = ROWS.assign(b=odd["b"])
+    found, expected = (
+        StepwiseSelector(direction="backward").fit(rows, AMOUNT + 1e8).trace_["bic"]
+        for rows in (odd, plain)
+    )
+    assert found.iloc[[0, -1]].tolist() == approx(expected.iloc[[0, -1]].tolist())

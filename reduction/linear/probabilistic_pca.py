@@ -9,7 +9,7 @@ from pgm.core.em import EMResult, run_em
 from pgm.core.memory import require_memory
 from pgm.core.threads import chunks
 from pgm.core.types import Array
-from reduction.linear.spectra import spectrum
+from reduction.linear.svd import spectrum
 
 LEAST_NOISE = 1e-12  # as a share of the mean variance
 _BLOCK_CELLS = 2**21

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sklearn.utils import Tags
+
 from pgm.data.column import Column
-from pgm.data.estimator import TableEstimator, is_sparse
+from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import Points, as_rows
-from pgm.distances.given import square_table
 from pgm.distances.names import MetricLike, as_metric, is_precomputed
+from pgm.distances.precomputed import square_table
 from pgm.distances.space import Space
+from pgm.estimators.base import TableEstimator
 
 
 class MetricEstimator(TableEstimator):
@@ -20,21 +23,21 @@ class MetricEstimator(TableEstimator):
 
     metric: MetricLike
 
-    def _fit_space(self, data: Any) -> tuple[Any, Space]:
+    def _fit_space(self, data: Any) -> tuple[Rows, Space]:
         rows = square_table(data) if is_precomputed(self.metric) else as_rows(data)
         rows = self._rows(rows, fitting=True)
         return rows, Space(rows, self.metric, getattr(self, "n_jobs", None))
 
-    def _new_points(self, data: Any, space: Space) -> tuple[Any, Points]:
+    def _new_points(self, data: Any, space: Space) -> tuple[Rows, Points]:
         rows = self._rows(as_rows(data))
         return rows, space.encode(rows)
 
-    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Any:
+    def _two_dimensional(self, data: Any, columns: Sequence[Column] = ()) -> Rows:
         if is_sparse(data):
             return as_metric(self.metric)._two_dimensional(data)
         return super()._two_dimensional(data, columns)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags, metric = super().__sklearn_tags__(), as_metric(self.metric)
         tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed(metric)
         tags.input_tags.allow_nan = metric._takes_gaps

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
-from pgm.data.estimator import is_sparse
+from pgm.data.estimator import Rows, as_pandas, is_sparse
 from pgm.data.io.read import as_frame
 from pgm.distances.base import Metric, row_label
 
@@ -24,7 +24,7 @@ class Precomputed(Metric):
     def cost(self, points: Array) -> float:
         return 1.0
 
-    def _points(self, rows: Any) -> Array:
+    def _points(self, rows: Rows) -> Array:
         distances = self._numbers(rows)
         if (distances < 0).any():
             raise PGMError("Negative values in data: a distance cannot be below zero.")
@@ -47,7 +47,7 @@ def square_table(dissimilarities: Any) -> Any:
     if is_sparse(dissimilarities):
         raise PGMError("Dissimilarities cannot be sparse. Give a dense table.")
     try:
-        table = _laid_out(dissimilarities)
+        table = _laid_out(as_pandas(dissimilarities))
         values = np.array(table, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise PGMError(f"Cannot read the dissimilarities: {error}") from None
@@ -59,27 +59,27 @@ def square_table(dissimilarities: Any) -> Any:
     return values
 
 
-def holds_dissimilarities(data: Any) -> bool:
-    """Whether data are a square table, or a triangle, that reads as dissimilarities."""
-    if is_sparse(data) or isinstance(data, pd.Series):
-        return False
+def square_table_if_any(data: Any) -> "Rows | None":
+    """The `square_table` of data that read as dissimilarities, and None for other data."""
+    if is_sparse(data := as_pandas(data)) or isinstance(data, pd.Series):
+        return None
     if isinstance(data, list | tuple | Mapping):
         rows = list(data.values()) if isinstance(data, Mapping) else data
         if not all(isinstance(row, list | tuple | Mapping | np.ndarray) for row in rows):
-            return False
+            return None
         longest = max(map(len, rows), default=0)
         shape = len(rows), max(longest, len(rows)) if len(set(map(len, rows))) > 1 else longest
     else:
         data = as_frame(data) if isinstance(data, str | os.PathLike) else data
         shape = getattr(data, "shape", (0, 0))
     if len(shape) != 2 or shape[0] < 2 or shape[1] - shape[0] not in (0, 1):
-        return False
+        return None
     try:
-        return len(square_table(data)) > 2
+        return table if len(table := square_table(data)) > 2 else None
     except PGMError:
         if _is_meant_as_such(data):
             raise
-        return False
+        return None
 
 
 def _is_meant_as_such(table: Any) -> bool:

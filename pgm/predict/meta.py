@@ -1,15 +1,17 @@
 """Driving any estimator, ours or scikit-learn's, from inside another."""
 
-import inspect
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
 
-from pgm.core.estimator import clone
 from pgm.core.types import Array
+from pgm.data.estimator import Rows
 
 
-def configured(estimator: Any, **settings: Any) -> Any:
+def configured(estimator: BaseEstimator, **settings: Any) -> BaseEstimator:
     """An unfitted copy, with each setting applied wherever it or a nested estimator has it."""
     copy = clone(estimator)
     keys = {key: key.rpartition("__")[2] for key in copy.get_params()}
@@ -18,24 +20,27 @@ def configured(estimator: Any, **settings: Any) -> Any:
     )
 
 
-def take(rows: Any, positions: Array) -> Any:
+def take(rows: Rows, positions: Array) -> Rows:
     """Some rows of a DataFrame, Series or array."""
     return rows.iloc[positions] if hasattr(rows, "iloc") else rows[positions]
 
 
 def fit_weighted(
-    model: Any, rows: Any, targets: Array, weights: Array, rng: np.random.Generator
-) -> Any:
+    model: BaseEstimator, rows: Rows, targets: Array, weights: Array, seed: int
+) -> BaseEstimator:
     """Fit with weights or, if the model takes none, on rows drawn in proportion to them."""
-    if (weights == 1).all():
+    if np.allclose(weights, 1, rtol=1e-12, atol=0):
         return model.fit(rows, targets)
-    if "sample_weight" in inspect.signature(model.fit).parameters:
-        return model.fit(rows, targets, sample_weight=weights)
-    drawn = rng.choice(len(weights), len(weights), p=weights / weights.sum())
+    if has_fit_parameter(model, "sample_weight"):
+        with config_context(enable_metadata_routing=False):  # They are ours, not the caller's.
+            return model.fit(rows, targets, sample_weight=weights)
+    drawn = np.random.default_rng(seed).choice(
+        len(weights), len(weights), p=weights / weights.sum()
+    )
     return model.fit(take(rows, drawn), targets[drawn])
 
 
-def outputs_of(model: Any, rows: Any, n_classes: int | None) -> Array:
+def outputs_of(model: BaseEstimator, rows: Rows, n_classes: int | None) -> Array:
     """The outputs of a model fitted to class positions or, if `n_classes` is None, to amounts."""
     if n_classes is None:
         return np.asarray(model.predict(rows), dtype=np.float64).reshape(-1, 1)

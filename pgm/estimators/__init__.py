@@ -1,0 +1,1 @@
+"""What pgm.predict, mixtures and reduction share. Only they may import it."""

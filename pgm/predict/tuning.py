@@ -1,0 +1,118 @@
+"""Choosing parameters by cross-validation."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from pgm.core.errors import PGMError
+from pgm.core.progress import progress
+from pgm.core.types import Array, Label, RandomState
+from pgm.estimators.base import Estimator
+from pgm.estimators.folds import Folds
+from pgm.estimators.parameters import described, parametrized, supervised
+from pgm.predict.validation import Trial, loss_sign, task_of
+
+
+def _if_it_has(method: str) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+    return available_if(lambda own: hasattr(getattr(own, "best_estimator_", own.estimator), method))
+
+
+@parametrized
+class Tuned(MetaEstimatorMixin, Estimator):
+    """An estimator, with the parameters that cross-validate best on the training rows.
+
+    Passing it to `cross_validate` gives nested cross-validation.
+
+    Parameters
+    ----------
+    estimator
+        Ours or scikit-learn's.
+    grid
+        The values to try for each parameter, by name. Every combination is tried.
+
+    Attributes
+    ----------
+    best_params_, best_estimator_
+        The best choice, and the estimator with it, fitted to all the rows.
+    results_
+        A row for each choice, with its mean measure.
+
+    >>> from pgm.predict import KNeighbors
+    >>> tuned = Tuned(KNeighbors(), {"n_neighbors": [1, 16]})
+    >>> tuned.fit([[x] for x in range(20)], [x // 10 for x in range(20)]).best_params_
+    {'n_neighbors': 1}
+    """
+
+    estimator: BaseEstimator
+    grid: Mapping[str, Iterable[Any]]
+    _: KW_ONLY
+    cv: Folds = 5
+    scoring: str | None = None
+    positive: Label = None
+    random_state: RandomState = 0
+
+    @supervised
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Try every combination, and fit the best to all the rows."""
+        grid = {name: list(values) for name, values in self.grid.items()}
+        if not all(grid.values()):
+            raise PGMError("Each parameter in the grid needs at least one value.")
+        trial = Trial(self.estimator, X, y, self.positive, sample_weight)
+        splits, name = trial.splits(self.cv, 1, self.random_state), trial.measures(self.scoring)[0]
+        choices, means = list(ParameterGrid(grid)), []
+        for choice in progress(choices, "Parameters"):
+            trial.use(self._with(choice))
+            means.append(trial.mean(splits, name))
+        self.results_ = pd.DataFrame(choices, columns=list(grid)).assign(**{name: means})
+        self.best_params_ = choices[np.argmin(np.multiply(means, loss_sign(name)))]
+        trial.model = self._with(self.best_params_)
+        self.best_estimator_ = trial.fit(np.arange(len(trial.target)))
+        for own in ("classes_", "n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(own, None)
+            if hasattr(self.best_estimator_, own):
+                setattr(self, own, getattr(self.best_estimator_, own))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The best estimator's predictions."""
+        return self._best().predict(X)
+
+    @_if_it_has("predict_proba")
+    @described
+    def predict_proba(self, X: Any) -> Array:
+        """The best estimator's probabilities, with a column for each of `classes_`."""
+        return self._best().predict_proba(X)
+
+    @_if_it_has("decision_function")
+    @described
+    def decision_function(self, X: Any) -> Array:
+        """The best estimator's decision values."""
+        return self._best().decision_function(X)
+
+    @supervised
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The best estimator's own score."""
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._best().score(X, y, **weighted)
+
+    @property
+    def task(self) -> str:
+        return task_of(self.estimator)
+
+    def _with(self, choice: Mapping[str, Any]) -> BaseEstimator:
+        return clone(self.estimator).set_params(**clone(choice, safe=False))
+
+    def _best(self) -> BaseEstimator:
+        self._check_fitted()
+        return self.best_estimator_
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(getattr(self, "best_estimator_", self.estimator))
