@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import networkx as nx
 import numpy as np
@@ -12,16 +12,16 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
 from pgm.core.labels import sort_key
+from pgm.core.options import documented, options_for
 from pgm.core.threads import chunks
-from pgm.core.types import Name, RandomState
-from pgm.data.prepare import TableOptions, prepare
+from pgm.core.types import Name
+from pgm.data.prepare import prepare
 from pgm.data.table import Table
-from pgm.experiments.executors import results_of
+from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG, cpdag
 from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
-from pgm.learning.learn import Learner, learner_of
-from pgm.learning.search.problem import options_for
+from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 
 Arcs = list[tuple[Name, Name]]
 
@@ -65,6 +65,21 @@ class Bootstrap:
         """A DAG of the edges with at least this confidence, which meets the prior knowledge.
 
         Surer edges are placed first. One that would close a cycle is turned, or else left out.
+
+        Parameters
+        ----------
+        threshold
+            The least share of the repeats that must have an edge.
+
+        Returns
+        -------
+        networkx.DiGraph
+            With a node for every column.
+
+        >>> import pgm
+        >>> runs = pgm.bootstrap(pgm.examples.sprinkler().sample(2000, random_state=0), 5)
+        >>> runs.averaged(0.8).number_of_edges()
+        4
         """
         if not 0 <= threshold <= 1:
             raise PGMError(f"threshold must be between 0 and 1, not {threshold!r}.")
@@ -91,8 +106,23 @@ class Bootstrap:
             edges[child, list(parents)] = True
         return graph_of(parents_by_name(rules.names, rules.nearest(edges)))
 
+    @documented()
     def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
-        """Draw the averaged network's class, with each edge as heavy as its confidence."""
+        """Draw the averaged network's class, with each edge as heavy as its confidence.
+
+        Parameters
+        ----------
+        threshold
+            The least share of the repeats that must have an edge.
+
+        Returns
+        -------
+        Axes
+            The drawing.
+
+        >>> import pgm
+        >>> ax = pgm.bootstrap(pgm.examples.sprinkler().sample(500, random_state=0), 5).plot()
+        """
         from pgm.plotting.network.plot import plot_network
 
         shares = {(row.source, row.target): row.confidence for row in self.edges.itertuples()}
@@ -106,21 +136,30 @@ class Bootstrap:
         return self.edges.to_html(max_rows=40)
 
 
+@documented(LEARNING, EXECUTING, passes_on=True)
 def bootstrap(
     data: Any,
     repeats: int = 200,
     search: str | Learner = "hill_climb",
     *,
     executor: Any = None,
-    random_state: RandomState = 0,
-    n_jobs: int | None = None,
-    **options: Any,
+    **options: Unpack[ChosenOptions],
 ) -> Bootstrap:
     """Learn a graph from each of `repeats` resamples of the rows.
 
     The table is prepared once, so all repeats share its bins. Weights count as numbers of rows.
-    `executor` is a `concurrent.futures` executor or a Dask client; without one, `n_jobs` threads
-    do the work. Further options go to the search, which a function receives with a DataFrame.
+
+    Parameters
+    ----------
+    repeats
+        The number of resamples.
+    time_limit
+        Seconds after which the search of each resample settles for its best graph so far.
+
+    Returns
+    -------
+    Bootstrap
+        With `edges`, `graphs`, `averaged()` and `plot()`.
 
     >>> import pgm
     >>> rows = pgm.examples.sprinkler().sample(2000, random_state=0)
@@ -128,12 +167,12 @@ def bootstrap(
     4
     """
     repeats = check_count("repeats", repeats, least=1)
-    reading = options_for(TableOptions, options)
-    table = prepare(data, **reading)
+    random_state, n_jobs = options.pop("random_state", 0), options.pop("n_jobs", None)
+    chosen = choose_search(search, options)
+    table = prepare(data, **chosen.reading)
     table = table.select(sorted(table.names, key=sort_key))
-    constraints = Constraints.of(table, **options_for(ConstraintOptions, options))
-    settings = {key: options[key] for key in options if key not in reading}
-    work = functools.partial(_learn_resamples, table, learner_of(search), settings)
+    constraints = Constraints.of(table, **options_for(ConstraintOptions, chosen.options))
+    work = functools.partial(_learn_resamples, table, chosen)
     seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()
     per_task = 1 if executor is None else -(-repeats // _MOST_REMOTE_TASKS)
     tasks = [seeds[part] for part in chunks(repeats, per_task)]
@@ -141,9 +180,7 @@ def bootstrap(
     return Bootstrap([arcs for place in sorted(done) for arcs in done[place]], constraints)
 
 
-def _learn_resamples(
-    table: Table, search: Learner, settings: dict[str, Any], seeds: list[int]
-) -> list[Arcs]:
+def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> list[Arcs]:
     runs = []
     for seed in seeds:
         rng, size = np.random.default_rng(seed), max(round(table.total_weight), 1)
@@ -152,5 +189,5 @@ def _learn_resamples(
         else:
             counts = rng.multinomial(size, table.weights / table.total_weight)
             rows = replace(table, weights=counts.astype(float)).take(counts > 0)
-        runs.append(list(cpdag(search(rows, **settings)).edges))
+        runs.append(list(cpdag(search(rows)).edges))
     return runs

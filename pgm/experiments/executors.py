@@ -8,6 +8,11 @@ from pgm.core.errors import PGMError
 from pgm.core.progress import progress
 from pgm.core.threads import thread_results
 
+EXECUTING = {
+    "executor": "A `concurrent.futures` executor or a Dask client. None works in this process, on "
+    "`n_jobs` threads."
+}
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 

@@ -15,8 +15,9 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.labels import sort_key
+from pgm.core.options import documented
 from pgm.core.types import RandomState
-from pgm.experiments.executors import results_of
+from pgm.experiments.executors import EXECUTING, results_of
 from pgm.experiments.journal import Journal, Row
 from pgm.graphs.comparison import MEASURES, compare
 from pgm.graphs.dags import graph_of
@@ -49,6 +50,7 @@ class _Trial:
         return keys | {"trial": _digest(*keys.values()), "setup": self.setup}
 
 
+@documented(EXECUTING)
 def recovery(
     networks: Any,
     sizes: int | Iterable[int] = (500, 5000),
@@ -58,17 +60,34 @@ def recovery(
     executor: Any = None,
     results: str | os.PathLike[str] | None = None,
     random_state: RandomState = 0,
+    n_jobs: int | None = 1,
 ) -> pd.DataFrame:
     """Run every learner on samples of every size from every network: one row per trial.
 
-    `networks` is one, a list, or a dict by name; so is `learners`. A learner is a search's name or
-    a function from a DataFrame to a graph. All learners see the same samples.
+    All learners see the same samples.
 
-    The columns are those of `pgm.compare`; `score` (BIC, as `pgm.score` gives it) and `score_gap`
-    (less the true graph's); `test_log_likelihood` per row, on 2,000 fresh rows; `seconds`; and
-    `error`, which is empty unless the learner failed. `executor` is a `concurrent.futures`
-    executor or a Dask client. With `results`, a .csv path, a second call runs only the trials
-    that are missing or failed.
+    Parameters
+    ----------
+    networks
+        The true networks: one, a list, or a dict by name.
+    sizes
+        The numbers of rows to sample.
+    repeats
+        How many samples of each size to draw.
+    learners
+        One, a list, or a dict by name. Each is a search's name, or a function from a DataFrame to
+        a graph.
+    results
+        A .csv path. A second call runs only the trials that are missing or failed there.
+    n_jobs
+        How many trials run at once. None is one for each core, which lengthens their `seconds`.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `pgm.compare`; `score` (BIC, as `pgm.score` gives it) and `score_gap` (less
+        the true graph's); `test_log_likelihood` per row, on 2,000 fresh rows; `seconds`; and
+        `error`, which is empty unless the learner failed.
 
     >>> import pgm
     >>> trials = pgm.recovery(pgm.examples.sprinkler(), [5000], 2, ["order_search"])
@@ -91,7 +110,7 @@ def recovery(
     journal = Journal(results, [*_KEYS, *_FIGURES, "error", "trial", "setup"])
     waiting = [trial for trial in trials if not _is_done(trial, journal)]
     try:
-        for _, row in results_of(_run, waiting, executor, 1, "Trials"):
+        for _, row in results_of(_run, waiting, executor, n_jobs, "Trials"):
             journal.add(row)
     finally:
         journal.save()
@@ -99,8 +118,27 @@ def recovery(
     return pd.DataFrame(rows, columns=[*_KEYS, *_FIGURES, "error"])
 
 
+@documented()
 def plot_recovery(trials: pd.DataFrame, measure: str = "shd", *, ax: Any = None) -> Any:
-    """Draw each learner's mean `measure` against sample size, with a standard error band."""
+    """Draw each learner's mean `measure` against sample size, with a standard error band.
+
+    Parameters
+    ----------
+    trials
+        The result of `recovery`.
+    measure
+        One of its columns of figures, such as "shd", "f1" or "seconds".
+
+    Returns
+    -------
+    Axes
+        The drawing.
+
+    >>> import pgm
+    >>> trials = pgm.recovery(pgm.examples.sprinkler(), [100, 500], 2, "hill_climb")
+    >>> pgm.plot_recovery(trials, "f1").get_ylabel()
+    'f1'
+    """
     from pgm.plotting.curves import plot_curves
 
     check_choice("measure", measure, _FIGURES)

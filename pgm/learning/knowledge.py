@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypedDict
+from typing import Annotated, Any, Self, TypedDict
 
 import networkx as nx
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from pgm.core.errors import PGMError, check_count
 from pgm.core.labels import as_names
 from pgm.core.memory import require_memory
+from pgm.core.options import Option
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.graphs.dags import as_edges, topological_order
+
+Edges = Iterable[tuple[Name, Name]]
 
 _BYTES_PER_PAIR = 24  # what a search keeps for each ordered pair of variables
 
@@ -20,10 +23,13 @@ _BYTES_PER_PAIR = 24  # what a search keeps for each ordered pair of variables
 class ConstraintOptions(TypedDict, total=False):
     """The keywords of `Constraints.of`, which every structure learner takes."""
 
-    required: Iterable[tuple[Name, Name]] | None
-    forbidden: Iterable[tuple[Name, Name]] | None
-    tiers: Iterable[Iterable[Name]] | None
-    max_parents: int | None
+    required: Annotated[Edges | None, Option(None, "Edges to keep, as (parent, child) pairs.")]
+    forbidden: Annotated[Edges | None, Option(None, "Edges to rule out, as (parent, child) pairs.")]
+    tiers: Annotated[
+        Iterable[Iterable[Name]] | None,
+        Option(None, "Lists of names, earliest first. No edge points into an earlier tier."),
+    ]
+    max_parents: Annotated[int | None, Option(None, "The most parents that a variable may have.")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +45,8 @@ class Constraints:
     def of(
         cls,
         table: Table,
-        required: Iterable[tuple[Name, Name]] | None = None,
-        forbidden: Iterable[tuple[Name, Name]] | None = None,
+        required: Edges | None = None,
+        forbidden: Edges | None = None,
         tiers: Iterable[Iterable[Name]] | None = None,
         max_parents: int | None = None,
     ) -> Self:
@@ -108,7 +114,7 @@ class Constraints:
             raise PGMError(f"{subject} {self.names[parent]!r} -> {self.names[child]!r} {reason}.")
 
 
-def edge_matrix(table: Table, edges: Iterable[tuple[Name, Name]]) -> Array:
+def edge_matrix(table: Table, edges: Edges) -> Array:
     """(parent, child) pairs of names as a matrix indexed [child, parent]."""
     matrix = np.zeros((len(table.names),) * 2, bool)
     for parent, child in edges:

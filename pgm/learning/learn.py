@@ -2,20 +2,25 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypedDict, Unpack
 
-from pgm.core.errors import check_choice
+from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.options import Option, documented, options_for
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
+from pgm.learning.independence.ci_test import kind_for
+from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.fit import fit
-from pgm.learning.search.problem import options_for
+from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.problem import SEARCHING, SearchOptions
 from pgm.learning.structure import Structure
 from pgm.models.bayesian import BayesianNetwork
 
-Learner = Callable[..., Structure]
+Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other graph
 
 
 class _Searches(Mapping[str, Learner]):
@@ -45,55 +50,125 @@ class _Searches(Mapping[str, Learner]):
 
 SEARCHES: Mapping[str, Learner] = _Searches()
 
+LEARNING = {
+    **SEARCHING,
+    "search": f"One of {listing(SEARCHES)}; or a function from a DataFrame to a graph, which gets "
+    "the options that you give, and `weights` if the rows have them.",
+    "score": "A name that `pgm.score` takes, or a function of a family. None is the search's own.",
+    "options": "The search's own options, such as `restarts` or `test`.",
+}
 
-def learner_of(search: str | Learner) -> Learner:
-    """The search with this name, or a user's function made to take a prepared table."""
+
+class ChosenOptions(SearchOptions, total=False):
+    """The keywords that go with `search`, whichever it is."""
+
+    score: Annotated[ScoreChoice, Option(None)]
+
+
+class _EMOptions(TypedDict, total=False):
+    n_init: Annotated[int | None, Option(None, "With gaps, how many starts EM makes in the fit.")]
+    max_iter: Annotated[int, Option(500, "With gaps, the most steps that EM takes in the fit.")]
+    tol: Annotated[float, Option(1e-9, "With gaps, the gain per row below which EM stops.")]
+
+
+class _LearnOptions(ChosenOptions, _EMOptions, total=False):
+    """The keywords of `learn`."""
+
+
+@dataclass(frozen=True)
+class ChosenSearch:
+    """A search with its options: `reading` for `prepare`, and the rest for a call on that table."""
+
+    function: Learner
+    reading: dict[str, Any]
+    options: dict[str, Any]
+
+    def __call__(self, table: Table) -> Any:
+        if _is_built_in(self.function):
+            return self.function(table, **self.options)
+        options = self.options | ({} if table.weights is None else {"weights": table.weights})
+        for name in sorted(options.keys() - _accepted(self.function, options)):
+            # Ignoring these two cannot make a graph wrong.
+            if name not in RunOptions.__annotations__:
+                raise PGMError(f"Your search does not take {name!r}. Add it, or leave it out.")
+            del options[name]
+        return self.function(table.to_frame(), **options)
+
+
+def choose_search(
+    search: str | Learner, options: Mapping[str, Any], others: Collection[str] = ()
+) -> ChosenSearch:
+    """Check a search and its options. The caller's `others` are near matches for a slip."""
+    unset = ChosenOptions.__annotations__.keys() - {"random_state"}
+    options = {key: own for key, own in options.items() if own is not None or key not in unset}
+    if isinstance(search, functools.partial) and _is_built_in(search.func) and not search.args:
+        options, search = search.keywords | options, search.func
     if not callable(search):
         check_choice("search", search, SEARCHES)
-        return SEARCHES[search]
-    if str(getattr(search, "func", search).__module__).startswith("pgm.learning."):
-        return search
-    return functools.partial(_learn_from_frame, search)
+        search = SEARCHES[search]
+    reading = options_for(TableOptions, options)
+    if _is_built_in(search):
+        _, *known = inspect.signature(search).parameters
+        for name in options:
+            check_choice("option", name, [*known, *others])
+        reading["kind"] = kind_for(options.get("test"), reading.get("kind"))
+    rest = {name: own for name, own in options.items() if name not in reading}
+    return ChosenSearch(search, reading, settled(rest))
 
 
-def _learn_from_frame(search: Learner, table: Table, **options: Any) -> Any:
-    if table.weights is not None:
-        options["weights"] = table.weights
-    return search(table.to_frame(), **options)
+def _is_built_in(function: Learner) -> bool:
+    return SEARCHES.get(getattr(function, "__name__", "")) is function
 
 
+def _accepted(function: Learner, names: Collection[str]) -> Collection[str]:
+    parameters = inspect.signature(function).parameters
+    takes_any = any(own.kind is own.VAR_KEYWORD for own in parameters.values())
+    return names if takes_any else parameters
+
+
+@documented(LEARNING, passes_on=True)
 def learn(
     data: Any,
     *,
     search: str | Learner = "order_search",
     method: str = "bayes",
     prior: Any = None,
-    **options: Any,
+    **options: Unpack[_LearnOptions],
 ) -> BayesianNetwork:
     """Prepare a table, search for its graph and fit the parameters.
 
-    `data` is a DataFrame or a path. `method` and `prior` go to `pgm.fit`. Options such as `kind`,
-    `bins` and `weights` say how to read the table; the rest, such as `score`, `tiers` and
-    `time_limit`, go to the search. The network's `report` says what was done.
+    Parameters
+    ----------
+    method
+        "bayes" (the posterior mean), "map" (its mode) or "mle".
+    prior
+        The Dirichlet concentration, in any form that `pgm.fit` takes.
+
+    Returns
+    -------
+    BayesianNetwork
+        Its `report` says what was done.
 
     >>> import pgm
     >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
     >>> int(pgm.compare(pgm.learn(rows), pgm.examples.sprinkler())["shd"])
     0
     """
-    search = learner_of(search)
-    reading = options_for(TableOptions, options)
-    table = prepare(data, **reading)
-    found = search(table, **{key: options[key] for key in options if key not in reading})
+    fitting = options_for(_EMOptions, options)
+    searching = {name: own for name, own in options.items() if name not in fitting}
+    chosen = choose_search(search, searching, _EMOptions.__annotations__)
+    fitting |= options_for(RunOptions, chosen.options)
+    table = prepare(data, **chosen.reading)
+    found = chosen(table)
     if not isinstance(found, Structure):
-        return fit(list(as_dag(found).edges), table, method, prior=prior)
+        return fit(list(as_dag(found).edges), table, method, prior=prior, **fitting)
     structure = found.nearest_dag()
-    network = fit(structure, table, method, prior=prior, n_jobs=options.get("n_jobs"))
+    network = fit(structure, table, method, prior=prior, **fitting)
     fitted = network.provenance
     provenance = replace(
         fitted,
-        search={**found.search, **structure.search, "best_score": structure.score},
-        notes=tuple(dict.fromkeys((*fitted.notes, *found.notes, *structure.notes))),
+        search={**structure.search, **recorded(chosen.reading), "best_score": structure.score},
+        notes=tuple(dict.fromkeys((*fitted.notes, *structure.notes))),
         traces={"search": structure.trace.to_dict("list"), **fitted.traces},
     )
     columns = network.columns.values()

@@ -1,7 +1,9 @@
 import functools
 import multiprocessing
 import os
+import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -69,6 +71,14 @@ def test_an_interrupted_run_resumes_and_a_failure_is_recorded(tmp_path):
         run({"NA": fragile}, random_state=1)
 
 
+def test_a_results_file_of_the_first_release_keeps_its_rows(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("released_trials.csv"), tmp_path)
+    released = pd.read_csv(path)
+    networks = {"asia": ASIA, "mix": pgm.examples.random_network(5, kind="mixed", random_state=1)}
+    trials = pgm.recovery(networks, [300], 1, "order_search", results=path)
+    assert trials["seconds"].tolist() == approx(released["seconds"].tolist())
+
+
 def test_another_file_is_not_overwritten(tmp_path):
     (tmp_path / "mine.csv").write_text("a,b\n1,2\n")
     with pytest.raises(pgm.PGMError, match="new file"):
@@ -80,6 +90,8 @@ def test_executors_give_the_serial_results(client):
     rows = ASIA.sample(500, random_state=0)
     trials, edges = pgm.recovery(ASIA, **DESIGN), pgm.bootstrap(rows, 12, n_jobs=1).edges
     assert not trials["error"].any()
+    threaded = pgm.recovery(ASIA, n_jobs=2, **DESIGN)
+    pd.testing.assert_frame_equal(untimed(threaded), untimed(trials))
     spawning = multiprocessing.get_context("spawn")
     with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(1, spawning) as processes:
         for executor in (threads, processes, client):

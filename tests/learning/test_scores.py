@@ -1,3 +1,4 @@
+import contextlib
 import math
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 from pytest import approx
 
 import pgm
+from pgm.learning.scores import builtin
+from pgm.learning.scores.definition import Definition
 from tests.inference.hybrid.twins import blanked
 from tests.learning import twins
 
@@ -82,6 +85,44 @@ def test_a_users_score_drives_the_search():
     assert pgm.hill_climb(rows, own).score == approx(pgm.hill_climb(rows, "bic").score)
     with pytest.raises(ZeroDivisionError):
         pgm.order_search(rows, lambda family: 1 / (len(family.parents) - 1))
+
+
+@pytest.mark.parametrize("name", builtin.SCORES)
+def test_a_score_has_the_properties_that_it_states(name):
+    rows, stated = pgm.examples.asia().sample(300, random_state=0), builtin.SCORES[name]
+    along, against = (
+        pgm.score([edge], rows, name) for edge in [("lung", "smoke"), ("smoke", "lung")]
+    )
+    assert (along == approx(against, abs=1e-8)) == stated.is_equivalent
+    for is_taken, options in (
+        (stated.takes_continuous, {"kind": "mixed"}),
+        (stated.parameters, {"equivalent_sample_size": 2}),
+    ):
+        with contextlib.nullcontext() if is_taken else pytest.raises(pgm.PGMError, match=name):
+            pgm.score([], rows.assign(X=np.linspace(0, 1, 300)), name, **options)
+
+
+def last_state_squares(cells, constants):
+    total = 0.0
+    for row in range(len(cells.counts)):
+        for cell in range(len(cells.keys)):
+            if cells.keys[cell] % cells.n_states == cells.n_states - 1:
+                total += constants[0] * cells.counts[row, cell] ** 2
+    return total
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(0.5, 2, 300)])
+def test_a_new_compiled_score_needs_only_its_definition(monkeypatch, weights):
+    def twin(family):
+        counts = family.counts
+        return -(counts[:, -1] ** 2).sum() / counts.sum() - 2 * counts[:, 1:].size
+
+    new = Definition(last_state_squares, False, cost=lambda n: 2, constants=lambda n: [-1 / n])
+    monkeypatch.setitem(builtin.SCORES, "new", new)
+    rows = pgm.examples.random_network(5, n_states=3, random_state=0).sample(300, random_state=0)
+    found, expected = (pgm.exact_search(rows, own, weights=weights) for own in ("new", twin))
+    assert found.graph.edges
+    assert found.score == approx(expected.score)
 
 
 def test_scores_match_bnlearn(shared_data):

@@ -51,7 +51,7 @@ def test_exact_search_refuses_what_it_cannot_finish():
 @pytest.mark.parametrize("search", ["hill_climb", "order_search", "anneal", "best_first"])
 def test_no_single_move_improves_the_result(search):
     rows = sample(7, 1)
-    found = SEARCHES[search](rows, "bic")
+    found = SEARCHES[search](rows, "bic", structure_prior="uniform")
     assert (
         max(pgm.score(graph, rows) for graph in twins.neighbours(found.graph)) < found.score + 1e-6
     )
@@ -200,7 +200,9 @@ def test_ctrl_c_stops_long_work(call):
 
 @pytest.mark.parametrize(("file", "best"), [("coronary", -6717.27), ("sachs_discrete", -36943.41)])
 def test_the_optimum_of_real_tables(shared_data, file, best):
-    found = pgm.order_search(shared_data / "tables" / f"{file}.csv", "bic")
+    found = pgm.order_search(
+        shared_data / "tables" / f"{file}.csv", "bic", structure_prior="uniform"
+    )
     assert found.score == approx(best, abs=0.01)
 
 

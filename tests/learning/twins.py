@@ -6,6 +6,7 @@ from collections import Counter
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 
 def regret(n, k):
@@ -48,6 +49,21 @@ def regression_bic(rows, child, parents):
         total -= len(own) / 2 * (math.log(2 * math.pi * np.mean(errors**2)) + 1)
         total -= (len(numeric) + 2) * math.log(len(rows)) / 2
     return total
+
+
+def pillai(rows, x, y, given):
+    """The squared canonical correlations of the residuals, times the rows to spare, and the dof."""
+    discrete = [name for name in given if rows[name].dtype == "category"]
+    numeric = [name for name in given if name not in discrete]
+    statistic = dof = 0
+    for _, own in rows.groupby(discrete, observed=True):
+        design, bases = np.column_stack([np.ones(len(own)), own[numeric]]), []
+        for name in (x, y):
+            terms = pd.get_dummies(own[[name]], drop_first=True).to_numpy(float)
+            bases.append(np.linalg.qr(terms - design @ np.linalg.lstsq(design, terms)[0])[0])
+        statistic += (len(own) - design.shape[1]) * ((bases[0].T @ bases[1]) ** 2).sum()
+        dof += bases[0].shape[1] * bases[1].shape[1]
+    return statistic, dof
 
 
 def subsets(items, most=None):

@@ -21,6 +21,7 @@ _HELPER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_
 
 # For each module with kernels, the other such modules whose code its kernels may contain.
 _borrowed_modules: dict[str, frozenset[str]] = {}
+_c_functions: dict[Callable[..., Any], Any] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -56,9 +57,12 @@ def bare_helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, **_HELPER_OPTIONS, _nrt=False))
 
 
-def c_callable(function: Callable[..., Any], signature: Any) -> Any:
-    """Compile `function` now, as a C function whose `.address` other kernels can call."""
-    return _compile(functools.partial(numba.cfunc, signature), function)
+def c_function(function: Callable[..., Any], signature: Any) -> int:
+    """The address of `function` in C form, so that its callers need not be compiled with it."""
+    if function not in _c_functions:  # If two threads race, both get the one that is kept.
+        compiled = _compile(functools.partial(numba.cfunc, signature), function)
+        _c_functions.setdefault(function, compiled)
+    return int(_c_functions[function].address)
 
 
 def _compile(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
@@ -92,10 +96,11 @@ def _note_borrowed_modules(function: Callable[..., Any]) -> frozenset[str]:
     home = function.__module__
     if home not in _borrowed_modules:
         imported = {
-            value.__module__
+            source.__module__
             for value in function.__globals__.values()
             if isinstance(value, CPUDispatcher)
             or (type(value).__module__.startswith("numba") and not isinstance(value, type))
+            for source in (value, getattr(value, "layout", value))
         }
         ours = {name for name in imported if not name.startswith("numba")} - {home}
         _borrowed_modules[home] = frozenset(ours).union(

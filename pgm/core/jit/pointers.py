@@ -1,14 +1,17 @@
-"""Arrays by address, so that kernels compiled apart can share data through one integer.
+"""Arrays and functions by address, so that kernels compiled apart can share them.
 
-A kernel takes the address of a list of the arrays' addresses, and sees each array as a bare
-pointer. That makes calls cheap, and leaves no reference counts in loops that run for nanoseconds.
-A single number is an array of length one.
+A layout is a NamedTuple of typed arrays and numbers. Python lists one word for each field, and a
+kernel opens that list from its address. It sees an array as a bare pointer, which makes calls cheap
+and leaves no reference counts in loops that run for nanoseconds. To see a shape, name the fields
+that hold the lengths, as in `Annotated[Floats, "n_rows", "n_columns"]`. An `int` or a `float` is
+copied, so a number that changes is an array of length one.
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -16,29 +19,94 @@ from numba.extending import intrinsic
 from pgm.core.types import Array
 
 Ints: TypeAlias = Annotated[Array, types.int64]
+Shorts: TypeAlias = Annotated[Array, types.int16]
+Words: TypeAlias = Annotated[Array, types.uint64]
 Floats: TypeAlias = Annotated[Array, types.float64]
 
+Layout = TypeVar("Layout", bound=NamedTuple)
 
-def addresses(*groups: Iterable[Array]) -> Array:
+_NUMBERS = {int: types.int64, float: types.float64}
+
+
+def addresses(*groups: Iterable[Any]) -> Array:
     """The list whose own address the kernels take. The arrays must outlive its use."""
-    return np.array([array.ctypes.data for group in groups for array in group], np.int64)
+    return np.array([_word(field) for group in groups for field in group], np.int64)
+
+
+def _word(field: Array | float) -> int:
+    if isinstance(field, np.ndarray):
+        return field.ctypes.data
+    return field if isinstance(field, int) else int(np.float64(field).view(np.int64))
+
+
+class Shared(Generic[Layout]):
+    """A layout's `fields` in their declared types, at an `address` that lasts as long as this does.
+
+    `owners` are kept too: they hold whatever other addresses the fields give.
+    """
+
+    def __init__(self, fields: Layout, *owners: object) -> None:
+        self.fields: Layout = fields._make(
+            hint(field) if hint in _NUMBERS else np.asarray(field, hint.__metadata__[0].name, "C")
+            for hint, field in zip(type(fields).__annotations__.values(), fields, strict=True)
+        )
+        self._words, self._owners = addresses(self.fields), owners
+        self.address: int = self._words.ctypes.data
+
+
+def numba_type(layout: Any) -> Any:
+    """The type under which kernels see a layout."""
+    return types.NamedTuple([*map(_field_type, layout.__annotations__.values())], layout)
+
+
+def _field_type(hint: Any) -> Any:
+    if hint in _NUMBERS:
+        return _NUMBERS[hint]
+    element, *axes = hint.__metadata__
+    return types.Array(element, len(axes), "C") if axes else types.CPointer(element)
 
 
 def opener(layout: Any, after: Any = None) -> Any:
-    """What kernels call to see a NamedTuple of arrays, which may be listed `after` another."""
-    n_before = len(after._fields) if after else 0
-    fields = [types.CPointer(hint.__metadata__[0]) for hint in layout.__annotations__.values()]
-    pointers = types.NamedTuple(fields, layout)
+    """What kernels call to see a layout at an address. It may be listed `after` another."""
+    n_before, opened_type = len(after._fields) if after else 0, numba_type(layout)
 
-    def opened(typing_context: Any, address: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            start = builder.add(arguments[0], context.get_constant(types.int64, 8 * n_before))
-            struct = context.get_value_type(pointers)
-            return builder.load(builder.inttoptr(start, struct.as_pointer()))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = builder.inttoptr(arguments[0], ir.IntType(64).as_pointer())
 
-        return pointers(types.int64), generate
+        def load(name: str, kind: Any) -> Any:
+            word = cgutils.gep(builder, words, n_before + layout._fields.index(name))
+            return builder.load(builder.bitcast(word, context.get_value_type(kind).as_pointer()))
 
-    return intrinsic(opened)
+        def field(name: str, kind: Any) -> Any:
+            if not isinstance(kind, types.Array):
+                return load(name, kind)
+            _, *axes = layout.__annotations__[name].__metadata__
+            shape = [load(axis, types.int64) for axis in axes]
+            strides = [context.get_constant(types.intp, kind.dtype.bitwidth // 8)]
+            for length in shape[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], length))
+            view, data = context.make_array(kind)(context, builder), types.CPointer(kind.dtype)
+            sizes = {"shape": shape, "strides": strides, "itemsize": strides[-1]}
+            context.populate_array(view, data=load(name, data), meminfo=None, **sizes)
+            return view._getvalue()
+
+        return context.make_tuple(builder, opened_type, [*map(field, layout._fields, opened_type)])
+
+    opened = intrinsic(lambda typing_context, address: (opened_type(types.int64), generate))
+    opened.layout = layout  # so that an edit to the layout's file compiles its readers again
+    return opened
+
+
+def caller(signature: Any) -> Any:
+    """What kernels call, with an address and a tuple of arguments, to run a `c_function`."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        result, *inputs = map(context.get_value_type, (signature.return_type, *signature.args))
+        function = builder.inttoptr(arguments[0], ir.FunctionType(result, inputs).as_pointer())
+        return builder.call(function, cgutils.unpack_tuple(builder, arguments[1]))
+
+    typed = signature.return_type(types.int64, types.Tuple(signature.args))
+    return intrinsic(lambda typing_context, address, arguments: (typed, generate))
 
 
 @intrinsic
@@ -53,24 +121,3 @@ def floats_from(typing_context: Any, floats: Any, start: Any) -> Any:
         return builder.gep(base, [arguments[1]])
 
     return result(floats, types.int64), generate
-
-
-@intrinsic
-def array_at(typing_context: Any, address: Any, shape: Any, dtype: Any) -> Any:
-    """A view of the C-ordered array at `address`. The owner must keep that array alive."""
-    n_axes = len(shape) if isinstance(shape, types.BaseTuple) else 1
-    sizes = types.UniTuple(types.intp, n_axes) if n_axes > 1 else types.intp
-    kind = types.Array(dtype.instance_type, n_axes, "C")
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
-        lengths = cgutils.unpack_tuple(builder, arguments[1]) if n_axes > 1 else [arguments[1]]
-        strides = [context.get_constant(types.intp, context.get_abi_sizeof(item))]
-        for length in lengths[:0:-1]:
-            strides.insert(0, builder.mul(strides[0], length))
-        data = builder.inttoptr(arguments[0], item.as_pointer())
-        layout = {"shape": lengths, "strides": strides, "itemsize": strides[-1]}
-        context.populate_array(array, data=data, meminfo=None, **layout)
-        return array._getvalue()
-
-    return kind(types.int64, sizes, dtype), generate

@@ -87,9 +87,11 @@ def _generate_intersection(context: Any, builder: Any, signature: Any, arguments
 
 
 def _element(context: Any, builder: Any, signature: Any, arguments: Any, at: int) -> Any:
-    """A pointer into the array that is argument `at`, at the index that follows it."""
-    array = context.make_array(signature.args[at])(context, builder, arguments[at])
-    return builder.gep(array.data, [arguments[at + 1]])
+    """A pointer into argument `at`, an array or a bare pointer, at the index that follows it."""
+    start = arguments[at]
+    if isinstance(signature.args[at], types.Array):
+        start = context.make_array(signature.args[at])(context, builder, start).data
+    return builder.gep(start, [arguments[at + 1]])
 
 
 def _call_llvm(builder: Any, name: str, result: Any, vector: Any) -> Any:

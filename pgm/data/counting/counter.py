@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import TooLarge, listing
+from pgm.core.jit.pointers import Shared
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.data.column import GAP
@@ -17,7 +18,6 @@ from pgm.data.counting.tallies import (
     MOST_SETTINGS,
     NO_BITS,
     PackedRows,
-    layout_of,
     pack_bits,
     tally,
 )
@@ -61,7 +61,10 @@ class Counter:
             block_starts += blocks
             block_weights += [weight] * len(blocks)
         as_bits = self.n_states * (self.n_states <= (_MOST_STATES_AS_BITS if self.unit else 0))
-        self._rows = PackedRows(
+        rows = PackedRows(
+            len(codes),
+            self.n_rows,
+            len(block_weights),
             not table.has_gaps,
             self.n_states,
             codes,
@@ -72,8 +75,8 @@ class Counter:
             np.array([*block_starts, self.n_rows // 64], np.int64),
             np.array(block_weights, np.float64),
         )
-        self._layout = layout_of(self._rows)
-        self.address: int = self._layout.ctypes.data
+        self._rows = Shared(rows)
+        self.address = self._rows.address
         pack_bits(self.address)
 
     def __reduce__(self) -> str:
@@ -90,7 +93,7 @@ class Counter:
         """The weighted counts, with one axis per column. Rows with a gap there are skipped."""
         shape = self._shape(positions)
         if not shape:
-            return np.array(self._rows.row_weights.sum())
+            return np.array(self._rows.fields.row_weights.sum())
         what = f"The table of {self.names[positions[-1]]!r} with {len(shape) - 1} other columns"
         require_memory(8 * math.prod(shape), what, "Use fewer columns.")
         keys, counts = self.tally(positions)

@@ -3,12 +3,12 @@
 `tally` is the one entry: scores, independence tests and fits all call it.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from pgm.core.jit.kernels import as_int, helper, kernel
-from pgm.core.jit.pointers import array_at
+from pgm.core.jit.pointers import Floats, Ints, Shorts, Words, opener
 from pgm.core.types import Array
 from pgm.data.counting.bitsets import LANES, count_common, intersect, matching_word
 
@@ -20,50 +20,32 @@ MOST_SETTINGS = 2.0**62  # A cell's key must fit an int64.
 class PackedRows(NamedTuple):
     """A table's discrete columns, as codes and as bitsets."""
 
-    complete: bool  # no gaps, so a count may be had by subtraction
-    n_states: Array
-    codes: Array  # columns x rows, -1 for gaps and padding
-    row_weights: Array
-    first_bitset: Array  # for each column, or NO_BITS
-    bits: Array  # bitsets x words, flat
-    state_totals: Array  # for each bitset
-    block_starts: Array  # in words, with the end of the last block too
-    block_weights: Array  # what each row of a block counts for
+    n_columns: int
+    n_rows: int  # with padding
+    n_blocks: int
+    complete: int  # 1 if there are no gaps, so that a count may be had by subtraction
+    n_states: Ints
+    codes: Annotated[Shorts, "n_columns", "n_rows"]  # -1 for gaps and padding
+    row_weights: Floats
+    first_bitset: Ints  # for each column, or NO_BITS
+    bits: Words  # bitsets x words, flat
+    state_totals: Floats  # for each bitset
+    block_starts: Ints  # in words, with the end of the last block too
+    block_weights: Floats  # what each row of a block counts for
 
 
-def layout_of(rows: PackedRows) -> Array:
-    """The sizes and addresses from which `open_rows` rebuilds `rows`, which must stay alive."""
-    sizes = [rows.complete, *rows.codes.shape, len(rows.state_totals), len(rows.block_weights)]
-    return np.array(sizes + [array.ctypes.data for array in rows[1:]], np.int64)
-
-
-@helper
-def open_rows(address: int) -> PackedRows:
-    """The packed rows at a `Counter.address`."""
-    layout = array_at(address, 13, np.int64)
-    n_columns, n_rows, n_bitsets, n_blocks = layout[1], layout[2], layout[3], layout[4]
-    return PackedRows(
-        layout[0] != 0,
-        array_at(layout[5], n_columns, np.int64),
-        array_at(layout[6], (n_columns, n_rows), np.int16),
-        array_at(layout[7], n_rows, np.float64),
-        array_at(layout[8], n_columns, np.int64),
-        array_at(layout[9], n_bitsets * (n_rows // 64), np.uint64),
-        array_at(layout[10], n_bitsets, np.float64),
-        array_at(layout[11], n_blocks + 1, np.int64),
-        array_at(layout[12], n_blocks, np.float64),
-    )
+rows_at = opener(PackedRows)
 
 
 @kernel
 def pack_bits(address: int) -> bool:
     """Fill in the bitsets and their totals from the codes."""
-    rows = open_rows(address)
-    n_rows = rows.codes.shape[1]
-    for column in range(len(rows.n_states)):
+    rows = rows_at(address)
+    n_rows = rows.n_rows
+    for column in range(rows.n_columns):
         if rows.first_bitset[column] == NO_BITS:
             continue
-        for block in range(len(rows.block_weights)):
+        for block in range(rows.n_blocks):
             start, end = rows.block_starts[block], rows.block_starts[block + 1]
             for state in range(rows.n_states[column]):
                 bitset = rows.first_bitset[column] + state
@@ -88,7 +70,7 @@ def tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
     states. Both arrays are int64, and `columns` has at least one and at most `MOST_SETTINGS`
     settings.
     """
-    rows = open_rows(address)
+    rows = rows_at(address)
     n_settings, n_other_states, have_bits = 1.0, 0, True
     for column in columns:
         n_settings *= rows.n_states[column]
@@ -97,7 +79,7 @@ def tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
         n_other_states += rows.n_states[column]
         have_bits &= rows.first_bitset[column] != NO_BITS
     # Rough costs in cycles. Bits pay for every cell and state; indices for every row.
-    n_rows = rows.codes.shape[1]
+    n_rows = rows.n_rows
     bit_cost = n_settings * (3 + n_other_states - len(others)) * (8 + n_rows / 400)
     if have_bits and bit_cost < n_rows * (16 + 6 * len(others)):
         counts = np.zeros((1 + n_other_states, int(n_settings)))
@@ -115,13 +97,13 @@ def tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
 
 @helper
 def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Array) -> None:
-    """Walk the tree of settings depth first, intersecting bitsets and pruning empty branches."""
-    n_words, last = rows.codes.shape[1] // 64, len(columns) - 1
+    """Visit the tree of settings depth first, intersecting bitsets and pruning empty branches."""
+    n_words, last = rows.n_rows // 64, len(columns) - 1
     masks = np.empty(len(columns) * BLOCK_WORDS + LANES, np.uint64)
     first_mask = -as_int(masks.ctypes.data) // 8 % LANES
     states, prefixes = np.empty(len(columns), np.int64), np.empty(len(columns), np.int64)
     inferred_cell = -1
-    for block in range(len(rows.block_weights)):
+    for block in range(rows.n_blocks):
         start, weight = rows.block_starts[block], rows.block_weights[block]
         length = rows.block_starts[block + 1] - start
         depth, states[0], prefixes[0] = 0, -1, 0

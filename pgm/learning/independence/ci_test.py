@@ -1,14 +1,15 @@
 """Choosing an independence test, and running one."""
 
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import as_names
+from pgm.core.options import Option, documented
 from pgm.core.types import Name, RandomState
-from pgm.data.prepare import TableOptions, prepare
+from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester, PermutationTester
 from pgm.learning.independence.partial_correlation import FisherTester, MixedTester
@@ -19,9 +20,10 @@ from pgm.learning.independence.testers import (
     TestFunction,
     rowless_table,
 )
+from pgm.learning.options import RunOptions
 
 # Each test on rows, and how it has numbers read unless `kind` says otherwise.
-KIND_OF_TEST = {
+_KIND_OF_TEST = {
     "g2": "discrete",
     "chi2": "discrete",
     "permutation": "discrete",
@@ -30,12 +32,22 @@ KIND_OF_TEST = {
 }
 
 
-class IndependenceOptions(TableOptions, total=False):
+TESTING = {
+    **TABLE,
+    "test": '"g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only; '
+    '"mixed"; "oracle", for which `data` is a graph or a network; or a function of x, y and the '
+    "given names that returns a p-value. None suits the test to the columns.",
+}
+
+TestChoice = str | TestFunction | None
+
+_PERMUTATIONS = 999
+
+
+class IndependenceOptions(TableOptions, RunOptions, total=False):
     """The keywords that go with `test`."""
 
-    permutations: int
-    random_state: RandomState
-    n_jobs: int | None
+    permutations: Annotated[int, Option(_PERMUTATIONS, 'How many shuffles "permutation" makes.')]
 
 
 @dataclass(frozen=True)
@@ -49,20 +61,32 @@ class IndependenceResult:
     n_rows: float  # the weight of the rows that had no gap in these columns
 
 
+@documented(TESTING)
 def ci_test(
     data: Any,
     x: Name,
     y: Name,
     given: Any = (),
-    test: str | None = None,
+    test: TestChoice = None,
     **options: Unpack[IndependenceOptions],
 ) -> IndependenceResult:
     """Test whether the columns `x` and `y` are independent, given some others.
 
-    `test` is "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only;
-    "mixed"; or "oracle", for which `data` is a graph or a network. By default numbers stay numbers
-    and the test suits the columns. Rows with a gap in these columns do not count. A stratum gives
-    degrees of freedom only for the states seen in it. With none at all, the p-value is 1.
+    Numbers stay numbers, unless `test` or `kind` bins them. Rows with a gap in these columns do not
+    count. A stratum gives degrees of freedom only for the states seen in it. With none at all, the
+    p-value is 1.
+
+    Parameters
+    ----------
+    x, y
+        The names of the two columns.
+    given
+        A name, or a list of them.
+
+    Returns
+    -------
+    IndependenceResult
+        With `statistic`, `dof`, `p_value`, `test` and `n_rows`.
 
     >>> rows = {"A": ["n"] * 10 + ["y"] * 10, "B": list("nnnnnnnyyy" + "nnnyyyyyyy")}
     >>> result = ci_test(rows, "A", "B", test="chi2")
@@ -72,8 +96,8 @@ def ci_test(
     names = [x, y, *dict.fromkeys(as_names(() if given is None else given))]
     if len(set(names)) < len(names):
         raise PGMError(f"x, y and given must be different columns, not {listing(names)}.")
-    if test is None:
-        options.setdefault("kind", "mixed")
+    if test is None and options.get("kind") is None:
+        options["kind"] = "mixed"
     tester, _ = choose_tester(data, test, only=names, **options)
     positions = [tester.table.position(name) for name in names]
     query = np.array([sorted(positions[:2]) + sorted(positions[2:])])
@@ -86,12 +110,17 @@ def ci_test(
     return IndependenceResult(statistic, _tidy(dof), p_value, tester.name, _tidy(float(n_rows)))
 
 
+def kind_for(test: TestChoice, kind: str | None) -> str | None:
+    """How numbers are read for a test: as `kind` says, or else as the test needs."""
+    return _KIND_OF_TEST.get(test) if kind is None and isinstance(test, str) else kind
+
+
 def choose_tester(
     data: Any,
-    test: str | TestFunction | None,
+    test: TestChoice,
     *,
     only: list[Name] | None = None,
-    permutations: int = 999,
+    permutations: int = _PERMUTATIONS,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     **options: Any,
@@ -105,8 +134,8 @@ def choose_tester(
         oracle = Oracle(data)
         return oracle, oracle.table.select(oracle.dag)
     if test is not None:
-        check_choice("test", test, (*KIND_OF_TEST, "oracle"))
-        options.setdefault("kind", KIND_OF_TEST[test])
+        check_choice("test", test, (*_KIND_OF_TEST, "oracle"))
+        options["kind"] = kind_for(test, options.get("kind"))
     table = prepare(data, **options) if only is None else _prepare_some(data, only, options)
     test = _suited(test, table)
     if test == "permutation":
@@ -129,7 +158,7 @@ def _suited(test: str | None, table: Table) -> str:
     continuous = [column.name for column in table.columns if not column.is_discrete]
     if test is None:
         return "g2" if not continuous else "mixed" if discrete else "fisher_z"
-    kind = KIND_OF_TEST[test]
+    kind = _KIND_OF_TEST[test]
     if wrong := {"discrete": continuous, "gaussian": discrete}.get(kind):
         raise PGMError(
             f"The test {test!r} is for {kind} columns, which {listing(wrong)} are not. Use "

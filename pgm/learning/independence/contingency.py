@@ -53,7 +53,7 @@ class PermutationTester(CountTester):
             raise PGMError("Rows with fractional weights cannot be shuffled. Use test='g2'.")
         super().__init__(table, n_jobs=n_jobs)
         self.name = "permutation"
-        self._permutations = check_count("permutations", permutations, least=1)
+        self.permutations: int = check_count("permutations", permutations, least=1)
         self._seed = int(np.random.default_rng(random_state).integers(2**63))
         self.smallest_p_value = 1 / (permutations + 1)
 
@@ -71,10 +71,10 @@ class PermutationTester(CountTester):
         # With the margins fixed, G2 varies only through the sum of n log n over the cells.
         observed = xlogy(tables, tables).sum() * (1 - 1e-13)
         as_extreme = 0
-        for part in chunks(self._permutations, 1 + _CELLS_PER_DRAW // max(tables.size, 1)):
+        for part in chunks(self.permutations, 1 + _CELLS_PER_DRAW // max(tables.size, 1)):
             drawn = _shuffled_tables(tables, part.stop - part.start, rng)
             as_extreme += (xlogy(drawn, drawn).sum(axis=(0, 1, 3)) >= observed).sum()
-        return (1 + as_extreme) / (1 + self._permutations)
+        return (1 + as_extreme) / (1 + self.permutations)
 
     def _strata(self, x: int, y: int, given: list[int]) -> Array:
         """The counts, by x, y and stratum."""

@@ -13,8 +13,18 @@ CORRECTIONS = ("bonferroni", "holm", "fdr")
 def adjust_p_values(p_values: Any, correction: str = "fdr") -> Any:
     """P-values adjusted for their number, to be compared with alpha as single ones are.
 
-    `"bonferroni"` and `"holm"` bound the chance of any false finding. `"fdr"` (Benjamini and
-    Hochberg) bounds the expected share of false findings. A Series keeps its labels.
+    Parameters
+    ----------
+    p_values
+        A list, an array or a Series.
+    correction
+        "bonferroni" and "holm" bound the chance of any false finding. "fdr" (Benjamini and
+        Hochberg) bounds the expected share of false findings.
+
+    Returns
+    -------
+    ndarray or Series
+        The adjusted p-values, in the same order. A Series keeps its labels.
 
     >>> adjust_p_values([0.01, 0.04, 0.5], "bonferroni").round(2).tolist()
     [0.03, 0.12, 1.0]

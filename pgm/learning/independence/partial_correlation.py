@@ -1,17 +1,17 @@
 """Tests on what is left of x and y after regression on the given columns."""
 
-from itertools import combinations_with_replacement
+import functools
 
 import numpy as np
 
 from pgm.core.memory import require_memory
+from pgm.core.regression import EXACT, Moments, cholesky, rescaled
 from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester
 from pgm.learning.independence.testers import Outcomes, TableTester, chi_square_outcomes
 
-_EXPLAINED = 1e-11  # With less than this share of its variance left, a term is determined.
 _CELLS_PER_BATCH = 2**20
 _KNOTS = np.linspace(0, 1, 7)[1:-1]
 
@@ -27,7 +27,8 @@ class FisherTester(TableTester):
         self._continuous = np.flatnonzero([not column.is_discrete for column in self.table.columns])
         self._values = np.empty((len(self._continuous), table.n_rows))
         for place, position in enumerate(self._continuous):
-            self._values[place] = _rescaled(self.table.values[position])
+            counted = np.where(self._weights > 0, self.table.values[position], 0)
+            self._values[place] = rescaled(counted)[0]
         self._shared = None if np.isnan(self._values).any() else self._scatter(self._values)
 
     def is_feasible(self, queries: Array) -> Array:
@@ -41,11 +42,14 @@ class FisherTester(TableTester):
         correlation, dof = np.zeros(len(queries)), np.zeros(len(queries))
         for part in chunks(len(queries), 1 + _CELLS_PER_BATCH // queries.shape[1] ** 2):
             scatter, sizes = self._scatters(terms[part])
-            free = _whiten(scatter, n_given, 1, np.einsum("sii->si", scatter))
-            correlation[part] = np.clip(scatter[:, -2, -1], -1 + 1e-16, 1 - 1e-16)
+            factor = cholesky(scatter)
+            free = np.einsum("sii->si", factor) > 0
+            left = np.hypot(factor[:, -1, -2], factor[:, -1, -1])  # of y, before x is given
+            free[:, -1] = left**2 > EXACT * scatter[:, -1, -1]
+            correlation[part] = factor[:, -1, -2] / np.where(free[:, -1], left, np.inf)
             spare = np.maximum(sizes - free[:, :n_given].sum(axis=1) - 3, 0)
             dof[part] = spare * free[:, n_given:].all(axis=1)
-        z = np.arctanh(correlation) * np.sqrt(dof)
+        z = np.arctanh(np.clip(correlation, -1 + 1e-16, 1 - 1e-16)) * np.sqrt(dof)
         return Outcomes(z, dof, 2 * ndtr(-np.abs(z)))
 
     def _scatters(self, terms: Array) -> tuple[Array, Array]:
@@ -58,13 +62,8 @@ class FisherTester(TableTester):
 
     def _scatter(self, values: Array) -> tuple[Array, float]:
         kept = ~np.isnan(values).any(axis=0) & (self._weights > 0)
-        values, weights = values.compress(kept, axis=1), self._weights[kept]
-        if not len(weights):
-            return np.zeros((len(values), len(values))), 0.0
-        values -= values[:, :1].copy()  # A constant becomes exactly zero.
-        values -= (values @ weights / weights.sum())[:, None]
-        values *= np.sqrt(weights)
-        return values @ values.T, weights.sum()
+        moments = Moments.ungrouped(values.compress(kept, axis=1), self._weights[kept])
+        return moments.scatters, float(moments.counts)
 
 
 class MixedTester(TableTester):
@@ -99,87 +98,72 @@ class MixedTester(TableTester):
         kept = (weights > 0) & ~np.any([self.table.gaps(at) for at in (x, y, *given)], axis=0)
         if not kept.any():
             return 0.0, 0.0
-        strata, controls = np.zeros(kept.sum(), np.int64), []
+        weights, strata, numbers = weights[kept], np.zeros(kept.sum(), np.int64), []
         for position in given:
             values = self.table.values[position][kept]
             if self._is_discrete[position]:
-                strata = _renumbered(strata * int(self._n_states[position]) + values)
-            elif self._is_discrete[x] and self._is_discrete[y]:
-                controls += _ramps(values)
+                strata = _split(strata, values)
             else:
-                controls.append(values)
-        terms = [*controls, self.table.values[x][kept], self.table.values[y][kept]]
-        scatter, scale, sizes, widths = _scatter_by_stratum(terms, strata, weights[kept])
-        x_at, y_at = len(controls), len(controls) + widths[-2]
-        free = _whiten(scatter, x_at, widths[-2], scale)
-        rank, x_rank, y_rank = (part.sum(axis=1) for part in np.split(free, [x_at, y_at], axis=1))
-        spare = sizes - 1 - rank
-        varied = spare > np.maximum(x_rank, y_rank)  # Otherwise the fit is perfect on any data.
-        trace = (scatter[:, x_at:y_at, y_at:] ** 2).sum(axis=(1, 2))
-        return (spare * trace) @ varied, (x_rank * y_rank) @ varied
+                numbers.append(rescaled(values)[0])
+        if self._is_discrete[x] and self._is_discrete[y]:
+            numbers = [ramp for values in numbers for ramp in _ramps(values, weights, strata)]
+        ends = [self.table.values[at][kept] for at in sorted((x, y), key=self._is_discrete.item)]
+        x_at, codes = len(numbers), [end for end in ends if end.dtype.kind != "f"]
+        y_at = x_at + (int(ends[0].max()) + 1 if len(codes) == 2 else 1)
+        numbers += [rescaled(end)[0] for end in ends if end.dtype.kind == "f"]
+        moments = _moments_by_stratum(np.array(numbers), codes, strata, weights)
+        ranks, trace = _canonical_trace(moments.scatters, x_at, y_at)
+        spare = moments.counts - 1 - ranks[0]
+        varied = spare > np.maximum(*ranks[1:])  # Otherwise the fit is perfect on any data.
+        return (spare * trace) @ varied, (ranks[1] * ranks[2]) @ varied
 
 
-def _rescaled(values: Array) -> Array:
-    """The values times a power of two, so that their squares neither overflow nor vanish."""
-    return np.ldexp(values, -np.frexp(np.nanmax(np.abs(values), initial=0))[1])
+def _split(groups: Array, codes: Array) -> Array:
+    """The groups of rows, split by a discrete column and numbered with none skipped."""
+    groups = groups * (int(codes.max()) + 1) + codes
+    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
 
 
-def _renumbered(codes: Array) -> Array:
-    """The codes with no number skipped."""
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-
-
-def _ramps(values: Array) -> list[Array]:
+def _ramps(values: Array, weights: Array, strata: Array) -> list[Array]:
     """A piecewise linear basis. The chance of a state is not a straight line in a number."""
-    return [values, *(np.maximum(values, knot) for knot in np.quantile(values, _KNOTS))]
+    values = (
+        values - Moments.of(values[None], weights, strata, (strata.max() + 1,)).means[strata, 0]
+    )
+    knots = np.quantile(values, _KNOTS, weights=weights, method="inverted_cdf")
+    return [values, *(np.maximum(values, knot) for knot in knots)]
 
 
-def _scatter_by_stratum(
-    terms: list[Array], strata: Array, weights: Array
-) -> tuple[Array, Array, Array, list[int]]:
-    """Each stratum's centred scatter, with a discrete term as one indicator per state.
-
-    Also the diagonal before centring, the strata's weights, and the width of each term.
-    """
-    sizes = np.bincount(strata, weights)
-    member = np.empty(len(sizes), np.int64)
-    member[strata] = np.arange(len(strata))
-    entries: list[tuple[Array | int, Array | float]] = [(0, 1.0)]  # each term's slot and value
-    widths = [1]
-    for term in terms:
-        if term.dtype.kind == "f":
-            entries.append((sum(widths), _rescaled(term - term[member][strata])))
-            widths.append(1)
-        else:
-            entries.append((sum(widths) + term.astype(np.int64), 1.0))
-            widths.append(int(term.max()) + 1)
-    width = sum(widths)
-    require_memory(24 * len(sizes) * width**2, "This test", "Give fewer columns, or pool states.")
-    cells = np.zeros(len(sizes) * width**2)
-    for (row, left), (column, right) in combinations_with_replacement(entries, 2):
-        at = strata * width**2 + (row * width + column)
-        cells += np.bincount(at, weights * left * right, len(cells))
-    upper = cells.reshape(-1, width, width)
-    raw = upper + np.triu(upper, 1).transpose(0, 2, 1)
-    scatter = raw[:, 1:, 1:] - raw[:, 1:, :1] * raw[:, :1, 1:] / raw[:, :1, :1]
-    return scatter, np.einsum("sii->si", raw)[:, 1:], sizes, widths[1:]
+def _moments_by_stratum(
+    numbers: Array, codes: list[Array], strata: Array, weights: Array
+) -> Moments:
+    """The moments of the numbers, and then of an indicator for each state of the codes."""
+    cells = functools.reduce(_split, codes, strata)
+    n_strata, n_cells, n_numbers = strata.max() + 1, cells.max() + 1, len(numbers)
+    width = n_numbers + sum(int(own.max()) + 1 for own in codes)
+    n_bytes = 8 * (5 * n_strata * width**2 + n_cells * (2 * width + n_numbers**2))
+    require_memory(n_bytes, "This test", "Give fewer columns, or pool states.")
+    # Indicators are constant within a cell, so they need a value for each cell, not for each row.
+    within, member = Moments.of(numbers, weights, cells, (n_cells,)), np.empty(n_cells, np.int64)
+    member[cells] = np.arange(len(cells))
+    terms, homes = [within.means.T], strata[member]
+    for states in (own[member] for own in codes):
+        # One state of each stratum gets no indicator, as the others determine it.
+        implied = states[np.searchsorted(homes, homes)]
+        terms.append((states == np.arange(int(states.max()) + 1)[:, None]) & (states != implied))
+    moments = Moments.of(np.ascontiguousarray(np.vstack(terms)), within.counts, homes, (n_strata,))
+    np.add.at(moments.scatters[:, :n_numbers, :n_numbers], homes, within.scatters)
+    return moments
 
 
-def _whiten(scatter: Array, n_given: int, n_x: int, scale: Array) -> Array:
-    """Regress the first terms out of a stack of scatter matrices, in place.
-
-    The `n_x` terms that follow are made orthonormal, and so are the rest, which leaves
-    correlations between the two groups. Returns which terms were not determined by earlier ones.
-    """
-    width, floor = scatter.shape[1], _EXPLAINED * scale
-    free = np.empty(floor.shape, bool)
-    for term in range(width):
-        free[:, term] = scatter[:, term, term] > floor[:, term]
-        factor = np.where(free[:, term], scatter[:, term, term], np.inf)[:, None] ** -0.5
-        scatter[:, term] *= factor
-        scatter[:, :, term] *= factor
-        later = slice(term + 1, n_given + n_x if 0 <= term - n_given < n_x else width)
-        slopes = scatter[:, later, term].copy()
-        scatter[:, later] -= slopes[:, :, None] * scatter[:, None, term]
-        scatter[:, :, later] -= scatter[:, :, term, None] * slopes[:, None]
-    return free
+def _canonical_trace(scatters: Array, x_at: int, y_at: int) -> tuple[list[Array], Array]:
+    """The ranks of the given, x and y terms, and the sum of squared canonical correlations."""
+    factor, n_y = cholesky(scatters), scatters.shape[1] - y_at
+    residuals = factor[:, y_at:, x_at:]  # of y, in coordinates of which the first span those of x
+    floors = EXACT * np.einsum("sii->si", scatters)[:, y_at:]
+    residuals[(residuals**2).sum(axis=2) <= floors] = 0
+    axes = np.eye(y_at - x_at, residuals.shape[2])[None].repeat(len(factor), axis=0)
+    both = np.concatenate([residuals, axes], axis=1)
+    second = cholesky(both @ both.transpose(0, 2, 1))
+    free, y_free = np.einsum("sii->si", factor) > 0, np.einsum("sii->si", second)[:, :n_y] > 0
+    ranks = [part.sum(axis=1) for part in (free[:, :x_at], free[:, x_at:y_at], y_free)]
+    return ranks, (second[:, n_y:, :n_y] ** 2).sum(axis=(1, 2))

@@ -38,6 +38,7 @@ class Tester(ABC):
     name: str
     max_sets = 2**62  # how many sets of one size a search should try, unless told
     smallest_p_value = 0.0
+    permutations: int | None = None
 
     def __init__(self, table: Table) -> None:
         self.names = tuple(sorted(table.names, key=sort_key))

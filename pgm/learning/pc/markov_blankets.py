@@ -1,39 +1,46 @@
 """Markov blankets from data: of one column, or of all as a Markov network's graph."""
 
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import networkx as nx
 import numpy as np
 
+from pgm.core.options import documented
 from pgm.core.types import Array, Name
-from pgm.learning.independence.testers import TestFunction
-from pgm.learning.pc.skeleton import (
-    ALPHA,
-    Skeleton,
-    SkeletonOptions,
-    check_options,
-)
+from pgm.learning.independence.ci_test import TestChoice
+from pgm.learning.pc.skeleton import ALPHA, SEPARATING, Skeleton, SkeletonOptions
 
 
+@documented(SEPARATING)
 def markov_blanket(
     data: Any,
     variable: Name,
     *,
-    test: str | TestFunction | None = None,
+    test: TestChoice = None,
     alpha: float = ALPHA,
     **options: Unpack[SkeletonOptions],
 ) -> set[Name]:
     """The columns given which `variable` is independent of all the others.
 
     Only pairs near the variable are tested, and none given the whole blanket, so a large blanket
-    needs no more rows than a small one. The options are those of `pc`.
+    needs no more rows than a small one.
+
+    Parameters
+    ----------
+    variable
+        The name of a column.
+
+    Returns
+    -------
+    set
+        The names of its parents, its children and their other parents.
 
     >>> import pgm
     >>> rows = pgm.examples.cancer().sample(100_000, random_state=0)
     >>> sorted(pgm.markov_blanket(rows, "Smoker"))
     ['Cancer', 'Pollution']
     """
-    check_options(options, SkeletonOptions)
     skeleton = Skeleton(data, test, alpha, **options)
     centre = skeleton.tester.table.position(variable)
     near = np.arange(len(skeleton.adjacent)) == centre
@@ -48,19 +55,27 @@ def markov_blanket(
     return {skeleton.tester.names[position] for position in np.flatnonzero(blanket)}
 
 
+@documented(SEPARATING)
 def markov_graph(
     data: Any,
     *,
-    test: str | TestFunction | None = None,
+    test: TestChoice = None,
     alpha: float = ALPHA,
     **options: Unpack[SkeletonOptions],
 ) -> nx.Graph:
     """The undirected graph that joins each column to its Markov blanket.
 
-    It is the graph of a Markov network for the data, and the moral graph of a Bayesian one. The
-    options are those of `pc`.
+    It is the graph of a Markov network for the data, and the moral graph of a Bayesian one.
+
+    Returns
+    -------
+    networkx.Graph
+        With a node for every column.
+
+    >>> import pgm
+    >>> pgm.markov_graph(pgm.examples.sprinkler(), test="oracle").number_of_edges()
+    5
     """
-    check_options(options, SkeletonOptions)
     skeleton = Skeleton(data, test, alpha, **options)
     skeleton.search()
     names = skeleton.tester.names
@@ -72,7 +87,7 @@ def markov_graph(
     return graph
 
 
-def _moral_edges(skeleton: Skeleton, centres: Any) -> Array:
+def _moral_edges(skeleton: Skeleton, centres: Iterable[int]) -> Array:
     """The skeleton, and the centres' spouses: those that a shared neighbour makes dependent."""
     adjacent = skeleton.adjacent
     by_size: dict[int, set[tuple[int, ...]]] = {}

@@ -1,31 +1,30 @@
 """The hybrid learner: tests choose the candidate edges, and a score chooses among them."""
 
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.options import documented, options_for
 from pgm.core.progress import Deadline
 from pgm.data.prepare import TableOptions
-from pgm.learning.independence.testers import TestFunction
+from pgm.learning.independence.ci_test import TestChoice
+from pgm.learning.notes import CUT_SHORT
+from pgm.learning.options import settled
 from pgm.learning.pc.pc import LearnerOptions
-from pgm.learning.pc.skeleton import (
-    CUT_SHORT,
-    Skeleton,
-    SkeletonOptions,
-    check_options,
-)
-from pgm.learning.scores.custom import LocalScore
+from pgm.learning.pc.skeleton import SEPARATING, Skeleton, SkeletonOptions
+from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.hill_climb import climb_with_restarts
-from pgm.learning.search.problem import Found, Problem, SearchOptions, options_for, run_search
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure
 
 
+@documented(SEARCHING, SEPARATING)
 def mmhc(
     data: Any,
-    score: str | LocalScore | None = "bic",
+    score: ScoreChoice = "bic",
     *,
-    test: str | TestFunction | None = None,
+    test: TestChoice = None,
     alpha: float = 0.05,
     tabu: int = 10,
     restarts: int = 20,
@@ -35,15 +34,19 @@ def mmhc(
 
     The candidates are found for all variables at once, by the first phase of `pc`, which tries
     first the sets whose weaker tie to the two ends is strongest. `alpha` is looser than there, as
-    the score can drop a false candidate but cannot bring back a lost one. The options are those
-    of `pc` and `hill_climb`.
+    the score can drop a false candidate but cannot bring back a lost one.
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
 
     >>> import pgm
     >>> found = pgm.mmhc(pgm.examples.sprinkler().sample(5000, random_state=0))
     >>> int(pgm.compare(found, pgm.examples.sprinkler())["shd"])
     0
     """
-    check_options(options, LearnerOptions)
+    options = settled(options)
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
     testing = options_for(SkeletonOptions, options)
     if limit := testing.get("time_limit"):
@@ -58,11 +61,12 @@ def mmhc(
         narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
         return climb_with_restarts(narrowed, starting_graph(narrowed, "empty"), tabu, restarts)
 
-    searching = options_for(SearchOptions, options) | {"time_limit": deadline.remaining}
+    searching: Any = options_for(SearchOptions, options) | {"time_limit": deadline.remaining}
     for key in TableOptions.__annotations__:  # The table is prepared already.
         searching.pop(key, None)
-    settings = {**skeleton.settings, "tabu": tabu, "restarts": restarts}
-    found = run_search("mmhc", search, skeleton.table, score, cast(Any, searching), **settings)
+    settings = options_for(SkeletonOptions, options) | skeleton.settings
+    settings |= {"tabu": tabu, "restarts": restarts}
+    found = run_search("mmhc", search, skeleton.table, score, searching, **settings)
     if skeleton.was_cut_short:
         found.notes = tuple(dict.fromkeys((*found.notes, CUT_SHORT)))
     return found

@@ -1,28 +1,34 @@
 """Finding which variables no set separates: the first phase of every learner here."""
 
 import math
-import warnings
-from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
 import networkx as nx
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.memory import require_memory
+from pgm.core.options import Option
 from pgm.core.progress import Deadline, progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
-from pgm.learning.independence.ci_test import IndependenceOptions, choose_tester
+from pgm.learning.independence.ci_test import (
+    TESTING,
+    IndependenceOptions,
+    TestChoice,
+    choose_tester,
+)
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
-from pgm.learning.independence.testers import Tester, TestFunction
+from pgm.learning.independence.testers import Tester
+from pgm.learning.notes import CUT_SHORT, warn
+from pgm.learning.options import TimedOptions
 from pgm.learning.pc.separating_sets import Candidates
 from pgm.learning.scores.standardising import Standardised
 
 ALPHA = 0.01
 UNTESTED = -1.0
-CUT_SHORT = "The time limit cut the search short."
+SEPARATING = {**TESTING, "alpha": "Two variables count as independent above this p-value."}
 
 _BYTES_PER_PAIR = 48
 _CELLS_PER_BATCH = 2**19  # pairs times variables
@@ -30,13 +36,21 @@ _QUERIES_PER_CALL = 2048
 _FIRST_ROUND, _LONGEST_ROUND = 2, 256  # sets tried for a pair before it is looked at again
 
 
-class SkeletonOptions(IndependenceOptions, total=False):
-    """The keywords of `Skeleton`, which every learner by tests takes. `pgm.pc` explains them."""
+class SkeletonOptions(IndependenceOptions, TimedOptions, total=False):
+    """The keywords of `Skeleton`, which every learner by tests takes."""
 
-    correction: str | None
-    max_given: int | None
-    max_sets: int | None
-    time_limit: float | None
+    correction: Annotated[
+        str | None, Option(None, 'Allows for the number of pairs: "bonferroni", "holm" or "fdr".')
+    ]
+    max_given: Annotated[int | None, Option(None, "The most variables that a test may be given.")]
+    max_sets: Annotated[
+        int | None,
+        Option(
+            None,
+            "How many sets of each size are tried from each end of an edge, the likeliest first. "
+            "None is 128 for tests on rows, and else all.",
+        ),
+    ]
 
 
 class Skeleton:
@@ -48,7 +62,7 @@ class Skeleton:
     def __init__(
         self,
         data: Any,
-        test: str | TestFunction | None,
+        test: TestChoice,
         alpha: float,
         *,
         correction: str | None = None,
@@ -73,9 +87,7 @@ class Skeleton:
         self.steps: list[tuple[int, int, int]] = []  # size of the sets, tests, edges left
         self.n_tests = 0
         self.was_cut_short = False
-        self.sets: dict[
-            tuple[int, int], tuple[int, ...]
-        ] = {}  # what gave that p-value, if not empty
+        self.sets: dict[tuple[int, int], tuple[int, ...]] = {}  # what gave each pair's p-value
         self._searched = np.zeros(size, bool)
 
     def search(self, around: Array | None = None) -> None:
@@ -102,7 +114,8 @@ class Skeleton:
     @property
     def settings(self) -> dict[str, Any]:
         """How the search was made, for a report."""
-        return {"test": self.tester.name, "alpha": self.alpha, "correction": self.correction}
+        tester = self.tester
+        return {"test": tester.name, "alpha": self.alpha, "permutations": tester.permutations}
 
     def report(self, warn_if_cut: bool = False) -> list[str]:
         """What the user should know. Constant and collinear columns are warned of too."""
@@ -112,10 +125,10 @@ class Skeleton:
             for position, column in enumerate(table.columns)
             if not column.is_discrete and not table.gaps(position).any()
         )
-        notes = list(Standardised.of(numbers).notes) if numbers.columns else []
+        notes = Standardised(numbers).notes if numbers.columns else []
         cut = [CUT_SHORT] if self.was_cut_short else []
         for note in notes + cut if warn_if_cut else notes:
-            warnings.warn(note, stacklevel=3)
+            warn(note)
         return notes + cut
 
     def separator(self, x: int, y: int) -> tuple[int, ...]:
@@ -215,12 +228,6 @@ class Skeleton:
             x, y = np.array(edges).T
             blocks[x, y] = blocks[y, x] = number
         return blocks
-
-
-def check_options(options: Iterable[str], kind: Any) -> None:
-    """Refuse a keyword that the TypedDict `kind` does not list."""
-    for keyword in options:
-        check_choice("option", keyword, kind.__annotations__)
 
 
 def _check_level(tester: Tester, alpha: float, correction: str | None) -> None:

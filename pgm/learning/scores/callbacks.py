@@ -1,4 +1,4 @@
-"""Answering a kernel's requests from Python: for users' scores, and to use threads."""
+"""Scoring functions that run in Python: for users' scores, and to use threads."""
 
 import ctypes
 from collections.abc import Callable, Generator
@@ -6,37 +6,32 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from pgm.core.threads import chunks, thread_map
-from pgm.learning.scores.request import (
-    CHILD,
-    N_CANDIDATES,
-    N_PARENTS,
-    Request,
-    answer,
-    new_request,
-)
+from pgm.learning.scores.request import Request, evaluate, new_request
 
-_ANSWERER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
+PythonScore = Callable[[Request], None]
+
+_C_FUNCTION = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
 class Callback:
-    """A Python answerer as a C function. An exception cannot cross a kernel, so it is kept."""
+    """A Python scoring function in C form. An exception cannot cross a kernel, so it is kept."""
 
-    def __init__(self, answerer: Callable[[Request], None], request: Request) -> None:
+    def __init__(self, function: PythonScore, request: Request) -> None:
         self.errors: list[BaseException] = []
-        listener = _listen(answerer, request, self.errors)
+        listener = _listen(function, request, self.errors)
         next(listener)
-        self._function = _ANSWERER(listener.send)
-        self.answerer = ctypes.cast(self._function, ctypes.c_void_p).value
+        self._function = _C_FUNCTION(listener.send)
+        self.address = ctypes.cast(self._function, ctypes.c_void_p).value
 
 
 def _listen(
-    answerer: Callable[[Request], None], request: Request, errors: list[BaseException]
+    function: PythonScore, request: Request, errors: list[BaseException]
 ) -> Generator[None, int, None]:
     # A generator resumes inside its `try`, so even a Ctrl-C that is already pending is caught.
     try:
         while True:
             yield
-            answerer(request)
+            function(request)
     except GeneratorExit:
         raise
     except BaseException as error:
@@ -44,24 +39,23 @@ def _listen(
         yield
 
 
-def threaded_answerer(model: Request, n_threads: int, most: int) -> Callable[[Request], None]:
-    """Shares candidates among threads, `most` at a time, for the answerers named in `model`."""
-    answerers, contexts = model.answerers.copy(), model.contexts.copy()
+def threaded_score(model: Request, n_threads: int, most: int) -> PythonScore:
+    """Shares candidates among threads, `most` at a time, for the functions named in `model`."""
+    functions, inputs = model.functions.copy(), model.inputs.copy()
 
-    def answer_in_parts(request: Request) -> None:
-        def answer_part(part: slice) -> float:
-            piece, size = new_request(len(answerers)), part.stop - part.start
-            piece.answerers[:], piece.contexts[:] = answerers, contexts
-            piece.header[[CHILD, N_PARENTS]] = request.header[[CHILD, N_PARENTS]]
-            piece.header[N_CANDIDATES] = size
+    def score_in_parts(request: Request) -> None:
+        def score_part(part: slice) -> float:
+            shared, size = new_request(len(functions)), part.stop - part.start
+            piece = shared.fields
+            piece.functions[:], piece.inputs[:] = functions, inputs
             piece.parents[:], piece.candidates[:size] = request.parents, request.candidates[part]
-            own = answer(piece.header.ctypes.data)
+            own = evaluate(shared.address, request.child[0], request.n_parents[0], size)
             request.scores[part] = piece.scores[:size]
             return own
 
-        n_candidates = request.header[N_CANDIDATES]
+        n_candidates = request.n_candidates[0]
         size = int(np.clip(-(-n_candidates // n_threads), 1, most))
         parts = chunks(n_candidates, size) or [slice(0, 0)]
-        request.scores[n_candidates] = thread_map(answer_part, parts, n_threads)[0]
+        request.scores[n_candidates] = thread_map(score_part, parts, n_threads)[0]
 
-    return answer_in_parts
+    return score_in_parts

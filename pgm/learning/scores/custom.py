@@ -1,4 +1,4 @@
-"""Scores that users write: a function from a `Family` to a number."""
+"""Scores that users write: a function from a `FamilyRows` to a number."""
 
 import functools
 import math
@@ -12,12 +12,13 @@ from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
 from pgm.data.counting.counter import count
 from pgm.data.table import Table
+from pgm.learning.scores.callbacks import PythonScore
 from pgm.learning.scores.discrete import MOST_CELLS
-from pgm.learning.scores.request import CHILD, N_CANDIDATES, N_PARENTS, Request
+from pgm.learning.scores.request import Request
 
 
 @dataclass(frozen=True)
-class Family:
+class FamilyRows:
     """A child and its parents, with their rows: what a user's score is given."""
 
     child: Name
@@ -44,16 +45,16 @@ class Family:
         return self.table.weights
 
 
-LocalScore = Callable[[Family], float]
+LocalScore = Callable[[FamilyRows], float]
 
 
-def custom_answerer(table: Table, local_score: LocalScore) -> Callable[[Request], None]:
-    """Answers requests by calling `local_score`, once for each family."""
+def custom_score(table: Table, local_score: LocalScore) -> PythonScore:
+    """A scoring function that calls `local_score`, once for each family."""
     sizes = [max(len(column.states), 1) for column in table.columns]
 
     @functools.lru_cache(maxsize=2**18)
     def score_of(child: int, parents: Sequence[int]) -> float:
-        family = Family(table.names[child], tuple(table.names[i] for i in parents), table)
+        family = FamilyRows(table.names[child], tuple(table.names[i] for i in parents), table)
         value = local_score(family)
         if not isinstance(value, Real) or not value < math.inf:
             raise PGMError(
@@ -62,9 +63,9 @@ def custom_answerer(table: Table, local_score: LocalScore) -> Callable[[Request]
             )
         return float(value)
 
-    def answer(request: Request) -> None:
-        child, n_candidates = int(request.header[CHILD]), request.header[N_CANDIDATES]
-        parents = set(request.parents[: request.header[N_PARENTS]].tolist())
+    def score_changes(request: Request) -> None:
+        child, n_candidates = int(request.child[0]), request.n_candidates[0]
+        parents = set(request.parents[: request.n_parents[0]].tolist())
         n_cells = math.prod(sizes[i] for i in (*parents, child))
         for i, other in enumerate(request.candidates[:n_candidates].tolist()):
             fits = other in parents or n_cells * sizes[other] <= MOST_CELLS
@@ -72,4 +73,4 @@ def custom_answerer(table: Table, local_score: LocalScore) -> Callable[[Request]
             request.scores[i] = score_of(child, changed) if fits else -math.inf
         request.scores[n_candidates] = score_of(child, tuple(sorted(parents)))
 
-    return answer
+    return score_changes

@@ -1,75 +1,71 @@
-"""The scores of a discrete child, from the counting engine's tallies."""
+"""Scoring a discrete child: the counting engine's tallies, handed to a score's formula."""
 
 import functools
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
-from pgm.core.jit.kernels import as_int, bare_helper, helper
-from pgm.core.jit.pointers import array_at
+from pgm.core.jit.kernels import as_int, bare_helper, c_function, helper
+from pgm.core.jit.pointers import Floats, Shared, caller, numba_type, opener
 from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
-from pgm.data.counting.tallies import open_rows, tally
+from pgm.data.counting.tallies import rows_at, tally
 from pgm.data.table import Table
-from pgm.learning.scores.regret import N_EXACT, exact_regrets, regret
-from pgm.learning.scores.request import (
-    CHILD,
-    N_CANDIDATES,
-    N_PARENTS,
-    addresses,
-    answerer_address,
-    open_request,
-    parent_place,
-)
+from pgm.learning.scores.definition import N_LOGS, Cells, Definition
+from pgm.learning.scores.request import CompiledScore, parent_place, request_at
 
 MOST_CELLS = 2**20  # No search grows a table past this.
 _CELLS_PER_TALLY = 2**18
-_N_TABULATED = 2**16
+_BITSET_ROWS_PER_NANOSECOND = 16
+_FORMULA = types.float64(numba_type(Cells), types.CPointer(types.float64))
 
-_LIKELIHOOD, _QNML, _BDEU, _K2 = range(4)
+
+class _Inputs(NamedTuple):
+    counter: int
+    formula: int
+    constants: Floats
+    cost: float
+    n_rows: float
+    per_unit: float
+    logs: Floats
 
 
-class DiscreteScore:
-    """Owns what the compiled answerer reads. `cost` is the charge for a free parameter."""
+_inputs_at = opener(_Inputs)
+_call_formula = caller(_FORMULA)
 
-    def __init__(self, table: Table, name: str, cost: float, sample_size: float) -> None:
-        counter = counter_of(table)
-        kind = {"qnml": _QNML, "bdeu": _BDEU, "k2": _K2}.get(name, _LIKELIHOOD)
-        numbers = np.array([table.total_weight, cost, sample_size, 1 / (counter.unit or math.inf)])
-        logs = _count_log_counts(counter.unit or 1.0)
-        regrets = exact_regrets(table.total_weight) if kind == _QNML else 0
-        self._kept = counter, numbers, logs, regrets
-        self.context = addresses(counter.address, kind, numbers, logs, regrets)
-        self.answerer: int = answerer_address(_answer)
+
+def discrete_score(
+    table: Table, score: Definition, parameters: Mapping[str, float]
+) -> CompiledScore:
+    """The scoring function of the table's discrete columns."""
+    counter, n_rows = counter_of(table), table.total_weight
+    inputs = _Inputs(
+        counter.address,
+        c_function(score.formula, _FORMULA),
+        np.asarray(score.constants(n_rows, **parameters)),
+        score.cost(n_rows),
+        n_rows,
+        1 / (counter.unit or math.inf),
+        _count_log_counts(counter.unit or 1.0),
+    )
+    nanoseconds = 100 + table.n_rows / _BITSET_ROWS_PER_NANOSECOND
+    return CompiledScore(_score_changes, Shared(inputs, counter), nanoseconds)
 
 
 @functools.cache
 def _count_log_counts(unit: float) -> Array:
-    counts = np.arange(_N_TABULATED) * unit
+    counts = np.arange(N_LOGS) * unit
     return counts * np.log(np.maximum(counts, unit))
 
 
-class _Formula(NamedTuple):
-    kind: int
-    n_rows: float
-    cost: float
-    sample_size: float
-    per_unit: float  # turns a count into its place in `logs`; 0 if counts are fractional
-    logs: Array
-    regrets: Array
-
-
-def _answer(address: int) -> None:
-    request = open_request(address)
-    child, n_parents = request.header[CHILD], request.header[N_PARENTS]
-    n_candidates = request.header[N_CANDIDATES]
-    context = array_at(request.contexts[child], 5, np.int64)
-    numbers = array_at(context[2], 4, np.float64)
-    logs = array_at(context[3], _N_TABULATED, np.float64)
-    regrets = array_at(context[4], N_EXACT, np.float64)
-    formula = _Formula(context[1], numbers[0], numbers[1], numbers[2], numbers[3], logs, regrets)
-    n_states = open_rows(context[0]).n_states
+def _score_changes(address: int) -> None:
+    request = request_at(address)
+    child, n_parents, n_candidates = request.child[0], request.n_parents[0], request.n_candidates[0]
+    inputs = _inputs_at(request.inputs[child])
+    n_states = rows_at(inputs.counter).n_states
     width = n_states[child]
 
     family = np.empty(n_parents + 1, np.int64)
@@ -80,7 +76,7 @@ def _answer(address: int) -> None:
     family[n_parents] = child
     fewer, batch = np.empty(n_parents, np.int64), np.empty(n_candidates, np.int64)
     places = np.empty(n_candidates, np.int64)
-    room = _CELLS_PER_TALLY / min(n_settings * width, open_rows(context[0]).codes.shape[1])
+    room = _CELLS_PER_TALLY / min(n_settings * width, rows_at(inputs.counter).n_rows)
 
     done = 0
     own, one = as_int(0), as_int(1)  # Literals would each compile `_family_score` again.
@@ -92,9 +88,11 @@ def _answer(address: int) -> None:
             if place >= 0:
                 for kept in range(n_parents):
                     fewer[kept] = family[kept + (kept >= place)]
-                keys, counts = tally(context[0], fewer, batch[:0])
+                keys, counts = tally(inputs.counter, fewer, batch[:0])
                 ends, left = _setting_ends(keys, width), n_settings / n_states[other]
-                request.scores[done] = _family_score(formula, counts, ends, own, one, left, width)
+                request.scores[done] = _family_score(
+                    inputs, counts, keys, ends, own, one, left, width
+                )
             elif n_settings * n_states[other] * width > MOST_CELLS:
                 request.scores[done] = -math.inf
             else:
@@ -102,15 +100,17 @@ def _answer(address: int) -> None:
                 n_batched += 1
                 n_batched_states += n_states[other]
             done += 1
-        keys, counts = tally(context[0], family, batch[:n_batched])
+        keys, counts = tally(inputs.counter, family, batch[:n_batched])
         ends, row = _setting_ends(keys, width), one
         for i in range(n_batched):
             size = n_states[batch[i]]
-            grown = _family_score(formula, counts, ends, row, size, n_settings * size, width)
+            grown = _family_score(inputs, counts, keys, ends, row, size, n_settings * size, width)
             request.scores[places[i]] = grown
             row += size
         if done == n_candidates:
-            request.scores[done] = _family_score(formula, counts, ends, own, one, n_settings, width)
+            request.scores[done] = _family_score(
+                inputs, counts, keys, ends, own, one, n_settings, width
+            )
             return
 
 
@@ -127,46 +127,18 @@ def _setting_ends(keys: Array, width: int) -> Array:
 
 
 @bare_helper
-def _count_log_count(formula: _Formula, count: float) -> float:
-    place = count * formula.per_unit
-    if formula.per_unit > 0 and place < _N_TABULATED:
-        return formula.logs[np.uint64(as_int(place))]
-    return count * math.log(count) if count > 0 else 0.0
-
-
-@bare_helper
 def _family_score(
-    formula: _Formula,
+    inputs: _Inputs,
     counts: Array,
+    keys: Array,
     ends: Array,
     first_row: int,
     n_rows: int,
     n_settings: float,
     width: int,
 ) -> float:
-    """The score of a table whose parent settings are the runs in some rows of a tally."""
-    is_bayesian = formula.kind >= _BDEU
-    prior = 1.0 if formula.kind == _K2 else formula.sample_size / (n_settings * width)
-    empty_cell = math.lgamma(prior) if is_bayesian else 0.0
-    empty_setting = math.lgamma(prior * width) if is_bayesian else 0.0
-    total = 0.0
-    for row in range(first_row, first_row + n_rows):
-        start = 0
-        for run in range(len(ends)):
-            size, term = 0.0, 0.0
-            for cell in range(start, ends[run]):
-                count = counts[np.uint64(row), np.uint64(cell)]
-                size += count
-                if not is_bayesian:
-                    term += _count_log_count(formula, count)
-                elif count > 0:
-                    term += math.lgamma(prior + count) - empty_cell
-            if not is_bayesian:
-                total += term - _count_log_count(formula, size)
-            elif size > 0:
-                total += term - math.lgamma(prior * width + size) + empty_setting
-            start = ends[run]
-    if formula.kind == _QNML:
-        total -= regret(formula.regrets, formula.n_rows, n_settings * width)
-        total += regret(formula.regrets, formula.n_rows, n_settings)
-    return total - formula.cost * n_settings * (width - 1)
+    """The score of the family whose parent settings are the runs in some rows of a tally."""
+    own = counts[first_row : first_row + n_rows]
+    cells = Cells(own, ends, keys, width, n_settings, inputs.n_rows, inputs.per_unit, inputs.logs)
+    fit = _call_formula(inputs.formula, (cells, inputs.constants))
+    return fit - inputs.cost * n_settings * (width - 1)

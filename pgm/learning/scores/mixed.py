@@ -1,132 +1,113 @@
-"""The score of a continuous child in a mixed network: a regression per discrete setting."""
+"""Scoring a continuous child in a mixed network: a regression per discrete setting."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pgm.core.jit.kernels import bare_helper, helper
-from pgm.core.jit.pointers import array_at
+from pgm.core.jit.kernels import as_int, bare_helper
+from pgm.core.jit.pointers import Floats, Ints, Shared, opener
+from pgm.core.regression import EXACT, factorise, weighted_moments
 from pgm.core.types import Array
-from pgm.data.table import Table
-from pgm.learning.scores.request import (
-    CHILD,
-    N_CANDIDATES,
-    N_PARENTS,
-    N_VARIABLES,
-    addresses,
-    answerer_address,
-    open_request,
-    parent_place,
-)
-from pgm.learning.scores.standardising import EXACT, Standardised
+from pgm.learning.scores.request import CompiledScore, parent_place, request_at
+from pgm.learning.scores.standardising import Standardised
 
 MOST_SETTINGS = 2**16  # No search gives a continuous variable more regressions than this.
 _SPARE_ROWS = 3  # Beyond one per coefficient: with fewer, a variance is too often far too small.
+_LAST_DIGITS = 2.0**-50  # A spread of this share of the mean is the rounding of a constant.
 
 
-class MixedScore:
-    """Owns what the compiled answerer reads. `cost` is the charge for a free parameter."""
-
-    def __init__(self, table: Table, columns: Standardised, cost: float) -> None:
-        n_states = np.array([len(column.states) for column in table.columns], np.int64)
-        values = columns.values.copy()
-        for position in np.flatnonzero(n_states):
-            values[position] = table.values[position]
-        weights = np.ones(table.n_rows) if table.weights is None else table.weights.copy()
-        self._kept = n_states, values, weights, columns.log_variances, np.array([cost])
-        self.context = addresses(table.n_rows, *self._kept)
-        self.answerer = answerer_address(_answer)
+class _Inputs(NamedTuple):
+    n_columns: int
+    n_rows: int
+    n_states: Ints  # 0 for a continuous column
+    values: Annotated[Floats, "n_columns", "n_rows"]  # codes, or rescaled numbers
+    weights: Annotated[Floats, "n_rows"]
+    variances: Floats
+    log_units: Floats
+    cost: float
 
 
-class _Rows(NamedTuple):
-    n_states: Array  # 0 for a continuous column
-    values: Array  # columns x rows: codes, or standardised numbers
-    weights: Array
+_inputs_at = opener(_Inputs)
 
 
-def _answer(address: int) -> None:
-    request = open_request(address)
-    size, child = request.header[N_VARIABLES], request.header[CHILD]
-    n_parents, n_candidates = request.header[N_PARENTS], request.header[N_CANDIDATES]
-    context = array_at(request.contexts[child], 6, np.int64)
-    rows = _Rows(
-        array_at(context[1], size, np.int64),
-        array_at(context[2], (size, context[0]), np.float64),
-        array_at(context[3], context[0], np.float64),
+def mixed_score(columns: Standardised, cost: float) -> CompiledScore:
+    """The scoring function of the continuous columns. `cost` is the charge for a free parameter."""
+    table, values = columns.table, columns.values.copy()
+    n_states = np.array([len(column.states) for column in table.columns])
+    for position in np.flatnonzero(n_states):
+        values[position] = table.values[position]
+    scales = columns.variances, columns.log_units
+    inputs = _Inputs(len(values), table.n_rows, n_states, values, columns.weights, *scales, cost)
+    return CompiledScore(_score_changes, Shared(inputs), nanoseconds=100 + 10 * table.n_rows)
+
+
+def _score_changes(address: int) -> None:
+    request = request_at(address)
+    child, n_parents, n_candidates = request.child[0], request.n_parents[0], request.n_candidates[0]
+    _, n_rows, n_states, values, weights, variances, log_units, cost = _inputs_at(
+        request.inputs[child]
     )
-    log_variance = array_at(context[4], size, np.float64)[child]
-    cost = array_at(context[5], 1, np.float64)[0]
-    regressors, settings = np.empty(n_parents + 2, np.int64), np.empty(context[0], np.int64)
+    variables, settings = np.empty(n_parents + 2, np.int64), np.empty(n_rows, np.int64)
     for i in range(n_candidates + 1):
         other = request.candidates[i] if i < n_candidates else -1
         removed = parent_place(request, other)
-        n_regressors, n_settings = 0, 1
-        for row in range(len(settings)):
+        n_regressors, n_settings = 0, as_int(1)
+        for row in range(n_rows):
             settings[row] = 0
         for place in range(n_parents + 1):
             parent = request.parents[place] if place < n_parents else other
             if parent < 0 or (removed >= 0 and parent == other):
                 continue
-            if rows.n_states[parent] == 0:
-                regressors[n_regressors] = parent
+            radix = n_states[parent]
+            if radix == 0:
+                variables[n_regressors] = parent
                 n_regressors += 1
                 continue
-            n_settings *= rows.n_states[parent]
-            for row in range(len(settings)):
-                settings[row] = settings[row] * rows.n_states[parent] + int(
-                    rows.values[parent, row]
-                )
+            n_settings *= radix
+            for row in range(n_rows):
+                settings[row] = settings[row] * radix + int(values[parent, row])
         if n_settings > MOST_SETTINGS:
             request.scores[i] = -math.inf
             continue
-        regressors[n_regressors] = child
-        moments = _moments(rows, regressors[: n_regressors + 1], settings, n_settings)
-        fit = _log_likelihood(moments, log_variance)
+        variables[n_regressors] = child
+        family = variables[: n_regressors + 1]
+        counts, means, scatters = weighted_moments(values, family, settings, weights, n_settings)
+        fit = _log_likelihood(counts, means, scatters, variances[child], log_units[child])
         request.scores[i] = fit - cost * n_settings * (n_regressors + 2)
 
 
-@helper
-def _moments(rows: _Rows, variables: Array, settings: Array, n_settings: int) -> Array:
-    """For each setting, the lower triangle of the sums of products of 1 and the variables."""
-    width = len(variables) + 1
-    moments = np.zeros((n_settings, width, width))
-    for i in range(width):
-        for j in range(i + 1):
-            left = rows.values[variables[i - 1]]
-            right = rows.values[variables[j - 1]]
-            for row in range(len(settings)):
-                product = (left[row] if i else 1.0) * (right[row] if j else 1.0)
-                moments[np.uint64(settings[row]), i, j] += rows.weights[row] * product
-    return moments
-
-
 @bare_helper
-def _log_likelihood(moments: Array, log_variance: float) -> float:
-    """Regress the last variable on the others in each setting.
+def _log_likelihood(
+    counts: Array, means: Array, scatters: Array, overall: float, log_unit: float
+) -> float:
+    """Regress the last variable, whose variance is `overall`, on the others in each setting.
 
     A setting that is too thin for a variance of its own, or is fitted exactly, takes at least the
     pooled one. Otherwise a few identical rows would have an unbounded likelihood.
     """
-    last = moments.shape[1] - 1
-    n_rows, pooled = 0.0, 0.0
-    for setting in range(len(moments)):
-        count = moments[setting, 0, 0]
-        for pivot in range(last):
-            if moments[setting, pivot, pivot] > EXACT * count:
-                for i in range(pivot + 1, last + 1):
-                    share = moments[setting, i, pivot] / moments[setting, pivot, pivot]
-                    for j in range(pivot + 1, i + 1):
-                        moments[setting, i, j] -= share * moments[setting, j, pivot]
-        n_rows += count
-        pooled += moments[setting, last, last]
-    pooled = max(pooled / n_rows, EXACT)
-    total = -n_rows / 2 * (math.log(2 * math.pi) + log_variance)
-    for setting in range(len(moments)):
-        count = moments[setting, 0, 0]
+    last = means.shape[1] - 1
+    n_rows, within, pooled = 0.0, 0.0, 0.0
+    for setting in range(len(counts)):
+        rounding = _LAST_DIGITS * means[setting, last]
+        if scatters[setting, last, last] <= counts[setting] * rounding * rounding:
+            scatters[setting, last, last] = 0.0
+        within += scatters[setting, last, last]
+        factorise(scatters[setting])
+        scatters[setting, last, last] *= scatters[setting, last, last]
+        pooled += scatters[setting, last, last]
+        n_rows += counts[setting]
+    pooled /= n_rows
+    if pooled == 0:
+        # All exact fits tie, so that none gains from a further parent. Only where the settings lie
+        # so far apart that the floor would hide the fit does it follow the spread within them.
+        pooled = min(EXACT * overall, math.sqrt(EXACT) * within / n_rows if within else math.inf)
+    total = -n_rows * (math.log(2 * math.pi) / 2 + log_unit)
+    for setting in range(len(counts)):
+        count = counts[setting]
         if count > 0:
-            variance = own = max(moments[setting, last, last] / count, EXACT)
-            if own == EXACT or count < last + _SPARE_ROWS:
+            variance = own = scatters[setting, last, last] / count
+            if own == 0 or count < last + 1 + _SPARE_ROWS:
                 variance = max(own, pooled)
             total -= count / 2 * (math.log(variance) + own / variance)
     return total

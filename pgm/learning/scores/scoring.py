@@ -1,33 +1,44 @@
 """The score of a given graph."""
 
-import warnings
 from typing import Any, Unpack
 
 from pgm.core.errors import PGMError
 from pgm.core.labels import sort_key
-from pgm.data.prepare import TableOptions
+from pgm.core.options import documented, options_for
+from pgm.data.prepare import TABLE, TableOptions
 from pgm.graphs.dags import as_dag
 from pgm.learning.knowledge import edge_matrix
+from pgm.learning.notes import warn
 from pgm.learning.parameters.fit import rows_for
-from pgm.learning.scores.custom import LocalScore
+from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.incomplete import score_with_gaps
-from pgm.learning.scores.scorer import Scorer, choose_score
+from pgm.learning.scores.scorer import Scorer
 
 
+class _Options(ScoreOptions, TableOptions, total=False):
+    """The keywords of `score`."""
+
+
+@documented(TABLE, SCORING)
 def score(
     graph: Any,
     data: Any,
-    score: str | LocalScore | None = "bic",
+    score: ScoreChoice = "bic",
     *,
-    structure_prior: Any = None,
-    equivalent_sample_size: float | None = None,
-    **options: Unpack[TableOptions],
+    n_jobs: int | None = None,
+    **options: Unpack[_Options],
 ) -> float:
-    """How well a graph fits the rows, on the log-likelihood scale. Higher is better.
+    """How well a graph fits the rows. With gaps, the likelihood is that of the values seen.
 
-    `score` is "loglik", "aic", "bic" (or "mdl"), "bdeu", "k2", "qnml", a function of your own, or
-    None for the score of `pgm.learn`. `graph` and `data` are read as by `pgm.fit`. With gaps, the
-    likelihood is that of the values seen.
+    Parameters
+    ----------
+    graph
+        A DiGraph, a `Structure`, a network or a list of edges, read as by `pgm.fit`.
+
+    Returns
+    -------
+    float
+        The score, on the log-likelihood scale. Higher is better.
 
     >>> rows = {"A": list("nnyy"), "B": list("nnyy")}
     >>> round(score([("A", "B")], rows, "loglik"), 4)  # 4 log(1/2)
@@ -35,13 +46,14 @@ def score(
     """
     if hasattr(data, "npartitions"):
         raise PGMError("pgm.score needs the rows in memory. Call .compute() on the Dask table.")
-    table = rows_for(graph, data, {}, options).table
+    reading: Any = options_for(TableOptions, options)
+    table = rows_for(graph, data, {}, reading).table
     table = table.select(sorted(table.names, key=sort_key))
-    choice = choose_score(table, score, structure_prior, equivalent_sample_size)
+    choice = choose_score(table, score, **options_for(ScoreOptions, options))
     edges = edge_matrix(table, as_dag(graph).edges)
     if table.has_gaps:
-        return score_with_gaps(table, edges, choice)
-    scorer = Scorer(table, choice)
+        return score_with_gaps(table, edges, choice, n_jobs)
+    scorer = Scorer(table, choice, n_jobs)
     for note in scorer.notes:
-        warnings.warn(note, stacklevel=2)
+        warn(note)
     return scorer.total(edges)

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError
-from pgm.core.types import Array
+from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.graphs.dags import as_edges
 
+StructurePrior = str | float | Mapping[tuple[Name, Name], float] | None
 
-def edge_log_odds(table: Table, prior: Any) -> Array | None:
+
+def edge_log_odds(table: Table, prior: StructurePrior) -> Array | None:
     """What each edge adds to the score, indexed [child, parent]. None if all graphs are equal.
 
     `prior` is "sparse" (odds of 1 to the number of variables), one probability for every edge, or

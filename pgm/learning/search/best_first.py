@@ -9,12 +9,21 @@ import numpy as np
 
 from pgm.core.errors import check_count
 from pgm.core.jit.kernels import as_int, bare_kernel
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
-from pgm.learning.scores.custom import LocalScore
-from pgm.learning.search.edge_moves import ADD, REVERSE, Walk, is_legal, jump, new_walk, score_all
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import describe_start, starting_graph
+from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.edge_moves import (
+    ADD,
+    REVERSE,
+    ScoredDag,
+    is_legal,
+    move_to,
+    score_all,
+    scored_dag,
+)
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.starts import read_start, starting_graph
 from pgm.learning.structure import Structure
 
 _SUCCESSORS = 32
@@ -22,9 +31,10 @@ _SUCCESSORS = 32
 Graph = frozenset[int]  # the flat positions of its edges
 
 
+@documented(SEARCHING)
 def best_first(
     data: Any,
-    score: str | LocalScore | None = "bic",
+    score: ScoreChoice = "bic",
     *,
     start: Any = "empty",
     patience: int = 500,
@@ -32,20 +42,34 @@ def best_first(
 ) -> Structure:
     """Always expand the best graph not yet expanded, wherever it was met.
 
-    Each expansion queues the graph's 32 best neighbours. The search ends after `patience`
-    expansions without a better graph. The other options are those of `hill_climb`.
+    Each expansion queues the graph's 32 best neighbours.
+
+    Parameters
+    ----------
+    patience
+        How many expansions without a better graph end the search.
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
+
+    >>> import pgm
+    >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
+    >>> pgm.best_first(rows, patience=50).score > pgm.score([], rows)
+    True
     """
     patience = check_count("patience", patience)
+    start = read_start(start)
 
     def search(problem: Problem) -> Found:
         return _expand_best(problem, starting_graph(problem, start), patience)
 
-    settings = {"start": describe_start(start), "patience": patience}
-    return run_search("best_first", search, data, score, options, **settings)
+    return run_search("best_first", search, data, score, options, start=start, patience=patience)
 
 
 def _expand_best(problem: Problem, start: Array, patience: int) -> Found:
-    walk, arrivals = new_walk(problem, start), itertools.count()
+    dag, arrivals = scored_dag(problem, start), itertools.count()
     gains = np.empty((2, *start.shape))
     # A queued graph is an expanded one and the edges to toggle, so the queue stays small.
     queue: list[tuple[float, int, Graph, Graph]] = [
@@ -61,22 +85,22 @@ def _expand_best(problem: Problem, start: Array, patience: int) -> Found:
             continue
         edges = np.zeros_like(start)
         edges.flat[list(graph)] = True
-        jump(walk, edges)
-        score_all(problem, walk)
+        move_to(dag, edges)
+        score_all(problem, dag)
         if problem.deadline.passed:
             break
-        scores.append(score := float(walk.family_scores.sum()))
-        if score > best_score + walk.tolerance:
+        scores.append(score := float(dag.family_scores.sum()))
+        if score > best_score + dag.tolerance:
             best, best_score, best_step = edges, score, len(expanded)
         expanded.add(graph)
-        for gain, change in _best_changes(walk, gains):
+        for gain, change in _best_changes(dag, gains):
             heapq.heappush(queue, (-score - gain, next(arrivals), graph, change))
     return Found(best, best_score, {"score": scores, "best": np.maximum.accumulate(scores)})
 
 
-def _best_changes(walk: Walk, gains: Array) -> list[tuple[float, Graph]]:
-    _legal_gains(walk, gains)
-    flat, size = gains.ravel(), len(walk.edges)
+def _best_changes(dag: ScoredDag, gains: Array) -> list[tuple[float, Graph]]:
+    _legal_gains(dag, gains)
+    flat, size = gains.ravel(), len(dag.edges)
     least = np.partition(flat, -_SUCCESSORS)[-_SUCCESSORS] if len(flat) > _SUCCESSORS else -np.inf
     good = np.flatnonzero((flat >= least) & (flat > -np.inf))
     changes = []
@@ -88,12 +112,12 @@ def _best_changes(walk: Walk, gains: Array) -> list[tuple[float, Graph]]:
 
 
 @bare_kernel
-def _legal_gains(walk: Walk, gains: Array) -> None:
+def _legal_gains(dag: ScoredDag, gains: Array) -> None:
     """Fill in the gain of toggling, and of reversing, each edge: -inf if that is not legal."""
-    for child in range(len(walk.stale)):
-        for parent in range(len(walk.stale)):
-            gain, exists = walk.gains[child, parent], walk.edges[child, parent]
-            can_toggle = exists or is_legal(walk, as_int(ADD), parent, child)
-            can_reverse = exists and is_legal(walk, as_int(REVERSE), parent, child)
+    for child in range(len(dag.stale)):
+        for parent in range(len(dag.stale)):
+            gain, exists = dag.gains[child, parent], dag.edges[child, parent]
+            can_toggle = exists or is_legal(dag, as_int(ADD), parent, child)
+            can_reverse = exists and is_legal(dag, as_int(REVERSE), parent, child)
             gains[0, child, parent] = gain if can_toggle else -math.inf
-            gains[1, child, parent] = gain + walk.gains[parent, child] if can_reverse else -math.inf
+            gains[1, child, parent] = gain + dag.gains[parent, child] if can_reverse else -math.inf

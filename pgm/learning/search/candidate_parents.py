@@ -8,26 +8,26 @@ import pandas as pd
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.knowledge import Constraints
-from pgm.learning.search.edge_moves import Walk
+from pgm.learning.search.edge_moves import ScoredDag
 
 
-def screened(allowed: Array, walk: Walk, alone: Array, width: int) -> Array:
+def screened(allowed: Array, dag: ScoredDag, alone: Array, width: int) -> Array:
     """Each child's `width` most promising parents, in order of position, and then -1.
 
-    Its neighbours in the walk's graph come first. The rest are ranked by their best place on any of
+    Its neighbours in the DAG come first. The rest are ranked by their best place on any of
     three lists: what they would gain beside its parents, what it would gain beside theirs, and
     what the pair gains `alone`.
     """
     size = len(allowed)
     ranks = np.full((size, size), float(size))
-    for gains in (walk.gains, walk.gains.T, np.fmax(alone, alone.T)):
+    for gains in (dag.gains, dag.gains.T, np.fmax(alone, alone.T)):
         order = np.argsort(np.where(allowed, -gains, np.inf), axis=1, kind="stable")
         ranks = np.minimum(ranks, np.argsort(order, axis=1))
-    edges = walk.edges.astype(np.float32)
+    edges = dag.edges.astype(np.float32)
     ranks[edges.T @ edges > 0] /= 4  # They share a child, so reversing an edge may join them.
     ranks[edges @ edges > 0] /= 4  # So may a grandparent and its grandchild.
-    ranks[walk.edges.T] /= size
-    ranks[walk.edges] = -1
+    ranks[dag.edges.T] /= size
+    ranks[dag.edges] = -1
     ranks[~allowed] = np.inf
     chosen = np.argsort(ranks, axis=1, kind="stable")[:, :width]
     chosen = np.sort(np.where(np.take_along_axis(allowed, chosen, axis=1), chosen, size), axis=1)

@@ -5,24 +5,33 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name
-from pgm.learning.scores.custom import LocalScore
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
+from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.structure import Structure
 
 
+@documented(SEARCHING)
 def chow_liu(
     data: Any,
-    score: str | LocalScore | None = "loglik",
+    score: ScoreChoice = "loglik",
     *,
     root: Name | None = None,
     **options: Unpack[SearchOptions],
 ) -> Structure:
     """The best tree. Under a score that charges for edges, such as BIC, it may be a forest.
 
-    Edges point away from `root`, or else from the first name in order. The other options are
-    those of `hill_climb`.
+    Parameters
+    ----------
+    root
+        The variable from which edges point away. None takes the first name in order.
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
 
     >>> import pgm
     >>> rows = pgm.examples.asia().sample(2000, random_state=0)
@@ -40,7 +49,7 @@ def chow_liu(
         total = problem.scorer.total(edges)
         return Found(edges, total, {"score": [total]})
 
-    return run_search("chow_liu", search, data, score, options)
+    return run_search("chow_liu", search, data, score, options, root=root)
 
 
 def best_tree(problem: Problem) -> Array:

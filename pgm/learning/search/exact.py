@@ -10,12 +10,13 @@ import numpy as np
 from pgm.core.errors import TooLarge
 from pgm.core.jit.kernels import bare_kernel
 from pgm.core.memory import require_memory
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
-from pgm.learning.scores.custom import LocalScore
+from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.hill_climb import climb_with_restarts
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.structure import Structure
 
 _MOST_VARIABLES = 25
@@ -23,14 +24,20 @@ _MOST_SECONDS = 600.0
 _SETS_PER_CALL = 2**20
 
 
+@documented(SEARCHING)
 def exact_search(
-    data: Any, score: str | LocalScore | None = "bic", **options: Unpack[SearchOptions]
+    data: Any, score: ScoreChoice = "bic", **options: Unpack[SearchOptions]
 ) -> Structure:
     """The graph with the highest score of all that meet the constraints.
 
     It takes up to 25 variables. Beyond about 14 it needs `max_parents`: work estimated at over ten
     minutes raises `TooLarge` at once. If `time_limit` ends the proof, the notes say so and the
-    graph is only a start. The options are those of `hill_climb`.
+    graph is only a start.
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
 
     >>> import pgm
     >>> rows = pgm.examples.asia().sample(1000, random_state=0)

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.graphs.equivalence import PDAG
 from pgm.learning.knowledge import parents_by_name
-from pgm.learning.scores.custom import LocalScore
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import describe_start, starting_graph
+from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.starts import read_start, starting_graph
 from pgm.learning.structure import Structure
 
 _MOST_CLIQUES = 1024  # for each variable, smallest first
@@ -29,23 +30,35 @@ class _Operator(NamedTuple):
     clique: tuple[int, ...]
 
 
+@documented(SEARCHING)
 def ges(
     data: Any,
-    score: str | LocalScore | None = "bic",
+    score: ScoreChoice = "bic",
     *,
     start: Any = "empty",
     **options: Unpack[SearchOptions],
 ) -> Structure:
     """Climb over equivalence classes: insert edges while that gains, then delete, and repeat.
 
-    The options are those of `hill_climb`. A step is taken only if a DAG of the new class meets the
-    constraints and scores higher, so a score that is not equivalent, such as K2, is safe too.
+    A step is taken only if a DAG of the new class meets the constraints and scores higher, so a
+    score that is not equivalent, such as K2, is safe too.
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
+
+    >>> import pgm
+    >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
+    >>> pgm.ges(rows).score > pgm.score([], rows)
+    True
     """
+    start = read_start(start)
 
     def search(problem: Problem) -> Found:
         return _Climber(problem, starting_graph(problem, start)).run()
 
-    return run_search("ges", search, data, score, options, start=describe_start(start))
+    return run_search("ges", search, data, score, options, start=start)
 
 
 class _Climber:

@@ -5,19 +5,21 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgm.core.errors import check_count
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
-from pgm.learning.scores.custom import LocalScore
-from pgm.learning.search.edge_moves import jump, new_walk
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import describe_start, shaken, starting_graph
+from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.edge_moves import move_to, scored_dag
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.starts import perturbed, read_start, starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
 
 
+@documented(SEARCHING)
 def hill_climb(
     data: Any,
-    score: str | LocalScore | None = "bic",
+    score: ScoreChoice = "bic",
     *,
     start: Any = "empty",
     tabu: int = 10,
@@ -26,13 +28,13 @@ def hill_climb(
 ) -> Structure:
     """Add, delete or reverse the edge that gains most, until none gains.
 
-    `start` is "empty", "tree", "random" or a graph. From a local maximum the climb walks on, over
-    level moves and up to `tabu` steps downhill, without undoing its own changes. Each of the
-    `restarts` shakes the best graph and climbs again.
+    From a local maximum the climb goes on, over level moves and up to `tabu` steps downhill,
+    without undoing its own changes.
 
-    Every search takes these options too: `required` and `forbidden` (lists of edges), `tiers`,
-    `max_parents`, `structure_prior`, `equivalent_sample_size` (for "bdeu"), `time_limit`,
-    `random_state`, `n_jobs`, and those that say how to read the table, such as `kind`.
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
 
     >>> import pgm
     >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
@@ -41,24 +43,25 @@ def hill_climb(
     0
     """
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
+    start = read_start(start)
 
     def search(problem: Problem) -> Found:
         return climb_with_restarts(problem, starting_graph(problem, start), tabu, restarts)
 
-    settings = {"start": describe_start(start), "tabu": tabu, "restarts": restarts}
+    settings = {"start": start, "tabu": tabu, "restarts": restarts}
     return run_search("hill_climb", search, data, score, options, **settings)
 
 
 def climb_with_restarts(problem: Problem, start: Array, tabu: int = 0, restarts: int = 0) -> Found:
     """The best of the climbs, with the trace of them all."""
-    walk = new_walk(problem, start)
-    best = climb(problem, walk, tabu)
+    dag = scored_dag(problem, start)
+    best = climb(problem, dag, tabu)
     traces = [best.trace]
     for _ in progress(range(restarts), "Restarts"):
         if problem.deadline.passed:
             break
-        jump(walk, shaken(problem, best.edges))
-        found = climb(problem, walk, tabu)
+        move_to(dag, perturbed(problem, best.edges))
+        found = climb(problem, dag, tabu)
         traces.append(found.trace)
         if found.score > best.score - problem.scorer.tolerance:
             best = found

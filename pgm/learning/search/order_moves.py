@@ -9,13 +9,13 @@ from pgm.core.jit.kernels import as_int, bare_helper, bare_kernel
 from pgm.core.jit.random import new_stream, uniform
 from pgm.core.types import Array
 from pgm.learning.search.problem import Problem
-from pgm.learning.search.score_cache import Families, as_masks, regrow
+from pgm.learning.search.score_cache import ScoreCache, as_masks, best_parents
 from pgm.learning.search.starts import order_of
 
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
-N_RESTARTS, _N_GROWN, _N_TO_SHAKE, _SHAKEN, _CURSOR, _HUB = range(6)
+N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _HUB = range(6)
 _BEST_PLACE = -1
-_MOST_SHAKEN = 5
+_MOST_PERTURBED = 5
 
 
 class Ordering(NamedTuple):
@@ -61,41 +61,41 @@ def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: in
 
 
 @bare_kernel
-def advance(ordering: Ordering, families: Families, fuel: int, most_scored: int) -> bool:
-    """Take up to `fuel` steps. Returns whether the restarts, or the scores allowed, are used up.
+def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_scored: int) -> bool:
+    """Take up to `budget` steps. Returns whether the restarts, or the scores allowed, are used up.
 
     A restart moves a chain of neighbours to random places, or some of one variable's neighbours
     ahead of it. It then slides every variable near a change until none gains, and is kept if the
     result is no worse.
     """
     state, counters, size = ordering.state, ordering.counters, len(ordering.waiting)
-    for _ in range(fuel):
+    for _ in range(budget):
         if counters[_N_GROWN] < size:
             node = counters[_N_GROWN]
-            grown = regrow(families, node, state[FAMILY, node], state[EARLIER, node])
+            grown = best_parents(cache, node, state[FAMILY, node], state[EARLIER, node])
             state[FAMILY, node], ordering.scores[node] = grown
             counters[_N_GROWN] += 1
             continue
-        if counters[_N_TO_SHAKE]:
-            counters[_N_TO_SHAKE] -= 1
-            node = counters[_SHAKEN]
+        if counters[_N_TO_PERTURB]:
+            counters[_N_TO_PERTURB] -= 1
+            node = counters[_PERTURBED]
             target = int(uniform(ordering.stream) * size)
-            counters[_SHAKEN] = _random_neighbour(ordering, node)
+            counters[_PERTURBED] = _random_neighbour(ordering, node)
             if counters[_HUB] >= 0:
                 node = _random_neighbour(ordering, counters[_HUB])
                 target = int(uniform(ordering.stream) * state[PLACE, counters[_HUB]])
         else:
             node, target = _next_waiting(ordering), _BEST_PLACE
         if node >= 0:
-            _slide(ordering, families, node, target)
+            _slide(ordering, cache, node, target)
             continue
-        _keep_the_better(ordering, families.tolerance)
+        _keep_the_better(ordering, cache.tolerance)
         counters[N_RESTARTS] += 1
-        if counters[N_RESTARTS] == len(ordering.best_scores) or families.n_scored[0] > most_scored:
+        if counters[N_RESTARTS] == len(ordering.best_scores) or cache.n_scored[0] > most_scored:
             return True
-        counters[_N_TO_SHAKE] = 1 + int(uniform(ordering.stream) * _MOST_SHAKEN)
-        counters[_SHAKEN] = int(uniform(ordering.stream) * size)
-        counters[_HUB] = counters[_SHAKEN] if uniform(ordering.stream) < 0.5 else -1
+        counters[_N_TO_PERTURB] = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
+        counters[_PERTURBED] = int(uniform(ordering.stream) * size)
+        counters[_HUB] = counters[_PERTURBED] if uniform(ordering.stream) < 0.5 else -1
         counters[_CURSOR] = int(uniform(ordering.stream) * size)
     return False
 
@@ -143,16 +143,16 @@ def _random_neighbour(ordering: Ordering, node: int) -> int:
 
 @bare_helper
 def _pass(
-    families: Families, child: int, slot: int, family: int, earlier: int, score: float
+    cache: ScoreCache, child: int, slot: int, family: int, earlier: int, score: float
 ) -> tuple[int, float]:
     """A child's parents and score once the candidate in `slot` has changed sides."""
     if (earlier & ~family) >> slot & 1:
         return family, score
-    return regrow(families, child, family & ~(1 << slot), earlier ^ 1 << slot)
+    return best_parents(cache, child, family & ~(1 << slot), earlier ^ 1 << slot)
 
 
 @bare_helper
-def _slide(ordering: Ordering, families: Families, node: int, target: int) -> None:
+def _slide(ordering: Ordering, cache: ScoreCache, node: int, target: int) -> None:
     """Move `node` to `target`, or as near as required edges let it, or else to its best place."""
     state, scores, size = ordering.state, ordering.scores, len(ordering.scores)
     home = best_place = state[PLACE, node]
@@ -168,7 +168,7 @@ def _slide(ordering: Ordering, families: Families, node: int, target: int) -> No
             slot = as_int(ordering.slots[other, node])
             if slot >= 0:
                 ordering.passed_families[other], ordering.passed_scores[other] = _pass(
-                    families,
+                    cache,
                     other,
                     slot,
                     state[FAMILY, other],
@@ -178,10 +178,10 @@ def _slide(ordering: Ordering, families: Families, node: int, target: int) -> No
                 others_gain += ordering.passed_scores[other] - scores[other]
             slot = as_int(ordering.slots[node, other])
             if slot >= 0:
-                family, score = _pass(families, node, slot, family, earlier, score)
+                family, score = _pass(cache, node, slot, family, earlier, score)
                 earlier ^= 1 << slot
             gain = others_gain + (score - scores[node])
-            if target != _BEST_PLACE or gain > best_gain + families.tolerance:
+            if target != _BEST_PLACE or gain > best_gain + cache.tolerance:
                 best_gain, best_place, best_family, best_score = gain, place, family, score
     step = 1 if best_place > home else -1
     for place in range(home, best_place, step):
@@ -191,19 +191,19 @@ def _slide(ordering: Ordering, families: Families, node: int, target: int) -> No
             state[EARLIER, node] ^= 1 << ordering.slots[node, other]
         if ordering.slots[other, node] >= 0:
             state[EARLIER, other] ^= 1 << ordering.slots[other, node]
-            _adopt(ordering, families, other, ordering.passed_families[other])
+            _adopt(ordering, cache, other, ordering.passed_families[other])
             scores[other] = ordering.passed_scores[other]
     state[ORDER, best_place], state[PLACE, node], scores[node] = node, best_place, best_score
-    _adopt(ordering, families, node, best_family)
+    _adopt(ordering, cache, node, best_family)
     ordering.waiting[node] = target != _BEST_PLACE
 
 
 @bare_helper
-def _adopt(ordering: Ordering, families: Families, child: int, family: int) -> None:
+def _adopt(ordering: Ordering, cache: ScoreCache, child: int, family: int) -> None:
     """Give `child` these parents. If they are new, it and its old and new ones wait to be slid."""
     before = ordering.state[FAMILY, child]
     if family != before:
         ordering.state[FAMILY, child], ordering.waiting[child] = family, True
-        for slot in range(families.candidates.shape[1]):
+        for slot in range(cache.candidates.shape[1]):
             if (family | before) >> slot & 1:
-                ordering.waiting[families.candidates[child, slot]] = True
+                ordering.waiting[cache.candidates[child, slot]] = True

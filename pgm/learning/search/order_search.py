@@ -6,15 +6,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgm.core.errors import check_count
+from pgm.core.options import documented
 from pgm.core.types import Array
-from pgm.learning.scores.custom import LocalScore
+from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.candidate_parents import screened, without_copies
-from pgm.learning.search.edge_moves import Walk, jump, new_walk, score_all
+from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
 from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
-from pgm.learning.search.problem import Found, Problem, SearchOptions, run_search
-from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_families
-from pgm.learning.search.starts import describe_start, starting_graph
+from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
+from pgm.learning.search.starts import read_start, starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
 
@@ -30,9 +31,10 @@ _FEWEST_RESTARTS = 600
 _NANOSECONDS_PER_ROUND = 3e9
 
 
+@documented(SEARCHING)
 def order_search(
     data: Any,
-    score: str | LocalScore | None = None,
+    score: ScoreChoice = None,
     *,
     start: Any = "empty",
     restarts: int | None = None,
@@ -40,11 +42,23 @@ def order_search(
 ) -> Structure:
     """Search over orders of the variables, giving each its best parents among those before it.
 
-    A round picks each variable's likely parents, slides variables to their best places, shakes
+    A round picks each variable's likely parents, slides variables to their best places, perturbs
     the order `restarts` times, and ends with a climb over all edges. Rounds go on while they gain.
     A large table starts from the graph of a sample of its rows.
-    The default score is qNML, or BIC with continuous columns, under the "sparse" structure prior.
-    The other options are those of `hill_climb`.
+
+    Parameters
+    ----------
+    restarts
+        How many times each round perturbs the order. None suits it to the table.
+    structure_prior
+        None is "sparse" whatever the score, which charges each edge the log of the number of
+        variables. "uniform" charges nothing. It may also be the probability of an edge, or a dict
+        of these by (parent, child).
+
+    Returns
+    -------
+    Structure
+        The graph, with its equivalence class, its score and the trace of the search.
 
     >>> import pgm
     >>> rows = pgm.examples.sprinkler().sample(5000, random_state=0)
@@ -53,11 +67,14 @@ def order_search(
     """
     if restarts is not None:
         restarts = check_count("restarts", restarts)
+    if options.get("structure_prior") is None:
+        options["structure_prior"] = "sparse"
+    start = read_start(start)
 
     def search(problem: Problem) -> Found:
         return search_orders(problem, starting_graph(problem, start), restarts)
 
-    return run_search("order_search", search, data, score, options, start=describe_start(start))
+    return run_search("order_search", search, data, score, options, start=start, restarts=restarts)
 
 
 def search_orders(problem: Problem, start: Array, restarts: int | None = None) -> Found:
@@ -66,23 +83,21 @@ def search_orders(problem: Problem, start: Array, restarts: int | None = None) -
         start = _pilot(problem, start, restarts)
     narrowed = without_copies(problem.scorer.table, problem.constraints)
     unscreened, problem = problem, replace(problem, constraints=narrowed)
-    walk = new_walk(problem, narrowed.required)
-    score_all(problem, walk)
-    alone = walk.gains.copy()
-    jump(walk, narrowed.nearest(start))
-    best = climb(problem, walk, 0)
+    dag = scored_dag(problem, narrowed.required)
+    score_all(problem, dag)
+    alone = dag.gains.copy()
+    move_to(dag, narrowed.nearest(start))
+    best = climb(problem, dag, 0)
     steps, breadth = [(0, "climb", 0, best.score)], _CANDIDATES
     for number in range(1, _MOST_ROUNDS + 1):
         if problem.size < 3 or problem.deadline.passed:
             break
-        edges, scores = _improve_order(
-            problem, walk, alone, restarts, breadth, is_first=number == 1
-        )
+        edges, scores = _improve_order(problem, dag, alone, restarts, breadth, is_first=number == 1)
         gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
         for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
             steps.append((number, "orders", restart, scores[restart]))
-        jump(walk, edges)
-        found = climb(problem, walk, 0)
+        move_to(dag, edges)
+        found = climb(problem, dag, 0)
         if not found.score > best.score + problem.scorer.tolerance:
             break
         if found.score - best.score > _LARGE_GAIN * abs(found.score):
@@ -90,7 +105,7 @@ def search_orders(problem: Problem, start: Array, restarts: int | None = None) -
         best = found
         steps.append((number, "climb", len(scores) - 1, best.score))
     if not (narrowed.allowed == unscreened.constraints.allowed).all():
-        best = climb(unscreened, new_walk(unscreened, best.edges), 0)
+        best = climb(unscreened, scored_dag(unscreened, best.edges), 0)
     columns = ("round", "stage", "restart", "score")
     trace = dict(zip(columns, map(list, zip(*steps, strict=True)), strict=True))
     return Found(best.edges, best.score, trace)
@@ -108,7 +123,7 @@ def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:
 
 def _improve_order(
     problem: Problem,
-    walk: Walk,
+    dag: ScoredDag,
     alone: Array,
     restarts: int | None,
     breadth: int,
@@ -123,12 +138,12 @@ def _improve_order(
         most_scored = int(
             _NANOSECONDS_PER_ROUND * breadth / _CANDIDATES / problem.scorer.nanoseconds
         )
-    width = min(size - 1, max(breadth, walk.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
-    candidates = screened(problem.constraints.allowed, walk, alone, width)
-    families = new_families(problem, candidates)
-    ordering = new_ordering(problem, candidates, walk.edges, restarts)
-    for fuel in problem.rations(width * width, "Searching orders"):
-        is_done = advance(ordering, families, fuel, most_scored)
+    width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
+    candidates = screened(problem.constraints.allowed, dag, alone, width)
+    cache = new_cache(problem, candidates)
+    ordering = new_ordering(problem, candidates, dag.edges, restarts)
+    for budget in problem.step_budgets(width * width, "Searching orders"):
+        is_done = advance(ordering, cache, budget, most_scored)
         problem.scorer.check()
         if is_done:
             break

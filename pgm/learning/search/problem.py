@@ -1,35 +1,39 @@
 """What all score-based searches share: their options, and the way from data to a `Structure`."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pgm.core.errors import check_choice
 from pgm.core.labels import sort_key
+from pgm.core.options import options_for
 from pgm.core.progress import Deadline, progress
-from pgm.core.types import Array, RandomState
-from pgm.data.prepare import TableOptions, prepare
+from pgm.core.types import Array
+from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
-from pgm.learning.scores.custom import LocalScore
-from pgm.learning.scores.scorer import Score, Scorer, choose_score
+from pgm.learning.notes import CUT_SHORT, warn
+from pgm.learning.options import TimedOptions, recorded, settled
+from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
+from pgm.learning.scores.scorer import Scorer
+from pgm.learning.structural_em import structural_em
 from pgm.learning.structure import Structure
+
+SEARCHING = {
+    **TABLE,
+    **SCORING,
+    "start": 'The graph to start from, or "empty", "tree" (that of `chow_liu`) or "random".',
+    "tabu": "How many steps downhill a climb may take from a local maximum. 0 is the plain climb.",
+    "restarts": "How many times to perturb the best graph and climb again.",
+}
 
 _SECONDS_PER_CALL = 0.1
 
 
-class SearchOptions(TableOptions, ConstraintOptions, total=False):
-    """The keywords that every score-based search takes."""
-
-    structure_prior: Any
-    equivalent_sample_size: float | None
-    time_limit: float | None
-    random_state: RandomState
-    n_jobs: int | None
+class SearchOptions(ScoreOptions, ConstraintOptions, TableOptions, TimedOptions, total=False):
+    """The keywords that every search takes."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,14 @@ class Problem:
     def size(self) -> int:
         return len(self.constraints.names)
 
-    def rations(self, scores_per_step: int, label: str) -> Iterator[int]:
+    def step_budgets(self, scores_per_step: int, label: str) -> Iterator[int]:
         """How many steps the next kernel call may take, so that it returns in a moment.
 
-        Ends when time is up. The steps taken do not depend on how they are rationed.
+        Ends when time is up. The steps taken do not depend on how they are shared among calls.
         """
-        return progress(self._rations(scores_per_step), label)
+        return progress(self._step_budgets(scores_per_step), label)
 
-    def _rations(self, scores_per_step: int) -> Iterator[int]:
+    def _step_budgets(self, scores_per_step: int) -> Iterator[int]:
         steps = 1 + int(_SECONDS_PER_CALL * 1e8 / (self.scorer.nanoseconds * scores_per_step + 1))
         while not self.deadline.passed:
             started = time.monotonic()
@@ -78,20 +82,22 @@ def run_search(
     name: str,
     search: Search,
     data: Any,
-    score: str | LocalScore | None,
+    score: ScoreChoice,
     options: SearchOptions,
     **settings: Any,
 ) -> Structure:
-    """Prepare the data, run `search` (inside EM if there are gaps) and describe the result."""
-    for keyword in options:
-        check_choice("option", keyword, SearchOptions.__annotations__)
+    """Prepare the data, run `search` (inside EM if there are gaps) and describe the result.
+
+    `settings` are the search's own options, for the record.
+    """
+    options = settled(options)
     deadline = Deadline(options.get("time_limit"))
     given = prepare(data, **options_for(TableOptions, options))
     table = given.select(sorted(given.names, key=sort_key))
     constraints = Constraints.of(table, **options_for(ConstraintOptions, options))
-    prior = options.get("structure_prior")
-    choice = choose_score(table, score, prior, options.get("equivalent_sample_size"))
-    rng, n_jobs = np.random.default_rng(options.get("random_state", 0)), options.get("n_jobs")
+    choice = choose_score(table, score, **options_for(ScoreOptions, options))
+    seed, n_jobs = options.get("random_state", 0), options.get("n_jobs")
+    rng = np.random.default_rng(seed)
     notes: dict[str, None] = {}
 
     def solve(rows: Table, earlier: Array | None = None) -> Found:
@@ -101,30 +107,26 @@ def run_search(
         return search(Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier))
 
     if table.has_gaps:
-        from pgm.learning.structural_em import structural_em
-
-        found = structural_em(table, solve, choice, rng, deadline, n_jobs)
+        found = Found(
+            *structural_em(table, lambda *own: solve(*own).edges, choice, rng, deadline, n_jobs)
+        )
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]
     else:
         found, notes_after = solve(table), []
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note)
     if deadline.passed:
-        notes_after.append("The time limit cut the search short.")
+        notes_after.append(CUT_SHORT)
     parents = parents_by_name(table.names, found.edges)
+    record = {"search": name, "score": score, **options, **choice.settings, **settings}
     return Structure(
         {variable: parents[variable] for variable in given.names},
         found.score,
         trace=found.trace,
-        search={"search": name, **_described(choice), **settings},
+        search=recorded(record | {"random_state": seed}),
         notes=[*notes, *notes_after],
         columns=given.columns + given.left_out,
     )
-
-
-def options_for(kind: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that the TypedDict `kind` lists."""
-    return {key: value for key, value in options.items() if key in kind.__annotations__}
 
 
 def _sensible(constraints: Constraints, scorer: Scorer) -> Constraints:
@@ -136,11 +138,3 @@ def _sensible(constraints: Constraints, scorer: Scorer) -> Constraints:
     # With nearly as many parents as rows, a regression fits anything.
     most = max(1, int(scorer.table.total_weight // 3), constraints.required.sum(axis=1).max())
     return replace(narrowed, max_parents=int(min(most, narrowed.max_parents)))
-
-
-def _described(choice: Score) -> dict[str, Any]:
-    prior = choice.structure_prior
-    described = {"score": choice.name}
-    if prior is not None:
-        described["structure_prior"] = "by edge" if isinstance(prior, Mapping) else prior
-    return described

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from pgm.core.jit.kernels import as_int, bare_helper
 from pgm.core.jit.random import scramble
 from pgm.core.types import Array
-from pgm.learning.scores.request import CHILD, N_CANDIDATES, N_PARENTS, answer, open_request
+from pgm.learning.scores.request import evaluate, request_at
 from pgm.learning.search.problem import Problem
 
 MOST_CANDIDATES = 62
@@ -22,7 +22,7 @@ _MOST_ENTRIES = 2**20
 _OWNER, _FAMILY, _IMPROVING = range(3)
 
 
-class Families(NamedTuple):
+class ScoreCache(NamedTuple):
     """The candidates, and a cache in which a new family replaces whichever had its place."""
 
     request: int
@@ -36,12 +36,12 @@ class Families(NamedTuple):
     n_scored: Array  # one number: how many scores have been computed
 
 
-def new_families(problem: Problem, candidates: Array) -> Families:
+def new_cache(problem: Problem, candidates: Array) -> ScoreCache:
     """An empty cache for these candidates."""
     size, width = candidates.shape
     wanted = min(size * min(_ENTRIES_PER_VARIABLE, 2 ** (width + 1)), _MOST_ENTRIES)
     n_entries = 1 << (wanted - 1).bit_length()
-    return Families(
+    return ScoreCache(
         problem.scorer.address,
         problem.constraints.max_parents,
         problem.scorer.tolerance,
@@ -69,29 +69,29 @@ def as_edges(candidates: Array, masks: Array) -> Array:
 
 
 @bare_helper
-def regrow(families: Families, child: int, family: int, available: int) -> tuple[int, float]:
+def best_parents(cache: ScoreCache, child: int, family: int, available: int) -> tuple[int, float]:
     """Add, drop and exchange `available` parents while that gains. Returns them and the score."""
     score = -math.inf
     trial = family
     while True:
-        entry = _entry(families, child, trial)
-        if not families.scores[entry] > score and trial != family:
+        entry = _entry(cache, child, trial)
+        if not cache.scores[entry] > score and trial != family:
             return family, score
-        family, score = trial, families.scores[entry]
-        slot = _best_change(families, entry, available)
+        family, score = trial, cache.scores[entry]
+        slot = _best_change(cache, entry, available)
         if slot >= 0:
             trial = family ^ 1 << slot
             continue
-        best = score + families.tolerance
-        loose = family & ~families.fixed[child]
+        best = score + cache.tolerance
+        loose = family & ~cache.fixed[child]
         while loose:
             fewer = family ^ (loose & -loose)
             loose &= loose - 1
-            entry = _entry(families, child, fewer)
-            slot = _best_change(families, entry, available & ~family)
-            if slot >= 0 and families.scores[entry] + families.gains[entry, slot] > best:
+            entry = _entry(cache, child, fewer)
+            slot = _best_change(cache, entry, available & ~family)
+            if slot >= 0 and cache.scores[entry] + cache.gains[entry, slot] > best:
                 best, trial = (
-                    families.scores[entry] + families.gains[entry, slot],
+                    cache.scores[entry] + cache.gains[entry, slot],
                     fewer | 1 << slot,
                 )
         if trial == family:
@@ -99,50 +99,48 @@ def regrow(families: Families, child: int, family: int, available: int) -> tuple
 
 
 @bare_helper
-def _best_change(families: Families, entry: int, among: int) -> int:
+def _best_change(cache: ScoreCache, entry: int, among: int) -> int:
     """The slot of the change that gains most, or -1."""
-    best, left = -1, families.keys[entry, _IMPROVING] & among
+    best, left = -1, cache.keys[entry, _IMPROVING] & among
     while left:
         slot = trailing_zeros(left)
         left &= left - 1
-        if best < 0 or families.gains[entry, slot] > families.gains[entry, best]:
+        if best < 0 or cache.gains[entry, slot] > cache.gains[entry, best]:
             best = slot
     return best
 
 
 @bare_helper
-def _entry(families: Families, child: int, family: int) -> int:
+def _entry(cache: ScoreCache, child: int, family: int) -> int:
     """The family's place in the cache, which is good until the next call."""
     mixed = scramble(np.uint64(family) + np.uint64(child) * np.uint64(0x9E3779B97F4A7C15))
-    entry = as_int(mixed) & (len(families.scores) - 1)
-    if families.keys[entry, _OWNER] != child + 1 or families.keys[entry, _FAMILY] != family:
-        _fill(families, entry, child, family)
+    entry = as_int(mixed) & (len(cache.scores) - 1)
+    if cache.keys[entry, _OWNER] != child + 1 or cache.keys[entry, _FAMILY] != family:
+        _fill(cache, entry, child, family)
     return entry
 
 
 @bare_helper
-def _fill(families: Families, entry: int, child: int, family: int) -> None:
-    request, width = open_request(families.request), families.candidates.shape[1]
-    n_parents, n_candidates = 0, 0
+def _fill(cache: ScoreCache, entry: int, child: int, family: int) -> None:
+    request, width = request_at(cache.request), cache.candidates.shape[1]
+    n_parents, n_candidates = as_int(0), as_int(0)
     for slot in range(width):
         if family >> slot & 1:
-            request.parents[n_parents] = families.candidates[child, slot]
+            request.parents[n_parents] = cache.candidates[child, slot]
             n_parents += 1
-    changeable = ~families.fixed[child] & (family if n_parents >= families.max_parents else -1)
+    changeable = ~cache.fixed[child] & (family if n_parents >= cache.max_parents else -1)
     for slot in range(width):
-        if changeable >> slot & 1 and families.candidates[child, slot] >= 0:
-            request.candidates[n_candidates] = families.candidates[child, slot]
+        if changeable >> slot & 1 and cache.candidates[child, slot] >= 0:
+            request.candidates[n_candidates] = cache.candidates[child, slot]
             n_candidates += 1
-    request.header[CHILD] = child
-    request.header[N_PARENTS], request.header[N_CANDIDATES] = n_parents, n_candidates
-    families.scores[entry] = score = answer(families.request)
+    cache.scores[entry] = score = evaluate(cache.request, child, n_parents, n_candidates)
     improving = 0
     for i in range(n_candidates):
         slot = trailing_zeros(changeable)
         changeable &= changeable - 1
-        if request.scores[i] - score > families.tolerance:
-            families.gains[entry, slot] = request.scores[i] - score
+        if request.scores[i] - score > cache.tolerance:
+            cache.gains[entry, slot] = request.scores[i] - score
             improving |= 1 << slot
-    families.keys[entry, _OWNER], families.keys[entry, _FAMILY] = child + 1, family
-    families.keys[entry, _IMPROVING] = improving
-    families.n_scored[0] += n_candidates + 1
+    cache.keys[entry, _OWNER], cache.keys[entry, _FAMILY] = child + 1, family
+    cache.keys[entry, _IMPROVING] = improving
+    cache.n_scored[0] += n_candidates + 1

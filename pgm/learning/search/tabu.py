@@ -17,7 +17,7 @@ from pgm.learning.search.edge_moves import (
     DELETE,
     MOVE_NAMES,
     REVERSE,
-    Walk,
+    ScoredDag,
     is_legal,
     make_move,
     refresh,
@@ -38,16 +38,16 @@ class _Memory(NamedTuple):
     scores: Array  # before each of those moves
 
 
-def climb(problem: Problem, walk: Walk, tabu: int) -> Found:
-    """Climb from the walk's graph, and return the best one seen. The walk may end elsewhere."""
-    size, start = problem.size, walk.edges.copy()
+def climb(problem: Problem, dag: ScoredDag, tabu: int) -> Found:
+    """Climb from the DAG, and return the best one seen. `dag` may end elsewhere."""
+    size, start = problem.size, dag.edges.copy()
     counters, room = np.zeros(6, np.int64), 4 * size + 64
     changed_at = np.zeros((size, size), np.int32)
     log = np.empty((room, 3), np.int64), np.empty(room)
     memory = _Memory(tabu, counters, np.full(1, -math.inf), changed_at, *log)
     moves, scores = [memory.moves[:0]], [memory.scores[:0]]
-    for fuel in problem.rations(size, "Climbing"):
-        _advance(walk, memory, fuel)
+    for budget in problem.step_budgets(size, "Climbing"):
+        _advance(dag, memory, budget)
         problem.scorer.check()
         moves.append(memory.moves[: counters[_N_LOGGED]].copy())
         scores.append(memory.scores[: counters[_N_LOGGED]].copy())
@@ -55,11 +55,11 @@ def climb(problem: Problem, walk: Walk, tabu: int) -> Found:
             break
     if not counters[_N_STEPS] and not counters[_FINISHED]:
         memory.best_score[0] = problem.scorer.total(start)
-    path, edges = np.concatenate(moves), walk.edges.copy()
+    path, edges = np.concatenate(moves), dag.edges.copy()
     for move, parent, child in path[counters[_BEST_STEP] :][::-1].tolist():
         edges[child, parent], edges[parent, child] = move != ADD, False
     best = float(memory.best_score[0])
-    last = walk.family_scores.sum() if counters[_FINISHED] else math.nan
+    last = dag.family_scores.sum() if counters[_FINISHED] else math.nan
     names = np.fromiter([*problem.constraints.names, None], object)
     trace = {
         "move": np.concatenate([["start"], MOVE_NAMES[path[:, _MOVE]]]),
@@ -71,29 +71,29 @@ def climb(problem: Problem, walk: Walk, tabu: int) -> Found:
 
 
 @bare_kernel
-def _advance(walk: Walk, memory: _Memory, fuel: int) -> None:
+def _advance(dag: ScoredDag, memory: _Memory, budget: int) -> None:
     counters = memory.counters
     counters[_N_LOGGED] = 0
     while counters[_N_LOGGED] < len(memory.scores):
-        fuel = refresh(walk, fuel)
-        if fuel < 0:
+        budget = refresh(dag, budget)
+        if budget < 0:
             return
-        score = total_score(walk)
-        if score > memory.best_score[0] + walk.tolerance:
+        score = total_score(dag)
+        if score > memory.best_score[0] + dag.tolerance:
             memory.best_score[0] = score
             counters[_BEST_STEP], counters[_N_SETBACKS] = counters[_N_STEPS], 0
         elif (
             counters[_PROMISED] and score > -math.inf
         ):  # Rounding showed a gain that was not there.
             counters[_N_SETBACKS] += 1
-        to_beat = memory.best_score[0] - score + walk.tolerance if score > -math.inf else 0.0
-        move, parent, child, gain = _best_move(walk, memory, to_beat)
+        to_beat = memory.best_score[0] - score + dag.tolerance if score > -math.inf else 0.0
+        move, parent, child, gain = _best_move(dag, memory, to_beat)
         counters[_PROMISED] = gain > to_beat
-        counters[_N_SETBACKS] += gain < -walk.tolerance
+        counters[_N_SETBACKS] += gain < -dag.tolerance
         if move < 0 or counters[_N_SETBACKS] > memory.tabu:
             counters[_FINISHED] = 1
             return
-        make_move(walk, move, parent, child)
+        make_move(dag, move, parent, child)
         counters[_N_STEPS] += 1
         memory.changed_at[child, parent] = memory.changed_at[parent, child] = counters[_N_STEPS]
         line = counters[_N_LOGGED]
@@ -103,27 +103,27 @@ def _advance(walk: Walk, memory: _Memory, fuel: int) -> None:
 
 
 @bare_helper
-def _best_move(walk: Walk, memory: _Memory, to_beat: float) -> tuple[int, int, int, float]:
+def _best_move(dag: ScoredDag, memory: _Memory, to_beat: float) -> tuple[int, int, int, float]:
     """The move, parent, child and gain. Of equal moves the first wins; the move is -1 if none."""
-    size, best_step = len(walk.stale), memory.counters[_BEST_STEP]
+    size, best_step = len(dag.stale), memory.counters[_BEST_STEP]
     best_move, best_parent, best_child = -1, 0, 0
     best_gain = -math.inf if memory.tabu else 0.0
     for child in range(size):
         # Unless its row holds a better gain, a child can offer only the reversal of an edge.
-        scans_row = walk.best_gains[child] > best_gain + walk.tolerance
+        scans_row = dag.best_gains[child] > best_gain + dag.tolerance
         for place in range(size):
-            parent = place if scans_row else as_int(walk.parents[child, place])
+            parent = place if scans_row else as_int(dag.parents[child, place])
             if parent < 0:
                 break
-            move, gain = ADD, walk.gains[child, parent]
-            if walk.edges[child, parent]:
-                move, back = DELETE, walk.gains[parent, child]
-                if back > walk.tolerance and is_legal(walk, as_int(REVERSE), parent, child):
+            move, gain = ADD, dag.gains[child, parent]
+            if dag.edges[child, parent]:
+                move, back = DELETE, dag.gains[parent, child]
+                if back > dag.tolerance and is_legal(dag, as_int(REVERSE), parent, child):
                     move, gain = REVERSE, gain + back
             if (
-                gain > best_gain + walk.tolerance
+                gain > best_gain + dag.tolerance
                 and (gain > to_beat or memory.changed_at[child, parent] <= best_step)
-                and is_legal(walk, move, parent, child)
+                and is_legal(dag, move, parent, child)
             ):
                 best_move, best_parent, best_child, best_gain = move, parent, child, gain
     return best_move, best_parent, best_child, best_gain

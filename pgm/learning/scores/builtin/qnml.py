@@ -1,4 +1,4 @@
-"""The regret of the multinomial: what qNML charges for a table of a given size."""
+"""qNML: the log-likelihood, less the multinomial regret of the family over that of its parents."""
 
 import functools
 import math
@@ -7,28 +7,38 @@ import numpy as np
 
 from pgm.core.jit.kernels import bare_helper
 from pgm.core.types import Array
+from pgm.learning.scores.definition import Cells, Definition
+from pgm.learning.scores.formulas import log_likelihood
 
-N_EXACT = 512  # Past this many cells, the approximation is good to a thousandth.
+_N_EXACT = 512  # Past this many cells, the approximation is good to a thousandth.
 
 
 @functools.lru_cache(maxsize=16)
-def exact_regrets(n_rows: float) -> Array:
+def _exact_regrets(n_rows: float) -> Array:
     """The regret for 0 (unused), 1, 2, ... cells, by Kontkanen and Myllymäki's recurrence."""
     steps = np.arange(math.ceil(min(n_rows, 10 * math.sqrt(n_rows))))
     ratio = 1 + float(np.cumprod(1 - steps / n_rows).sum())
     ratios = [1.0, 1.0, ratio]
-    for cells in range(1, N_EXACT - 2):
+    for cells in range(1, _N_EXACT - 2):
         ratios.append(1 + n_rows / (cells * ratios[-1]))
     return np.log(ratios).cumsum()
 
 
 @bare_helper
-def regret(exact: Array, n_rows: float, n_cells: float) -> float:
+def _regret(exact: Array, n_rows: float, n_cells: float) -> float:
     """The regret from the `exact` table, or by Szpankowski and Weinberger's approximation."""
-    if n_cells < N_EXACT:
+    if n_cells < _N_EXACT:
         return exact[int(n_cells)]
     share = n_cells / n_rows
     saddle = (1 + math.sqrt(1 + 4 / share)) / 2
     excess = 1 / (share * saddle)  # saddle - 1, which subtraction would lose for a huge table
     rate = math.log(share) + (share + 2) * math.log1p(excess) - 1 / saddle
     return n_rows * rate - math.log(saddle + 2 / share) / 2
+
+
+def _formula(cells: Cells, exact: Array) -> float:
+    family = _regret(exact, cells.n_rows, cells.n_settings * cells.n_states)
+    return log_likelihood(cells) - family + _regret(exact, cells.n_rows, cells.n_settings)
+
+
+SCORE = Definition(_formula, is_equivalent=True, constants=_exact_regrets)

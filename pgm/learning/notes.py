@@ -1,0 +1,14 @@
+"""Telling the user what a learner noticed."""
+
+import inspect
+import warnings
+
+CUT_SHORT = "The time limit cut the search short."
+
+
+def warn(note: str) -> None:
+    """Warn at the user's own line, however many of our calls lie between."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("pgm."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(note, stacklevel=level)

@@ -1,0 +1,64 @@
+"""The options that say how a learner runs, and the record from which a run can be repeated."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
+from typing import Annotated, Any, TypedDict, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import check_count
+from pgm.core.labels import as_names, plain
+from pgm.core.options import Option
+from pgm.core.types import RandomState
+from pgm.graphs.dags import as_edges
+
+Options = TypeVar("Options", bound=Mapping[str, Any])
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords of any work that draws at random, on threads."""
+
+    random_state: Annotated[RandomState, Option(0)]
+    n_jobs: Annotated[int | None, Option(None)]
+
+
+class TimedOptions(RunOptions, total=False):
+    """The keywords of work that can stop early, too."""
+
+    time_limit: Annotated[
+        float | None, Option(None, "Seconds after which to settle for the best result so far.")
+    ]
+
+
+def settled(options: Options) -> Options:
+    """Options that mean the same each time they are read: with a whole seed, and no iterators."""
+    fixed = {name: list(own) if isinstance(own, Iterator) else own for name, own in options.items()}
+    seed = fixed.get("random_state", 0)
+    if seed is None or isinstance(seed, np.random.Generator | np.random.RandomState):
+        fixed["random_state"] = int(np.random.default_rng(seed).integers(2**32))
+    else:
+        check_count("random_state", seed)
+    return cast(Options, fixed)
+
+
+def recorded(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that shape a result, as a saved network can hold them. Row weights are data."""
+    record = {}
+    for name, value in options.items():
+        is_data = name == "weights" and not isinstance(value, str | Integral)
+        if value is not None and name != "n_jobs" and not is_data:
+            is_edges = name in ("required", "forbidden")
+            record[name] = _copied(as_edges(name, value) if is_edges else value)
+    return record
+
+
+def _copied(value: Any) -> Any:
+    if callable(value):
+        return getattr(value, "__name__", "own")
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return None if value is pd.NA or value is pd.NaT else plain(value)
+    items = map(_copied, as_names(value))
+    return tuple(items) if isinstance(value, tuple) else list(items)

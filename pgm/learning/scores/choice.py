@@ -1,0 +1,75 @@
+"""The user's choice of score, checked and not yet bound to rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypedDict
+
+from pgm.core.errors import PGMError, check_choice, check_number, listing
+from pgm.core.options import Option
+from pgm.data.table import Table
+from pgm.learning.scores.builtin import SCORES
+from pgm.learning.scores.custom import LocalScore
+from pgm.learning.scores.structure_priors import StructurePrior
+
+ScoreChoice = str | LocalScore | None
+
+SCORING = {
+    "score": f"One of {listing(SCORES, len(SCORES))}, or a function of a family with its `child`, "
+    "`parents` and `counts`. None is the score of `pgm.learn`: qNML, or BIC with continuous "
+    'columns, under the "sparse" structure prior.',
+    "structure_prior": '"sparse" charges each edge the log of the number of variables, and '
+    '"uniform" charges nothing. It may also be the probability of an edge, or a dict of these by '
+    '(parent, child). None is "uniform", unless the search or the score brings its own.',
+    "equivalent_sample_size": 'How many rows the prior of "bdeu" is worth. None is 1.',
+}
+
+
+class ScoreOptions(TypedDict, total=False):
+    """The keywords that go with `score`: the structure prior, and the scores' parameters."""
+
+    structure_prior: Annotated[StructurePrior, Option(None, SCORING["structure_prior"])]
+    equivalent_sample_size: Annotated[float | None, Option(None, SCORING["equivalent_sample_size"])]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A built-in score's name or a user's function, with what goes with it."""
+
+    local: str | LocalScore
+    structure_prior: StructurePrior = None
+    parameters: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that choose this score."""
+        return {"score": self.local, "structure_prior": self.structure_prior, **self.parameters}
+
+
+def choose_score(
+    table: Table, score: ScoreChoice, structure_prior: StructurePrior = None, **parameters: Any
+) -> Score:
+    """Check the user's choice. None is the score that recovers graphs best for this table."""
+    continuous = [column.name for column in table.columns if not column.is_discrete]
+    if score is None:
+        score = "bic" if continuous else "qnml"
+        structure_prior = "sparse" if structure_prior is None else structure_prior
+    if not callable(score):
+        check_choice("score", score, SCORES)
+        if continuous and not SCORES[score].takes_continuous:
+            others = listing(name for name in SCORES if SCORES[name].takes_continuous)
+            raise PGMError(
+                f"The score {score!r} is for discrete variables, but {continuous[0]!r} is "
+                f'continuous. Use one of {others}, or kind="discrete".'
+            )
+    given = {name: value for name, value in parameters.items() if value is not None}
+    for name, value in given.items():
+        given[name] = check_number(name, value, positive=True)
+        if callable(score) or name not in SCORES[score].parameters:
+            takers = listing(own for own in SCORES if name in SCORES[own].parameters)
+            raise PGMError(f"{name} goes with the score {takers}, not with {score!r}.")
+    if table.total_weight <= 1 and table.weights is not None:
+        raise PGMError(
+            f"The weights sum to {table.total_weight:g}, and a score counts that as the number of "
+            "rows. Scale them to sum to the sample size."
+        )
+    return Score(score, structure_prior, given)

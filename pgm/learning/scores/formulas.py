@@ -1,0 +1,53 @@
+"""The sums over a family's counts that several scores share."""
+
+import math
+
+import numpy as np
+
+from pgm.core.jit.kernels import as_int, bare_helper
+from pgm.learning.scores.definition import N_LOGS, Cells
+
+
+@bare_helper
+def log_likelihood(cells: Cells) -> float:
+    """The log-likelihood of the child given its parents, at the observed shares."""
+    total = 0.0
+    for row in range(len(cells.counts)):
+        start = 0
+        for run in range(len(cells.ends)):
+            size, term = 0.0, 0.0
+            for cell in range(start, cells.ends[run]):
+                count = cells.counts[row, np.uint64(cell)]
+                size += count
+                term += _count_log_count(cells, count)
+            total += term - _count_log_count(cells, size)
+            start = cells.ends[run]
+    return total
+
+
+@bare_helper
+def _count_log_count(cells: Cells, count: float) -> float:
+    place = count * cells.per_unit
+    if cells.per_unit > 0 and place < N_LOGS:
+        return cells.logs[as_int(place)]
+    return count * math.log(count) if count > 0 else 0.0
+
+
+@bare_helper
+def log_marginal_likelihood(cells: Cells, prior: float) -> float:
+    """The likelihood averaged over a Dirichlet with the concentration `prior` in every cell."""
+    empty_cell, empty_setting = math.lgamma(prior), math.lgamma(prior * cells.n_states)
+    total = 0.0
+    for row in range(len(cells.counts)):
+        start = 0
+        for run in range(len(cells.ends)):
+            size, term = 0.0, 0.0
+            for cell in range(start, cells.ends[run]):
+                count = cells.counts[row, np.uint64(cell)]
+                if count > 0:
+                    size += count
+                    term += math.lgamma(prior + count) - empty_cell
+            if size > 0:
+                total += term - math.lgamma(prior * cells.n_states + size) + empty_setting
+            start = cells.ends[run]
+    return total
