@@ -12,6 +12,7 @@ from pgm.core.labels import as_names, sort_key
 from pgm.core.types import Array, Name
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
+from pgm.estimators.parameters import described
 from pgm.plotting import style
 from pgm.plotting.scatter import scatter
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_BARS = 2000
 
 
+@described
 def plot_clusters(
     X: Any,
     labels: Any,
@@ -29,10 +31,13 @@ def plot_clusters(
     ellipses: Callable[[list[Name]], list[tuple[Array, Array]]] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw the rows by cluster, on two numeric `columns`: by default, the first two.
+    """Draw the rows by cluster.
 
-    `ellipses` gives each cluster's mean and covariance on those columns, to be drawn at two
-    standard deviations.
+    Parameters
+    ----------
+    ellipses
+        A function from the columns' names to each cluster's mean and covariance on them, to be
+        drawn at two standard deviations.
     """
     points = _numeric_columns(X, columns)
     ax = scatter(points, pd.Series(np.asarray(labels), name="cluster"), ax=ax)
@@ -46,6 +51,7 @@ def plot_clusters(
     return ax
 
 
+@described
 def plot_silhouettes(
     X: Any, labels: Any, *, metric: MetricLike = "auto", ax: "Axes | None" = None
 ) -> "Axes":
@@ -67,10 +73,16 @@ def plot_silhouettes(
     return ax
 
 
+@described
 def plot_density(model: Any, X: Any, columns: Any = None, *, ax: "Axes | None" = None) -> "Axes":
     """Draw a model's density over the rows `X`: a curve for one column, contours for two.
 
     The model's other columns are summed out.
+
+    Parameters
+    ----------
+    model
+        A fitted model with `score_samples`.
     """
     points = _numeric_columns(X, columns)
     margins = (points.max() - points.min()) / 8

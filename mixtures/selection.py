@@ -21,6 +21,7 @@ from pgm.data.prepare import prepare
 from pgm.distances.names import is_numeric
 from pgm.estimators.base import named
 from pgm.estimators.folds import Folds, Split, split_rows
+from pgm.estimators.parameters import described
 from pgm.plotting.curves import plot_curves
 
 if TYPE_CHECKING:
@@ -31,12 +32,23 @@ _CRITERIA = ("bic", "aic", "held_out", "silhouette")
 
 @dataclass(frozen=True)
 class Selection:
-    """`table` ranks the candidates, best first, and `best` is the winner, fitted on all rows."""
+    """What `select` found.
+
+    Parameters
+    ----------
+    table
+        The candidates, best first. One that could not be fitted has the reason as its `note`.
+    best
+        The winner, fitted to all the rows.
+    criterion
+        The column of `table` that decided.
+    """
 
     table: pd.DataFrame
     best: Any
     criterion: str
 
+    @described
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the criterion against the number of clusters, with a curve for each model."""
         rows = self.table.sort_values(["model", "n_clusters"])
@@ -48,6 +60,7 @@ class Selection:
         return f"Best by {self.criterion}: {self.best!r}\n{self.table.head(10)}"
 
 
+@described
 def select(
     X: Any,
     models: Any = None,
@@ -59,9 +72,17 @@ def select(
 ) -> Selection:
     """Fit each model with each number of clusters, and rank the fits.
 
-    `models` is an estimator, or a list or dict of them: by default, a mixture of each covariance
-    type. `criterion` is "bic" or "aic" (lower is better), "held_out" (the mean log-likelihood over
-    `cv` folds) or "silhouette". A candidate that cannot be fitted has the reason as its `note`.
+    Parameters
+    ----------
+    models
+        An estimator, or a list or dict of them. None tries a mixture of each covariance type.
+    n_clusters
+        The numbers to try. One number tries all from 1 up to it.
+    criterion
+        "bic" or "aic" (lower is better), "held_out" (the mean log-likelihood over the folds of
+        `cv`) or "silhouette".
+    random_state
+        A seed or a numpy generator, for the folds.
 
     >>> rows = np.random.default_rng(0).normal([[0], [10]] * 100)
     >>> select(rows, GaussianMixture(), 4).best.n_components

@@ -13,8 +13,10 @@ from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
+from pgm.estimators.parameters import described
 
 
+@described
 def silhouette_samples(
     X: Any, labels: Any, *, metric: MetricLike = "auto", n_jobs: int | None = None
 ) -> Any:
@@ -40,6 +42,7 @@ def silhouette_samples(
     return values if space.index is None else pd.Series(values, space.index, name="silhouette")
 
 
+@described
 def silhouette(
     X: Any, labels: Any, *, metric: MetricLike = "auto", n_jobs: int | None = None
 ) -> float:
@@ -51,6 +54,7 @@ def silhouette(
     return float(silhouette_samples(X, labels, metric=metric, n_jobs=n_jobs).mean())
 
 
+@described
 def cohesion(X: Any, labels: Any) -> float:
     """The sum of squared distances from the rows to their cluster's mean. Lower is tighter."""
     points = _points(X)
@@ -58,6 +62,7 @@ def cohesion(X: Any, labels: Any) -> float:
     return float(((points - _cluster_means(points, codes)) ** 2).sum())
 
 
+@described
 def separation(X: Any, labels: Any) -> float:
     """The sum over rows of the squared distance from their cluster's mean to the overall mean.
 
@@ -68,18 +73,30 @@ def separation(X: Any, labels: Any) -> float:
     return float((_cluster_means(points, codes) ** 2).sum())
 
 
+@described
 def cophenetic_correlation(X: Any, linkage: Any, *, metric: MetricLike = "auto") -> float:
-    """How well a hierarchy's heights follow the distances. `linkage` may be a fitted hierarchy."""
+    """How well a hierarchy's heights follow the distances.
+
+    Parameters
+    ----------
+    linkage
+        A fitted hierarchy, or scipy's linkage matrix.
+    """
     from scipy.cluster.hierarchy import cophenet
 
     return float(cophenet(getattr(linkage, "linkage_", linkage), Space(X, metric).condensed())[0])
 
 
+@described
 def hopkins(X: Any, n_samples: int | None = None, *, random_state: RandomState = 0) -> float:
     """Clustering tendency: near 0.5 for uniform rows, and near 1 for clustered ones.
 
-    It compares the distance to the nearest row from `n_samples` uniform points and from as many
-    rows: by default a tenth of them, between 20 and 1,000.
+    It compares the distance to the nearest row from uniform points and from as many rows.
+
+    Parameters
+    ----------
+    n_samples
+        The number of points. None is a tenth of the rows, between 20 and 1,000.
     """
     # A stream of its own, or rows drawn with the same seed would be the uniform points.
     points, [rng] = _points(X), np.random.default_rng(random_state).spawn(1)
@@ -94,12 +111,14 @@ def hopkins(X: Any, n_samples: int | None = None, *, random_state: RandomState =
     return float(empty / (empty + real))
 
 
+@described
 def purity(truth: Any, labels: Any) -> float:
     """The share of rows whose class is the commonest in their cluster."""
     table = _metrics().contingency_matrix(*_both(truth, labels), sparse=True)
     return float(table.max(axis=0).sum() / table.sum())
 
 
+@described
 def adjusted_rand(truth: Any, labels: Any) -> float:
     """Agreement on which pairs of rows go together: 1 for the same clusters, 0 for chance.
 
@@ -109,6 +128,7 @@ def adjusted_rand(truth: Any, labels: Any) -> float:
     return float(_metrics().adjusted_rand_score(*_both(truth, labels)))
 
 
+@described
 def normalized_mutual_information(truth: Any, labels: Any) -> float:
     """Mutual information over the mean of the two entropies."""
     return min(float(_metrics().normalized_mutual_info_score(*_both(truth, labels))), 1.0)

@@ -14,6 +14,7 @@ from pgm.distances.base import Points, as_rows
 from pgm.distances.names import given_dissimilarities
 from pgm.estimators.base import Transformer
 from pgm.estimators.metric import MetricEstimator
+from pgm.estimators.parameters import parametrized
 from reduction.plots import plot_embedding
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Reducer(Transformer):
         return values
 
 
+@parametrized
 class Embedding(Reducer, MetricEstimator):
     """Places objects by their distances, and keeps their places in `embedding_`.
 
@@ -58,8 +60,7 @@ class Embedding(Reducer, MetricEstimator):
     of anything unusual that the fit met.
     """
 
-    n_components: int
-    n_jobs: int | None
+    n_components: int = 2
 
     def _embed(self, space: Space) -> Array:
         """The places of the training objects. A subclass supplies this, or its own `fit`."""
@@ -69,14 +70,30 @@ class Embedding(Reducer, MetricEstimator):
     def _place(self, points: Points) -> Array: ...
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Place the objects."""
+        """Place the objects.
+
+        Parameters
+        ----------
+        X
+            The objects: rows or, if `metric` is "precomputed" or "auto", a table of their
+            dissimilarities.
+        """
         rows = self._training_rows(X)
         self._space = Space(rows, "precomputed" if self._is_given else self.metric, self.n_jobs)
         self.embedding_ = self._coordinates(self._embed(self._space), rows)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
-        """Fit, and give `embedding_`."""
+        """Fit, and give `embedding_`.
+
+        Parameters
+        ----------
+        X
+            The objects: rows or, if `metric` is "precomputed" or "auto", a table of their
+            dissimilarities.
+        **options
+            Further arguments for `fit`.
+        """
         return self.fit(X, **options).embedding_.copy()
 
     def transform(self, X: Any) -> Any:
@@ -86,7 +103,13 @@ class Embedding(Reducer, MetricEstimator):
         return self._coordinates(self._place(points), rows)
 
     def plot(self, groups: Any = None, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the embedding, as `plot_embedding` does."""
+        """Draw the embedding, as `plot_embedding` does.
+
+        Parameters
+        ----------
+        labels
+            A text for each object. None labels a few named objects by their names.
+        """
         self._check_fitted()
         return plot_embedding(self.embedding_, groups, labels, ax=ax)
 

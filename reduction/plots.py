@@ -11,6 +11,7 @@ from pgm.core.types import Array
 from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
+from pgm.estimators.parameters import described
 from pgm.plotting import style
 from pgm.plotting.scatter import place_labels, scatter
 from reduction.quality import distance_pairs
@@ -21,10 +22,17 @@ if TYPE_CHECKING:
 _MOST_NAMED, _MOST_ARROWS, _MOST_PAIRS, _MOST_WRITTEN = 60, 15, 20_000, 12
 
 
+@described
 def plot_embedding(
     embedding: Any, groups: Any = None, labels: Any = None, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw two coordinates on one scale. A few named objects are labelled by default."""
+    """Draw two coordinates on one scale.
+
+    Parameters
+    ----------
+    labels
+        A text for each object. None labels up to 60 named objects, if there are no `groups`.
+    """
     is_named = isinstance(embedding, pd.DataFrame) and not isinstance(
         embedding.index, pd.RangeIndex
     )
@@ -33,8 +41,15 @@ def plot_embedding(
     return scatter(embedding, groups, labels, equal=True, ax=ax)
 
 
+@described
 def plot_scree(pca: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each component's share of the variance, and their running total."""
+    """Draw each component's share of the variance, and their running total.
+
+    Parameters
+    ----------
+    pca
+        A fitted `PCA`.
+    """
     shares, ax = pca.explained_variance_ratio_, style.axes(ax)
     ranks = np.arange(1, len(shares) + 1)
     ax.bar(ranks, shares, color=style.BLUE, label="each")
@@ -45,8 +60,15 @@ def plot_scree(pca: Any, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
+@described
 def plot_biplot(pca: Any, X: Any, groups: Any = None, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the rows on the first two components, with arrows for the weightiest columns."""
+    """Draw the rows on the first two components, with arrows for the weightiest columns.
+
+    Parameters
+    ----------
+    pca
+        A fitted `PCA`.
+    """
     if pca.n_components_ < 2:
         raise PGMError("A biplot needs two components.")
     places = np.asarray(pca.transform(X))[:, :2]
@@ -66,10 +88,18 @@ def plot_biplot(pca: Any, X: Any, groups: Any = None, *, ax: "Axes | None" = Non
     return ax
 
 
+@described
 def plot_shepard(
     X: Any, embedding: Any, *, metric: MetricLike = "auto", ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw embedded against given distances, for up to about 20,000 pairs."""
+    """Draw embedded against given distances, for up to about 20,000 pairs.
+
+    Parameters
+    ----------
+    X
+        The objects: rows or, if `metric` is "precomputed" or "auto", a table of their
+        dissimilarities.
+    """
     step = max(1, len(embedding) ** 2 // (2 * _MOST_PAIRS))
     parts = [np.column_stack(pair)[::step] for pair in distance_pairs(X, embedding, metric)]
     ax = scatter(
@@ -79,6 +109,7 @@ def plot_shepard(
     return ax
 
 
+@described
 def plot_correlations(X: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the correlations of the numeric columns, each over the rows that have both."""
     table = as_frame(X).corr(numeric_only=True)
@@ -97,19 +128,39 @@ def plot_correlations(X: Any, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
+@described
 def plot_eigenimages(
     pca: Any, shape: tuple[int, int], count: int = 11, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw the mean and the first components as images of this `shape`."""
+    """Draw the mean and the first components as images.
+
+    Parameters
+    ----------
+    pca
+        A fitted `PCA`.
+    shape
+        The height and width of the image that each row holds.
+    count
+        The number of components.
+    """
     images = np.vstack([pca.mean_, pca.components_[:count]])
     images -= images.min(axis=1, keepdims=True)
     return _mosaic(images / np.maximum(images.max(axis=1, keepdims=True), 1e-300), shape, 6, ax)
 
 
+@described
 def plot_reconstructions(
     model: Any, X: Any, shape: tuple[int, int], *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw the first eight rows as images, each above its reconstruction."""
+    """Draw the first eight rows as images, each above its reconstruction.
+
+    Parameters
+    ----------
+    model
+        A fitted estimator with `transform` and `inverse_transform`.
+    shape
+        The height and width of the image that each row holds.
+    """
     rows = as_pandas(X)[:8]
     if isinstance(rows, pd.DataFrame) and hasattr(model, "feature_names_in_"):
         rows = rows[model.feature_names_in_]

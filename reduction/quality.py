@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.options import documented
 from pgm.core.regression import Moments, least_squares
 from pgm.core.types import Array
 from pgm.distances import MetricLike, Space
 from pgm.distances.names import given_dissimilarities
+from pgm.estimators.parameters import GLOSSARY
+
+_described = documented(GLOSSARY, {"X": "The rows, or a table of their dissimilarities."})
 
 
+@_described
 def stress(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
     """The sum of squared differences between the two distances, over that of the squared given.
 
@@ -24,6 +29,7 @@ def stress(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
     return float(misfit / total)
 
 
+@_described
 def residual_variance(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
     """1 minus the squared correlation of the given and the embedded distances."""
     parts = (
@@ -34,6 +40,7 @@ def residual_variance(X: Any, embedding: Any, *, metric: MetricLike = "auto") ->
     return float(least_squares(scatter)[1] / scatter[1, 1])
 
 
+@_described
 def trustworthiness(
     X: Any, embedding: Any, *, n_neighbors: int = 5, metric: MetricLike = "auto"
 ) -> float:
@@ -41,6 +48,7 @@ def trustworthiness(
     return _rank_agreement(*_spaces(X, embedding, metric), n_neighbors)
 
 
+@_described
 def continuity(
     X: Any, embedding: Any, *, n_neighbors: int = 5, metric: MetricLike = "auto"
 ) -> float:
@@ -49,6 +57,7 @@ def continuity(
     return _rank_agreement(embedded, given, n_neighbors)
 
 
+@_described
 def distance_pairs(X: Any, embedding: Any, metric: MetricLike) -> Iterator[tuple[Array, Array]]:
     """Yield the given and the embedded distances of each known pair, a block at a time."""
     embedded = Space(embedding)

@@ -23,7 +23,7 @@ from pgm.data.indicators import Design
 from pgm.data.table import Table
 from pgm.estimators.base import RawTableEstimator, Transformer
 from pgm.estimators.folds import Folds
-from pgm.estimators.parameters import parametrized, supervised
+from pgm.estimators.parameters import SUPERVISED, parametrized
 from pgm.learning.pc.markov_blankets import markov_blanket
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.linear import fit_logistic
@@ -38,13 +38,14 @@ _TARGET = "(the target)"
 class Selector(Transformer, RawTableEstimator):
     """`fit` leaves the chosen columns in `selected_`, and `transform` keeps only those."""
 
+    _glossary = SUPERVISED
+
     _: KW_ONLY
     task: str = "auto"
 
     @abstractmethod
     def _select(self, rows: Rows, target: pd.Series) -> list[Name]: ...
 
-    @supervised
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns that predict the target."""
         X, target = split_target(X, y)
@@ -60,7 +61,13 @@ class Selector(Transformer, RawTableEstimator):
         return (rows.loc if isinstance(rows, pd.DataFrame) else rows)[:, self.support_]
 
     def get_support(self, indices: bool = False) -> Array:
-        """Which columns were chosen, as a mask or as positions."""
+        """Which columns were chosen.
+
+        Parameters
+        ----------
+        indices
+            Whether to give their positions, in place of a mask.
+        """
         self._check_fitted()
         return np.flatnonzero(self.support_) if indices else self.support_
 
@@ -82,9 +89,26 @@ class Selector(Transformer, RawTableEstimator):
 class StepwiseSelector(Selector):
     """Adds or removes the column that helps most, until none helps.
 
-    `direction` is "forward", "backward" or "both". `criterion` is the "bic" or "aic" of a linear or
-    logistic regression. Given an `estimator`, its cross-validated `scoring` decides instead. A
-    column of labels moves as a whole. `fit` leaves each step in `trace_`.
+    A column of labels moves as a whole.
+
+    Parameters
+    ----------
+    estimator
+        An estimator, or a name in `pgm.predict.MODELS`, whose cross-validated `scoring` decides.
+        With None, `criterion` does.
+    direction
+        "forward", "backward" or "both".
+    criterion
+        The "bic" or "aic" of a linear or logistic regression.
+    max_features
+        The most columns to keep. None sets no limit.
+
+    Attributes
+    ----------
+    selected_
+        The names of the chosen columns.
+    trace_
+        Each step, with the criterion or measure after it.
 
     >>> rng = np.random.default_rng(0)
     >>> rows = pd.DataFrame(rng.normal(size=(200, 3)), columns=["a", "b", "c"])
@@ -185,10 +209,19 @@ class StepwiseSelector(Selector):
 
 @parametrized
 class InformationGainSelector(Selector):
-    """Keeps the `max_features` columns that share the most information with the target.
+    """Keeps the columns that share the most information with the target. A gap counts as a value.
 
-    `scores_` holds that information in nats, less what chance alone would give a column with as
-    many values. A gap counts as a value.
+    Parameters
+    ----------
+    max_features
+        The number of columns to keep.
+
+    Attributes
+    ----------
+    selected_
+        The names of the chosen columns.
+    scores_
+        That information in nats, less what chance alone would give a column with as many values.
     """
 
     max_features: int = 10
@@ -213,7 +246,18 @@ class InformationGainSelector(Selector):
 
 @parametrized
 class MarkovBlanketSelector(Selector):
-    """Keeps the target's Markov blanket, as `pgm.markov_blanket` finds it."""
+    """Keeps the target's Markov blanket, as `pgm.markov_blanket` finds it.
+
+    Parameters
+    ----------
+    alpha
+        The level of the independence tests.
+
+    Attributes
+    ----------
+    selected_
+        The names of the chosen columns.
+    """
 
     _: KW_ONLY
     alpha: float = 0.01

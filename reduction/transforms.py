@@ -20,6 +20,7 @@ class Transform(Transformer):
 
     _takes_gaps = True
     _domain: ClassVar[str] = "finite numbers"
+    _glossary: ClassVar = {"columns": "The columns to change. None means every numeric one."}
     columns: Any
 
     @abstractmethod
@@ -51,7 +52,13 @@ class Transform(Transformer):
         return self._apply(X, self._forward, f"takes only {self._domain}")
 
     def inverse_transform(self, X: Any) -> Any:
-        """The rows as they were before `transform`."""
+        """The rows as they were before `transform`.
+
+        Parameters
+        ----------
+        X
+            Rows as `transform` gives them.
+        """
         return self._apply(X, self._backward, "never gives that")
 
     def _names_out(self, names: Array) -> Array:
@@ -107,7 +114,13 @@ class Standardize(Transform):
 
 @parametrized
 class Log(Transform):
-    """log(x + `shift`)."""
+    """log(x + `shift`).
+
+    Parameters
+    ----------
+    shift
+        Added to each value first, so that zeros can be taken.
+    """
 
     _domain = "numbers above -shift, which is 0 by default"
 
@@ -142,7 +155,13 @@ class _Power(Transform):
 
 @parametrized
 class Power(_Power):
-    """x to the power `exponent`. Only an odd exponent can be undone for negative numbers."""
+    """x to a power.
+
+    Parameters
+    ----------
+    exponent
+        Any number but 0. Only an odd one can be undone for negative values.
+    """
 
     _domain = "numbers for which it is finite and can be undone"
 

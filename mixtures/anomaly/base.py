@@ -16,10 +16,14 @@ from pgm.estimators.parameters import parametrized
 
 @parametrized
 class Detector(OutlierMixin, TableEstimator, ABC):
-    """`fit` leaves `scores_` for the training rows, higher meaning more unusual.
+    """The base of the detectors. `anomaly_scores` and `predict` judge new rows.
 
-    `threshold_` is the score that the share `contamination` of them exceeds. `anomaly_scores` and
-    `predict` judge new rows.
+    Attributes
+    ----------
+    scores_
+        The score of each training row, higher meaning more unusual.
+    threshold_
+        The score that the share `contamination` of them exceeds.
     """
 
     _: KW_ONLY

@@ -10,15 +10,25 @@ from pgm.core.errors import PGMError, check_share
 from pgm.core.types import RandomState
 from pgm.data.io.read import as_frame
 from pgm.estimators.base import named
+from pgm.estimators.parameters import described
 from pgm.predict import metrics
 
 
+@described
 def inject(
     X: Any, share: float = 0.05, *, random_state: RandomState = 0
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """A copy in which the `share` of rows has each cell from a different row, and which those are.
+    """Make anomalies in which every value is ordinary, and only the combination is odd.
 
-    Every value is then ordinary, and only the combinations are odd.
+    Parameters
+    ----------
+    share
+        The share of the rows in which each cell is taken from a different row.
+
+    Returns
+    -------
+    rows, is_anomaly
+        The changed copy, and which of its rows were changed.
     """
     frame, rng = as_frame(X), np.random.default_rng(random_state)
     count = max(1, round(check_share("share", share) * len(frame)))
@@ -30,13 +40,24 @@ def inject(
     return result, pd.Series(changed, frame.index, name="anomaly")
 
 
+@described
 def evaluate(
     detectors: Any, X: Any, is_anomaly: Any = None, *, random_state: RandomState = 0
 ) -> pd.DataFrame:
     """Fit each detector without the labels, and measure how well it ranks the anomalies.
 
-    `is_anomaly` is true, or 1, for each anomaly; without it, anomalies are injected.
-    `precision_at_n` is the share of anomalies among the n top-scoring rows, if there are n.
+    Parameters
+    ----------
+    detectors
+        One detector, ours or scikit-learn's, or a list or dict of them.
+    is_anomaly
+        True, or 1, for each anomaly, in the rows' order. None injects anomalies.
+
+    Returns
+    -------
+    DataFrame
+        `auc`, and `precision_at_n`: the share of anomalies among the n top-scoring rows, if there
+        are n.
     """
     if is_anomaly is None:
         X, is_anomaly = inject(X, random_state=random_state)

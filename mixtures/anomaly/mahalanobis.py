@@ -21,8 +21,15 @@ _RANDOM_STARTS, _MOST_STEPS, _ROWS_TO_SEARCH, _KEPT_SHARE = 20, 30, 5000, 0.975
 class RobustMahalanobis(Detector):
     """The Mahalanobis distance under a mean and covariance that anomalies cannot drag.
 
-    They start from the share `support_fraction` of the rows with the least covariance determinant,
-    and are refitted to all the rows near those. `fit` leaves `location_` and `covariance_`.
+    Parameters
+    ----------
+    support_fraction
+        The share of the rows, with the least covariance determinant, that gives the first estimate.
+
+    Attributes
+    ----------
+    location_, covariance_
+        The mean and covariance, refitted to all the rows near that estimate.
     """
 
     _: KW_ONLY

@@ -30,8 +30,13 @@ from pgm.models.network import Network
 class Likelihood(Detector):
     """Minus the log-likelihood under a mixture, a density or a network.
 
-    An estimator is fitted afresh and a network is taken as it is; by default `pgm.learn` finds one.
     A gap is summed out. A label never seen makes a row infinitely unusual.
+
+    Parameters
+    ----------
+    model
+        An estimator with `score_samples`, which is fitted afresh, or a network, which is taken as
+        it is. With None, `pgm.learn` finds one. `fit` leaves it in `model_`.
 
     >>> import pgm
     >>> bn = pgm.examples.sprinkler()
@@ -126,7 +131,10 @@ class OnDesign(Detector, RawTableEstimator):
 class ClusterDistance(OnDesign):
     """The distance to the nearest large k-means cluster, so that small, distant ones stand out.
 
-    The large clusters are the fewest that hold the share `coverage` of the rows.
+    Parameters
+    ----------
+    coverage
+        The large clusters are the fewest that hold this share of the rows.
     """
 
     n_clusters: int = 8
@@ -153,8 +161,11 @@ class ClusterDistance(OnDesign):
 class ReconstructionError(OnDesign):
     """The squared distance from a standardised row to its image under a projection.
 
-    `projection` is any estimator with `transform` and `inverse_transform`, such as
-    `reduction.PCA`. By default it keeps the principal components with half of the variance.
+    Parameters
+    ----------
+    projection
+        Any estimator with `transform` and `inverse_transform`, such as `reduction.PCA`. None keeps
+        the principal components with half of the variance.
     """
 
     projection: BaseEstimator | None = None

@@ -37,8 +37,6 @@ class _ByNeighbours(Detector, MetricEstimator):
 class NeighborDistance(_ByNeighbours):
     """The mean distance to the nearest rows. The recommended detector.
 
-    By default numbers are standardised, and a table with labels or gaps gets Gower's distance.
-
     >>> int(NeighborDistance(2).fit([[0], [1], [2], [30]]).scores_.argmax())
     3
     """
@@ -46,7 +44,6 @@ class NeighborDistance(_ByNeighbours):
     n_neighbors: int = 20
     _: KW_ONLY
     metric: MetricLike = "scaled"
-    n_jobs: int | None = None
 
     def _fit(self, rows: Rows) -> Array:
         self._space = self._fit_space(rows)[1]
@@ -64,9 +61,6 @@ class LocalOutlierFactor(_ByNeighbours):
     """
 
     n_neighbors: int = 20
-    _: KW_ONLY
-    metric: MetricLike = "auto"
-    n_jobs: int | None = None
 
     def _fit(self, rows: Rows) -> Array:
         space = self._fit_space(rows)[1]

@@ -9,7 +9,6 @@ from scipy.cluster import hierarchy
 from mixtures.clustering.hierarchy import Hierarchy
 from pgm.core.errors import check_choice
 from pgm.core.memory import require_memory
-from pgm.distances import MetricLike
 from pgm.distances.numeric import unit_of
 from pgm.estimators.metric import MetricEstimator
 from pgm.estimators.parameters import parametrized
@@ -21,8 +20,20 @@ LINKAGES = ("single", "complete", "average", "centroid", "ward")
 class Agglomerative(Hierarchy, MetricEstimator):
     """Merge the two closest clusters until one is left.
 
-    `linkage` is "single", "complete", "average", "centroid" or "ward". The last two treat any
-    `metric` as if it were Euclidean. A `distance_threshold` takes the place of `n_clusters`.
+    Parameters
+    ----------
+    linkage
+        "single", "complete", "average", "centroid" or "ward". The last two treat any `metric` as if
+        it were Euclidean.
+    distance_threshold
+        The height at which to cut the tree. If given, it takes the place of `n_clusters`.
+
+    Attributes
+    ----------
+    linkage_
+        The whole tree, as scipy's linkage matrix.
+    labels_, n_clusters_
+        The cluster of each training row in the cut, and their number.
 
     >>> tree = Agglomerative(2, linkage="single").fit([[0], [1], [5], [7]])
     >>> tree.labels_, tree.cut(3), tree.linkage_[:, 2]
@@ -32,9 +43,7 @@ class Agglomerative(Hierarchy, MetricEstimator):
     n_clusters: int | None = 2
     _: KW_ONLY
     linkage: str = "ward"
-    metric: MetricLike = "auto"
     distance_threshold: float | None = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build `linkage_`, and cut it into `labels_`."""

@@ -27,11 +27,23 @@ class Clusterer(ClusterMixin, TableEstimator, ABC):
         """Cluster the rows. `y` is ignored."""
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Any:
-        """Fit, and give the cluster of each row."""
+        """Fit, and give the cluster of each row.
+
+        Parameters
+        ----------
+        **options
+            Further arguments for `fit`, such as `sample_weight`.
+        """
         return self._by_row(self.fit(X, **options).labels_)
 
     def plot(self, X: Any, columns: Any = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the training rows `X` by cluster, on two numeric `columns`."""
+        """Draw the training rows by cluster.
+
+        Parameters
+        ----------
+        X
+            The rows given to `fit`.
+        """
         self._check_fitted()
         return plot_clusters(X, self.labels_, columns, ellipses=self._ellipses, ax=ax)
 

@@ -34,9 +34,23 @@ _MOST_STARTS, _ROWS_PER_START = 5, 8
 class Divisive(Hierarchy, MetricEstimator):
     """Split clusters in two until each holds one distinct row. It needs no table of distances.
 
-    With `split="kmeans"` a cluster's height is the root of twice its sum of squares, so the
-    loosest is split first. With "spectral" the neighbour graph is cut where it is weakest, and
-    the height is 1 / (1 + the normalised cut), or over 1 where the graph is in parts.
+    Parameters
+    ----------
+    split
+        With "kmeans" a cluster's height is the root of twice its sum of squares, so the loosest is
+        split first. With "spectral" the neighbour graph is cut where it is weakest, and the height
+        is 1 / (1 + the normalised cut), or over 1 where the graph is in parts.
+    n_neighbors
+        The number of neighbours of each row in the graph for "spectral".
+    distance_threshold
+        The height at which to cut the tree. If given, it takes the place of `n_clusters`.
+
+    Attributes
+    ----------
+    linkage_
+        The whole tree, as scipy's linkage matrix.
+    labels_, n_clusters_
+        The cluster of each training row in the cut, and their number.
 
     >>> Divisive(3).fit_predict([[0], [1], [10], [11], [30], [31]])
     array([0, 0, 1, 1, 2, 2])
@@ -49,7 +63,6 @@ class Divisive(Hierarchy, MetricEstimator):
     n_neighbors: int = 10
     distance_threshold: float | None = None
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build `linkage_`, and cut it into `labels_`."""

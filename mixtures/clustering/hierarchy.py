@@ -25,7 +25,13 @@ class Hierarchy(Clusterer):
     linkage_: Array
 
     def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> Any:
-        """Each training row's cluster, with the tree cut into `n_clusters` or at a `height`."""
+        """Each training row's cluster, with the tree cut anew.
+
+        Parameters
+        ----------
+        height
+            The height at which to cut, in place of `n_clusters`.
+        """
         self._check_fitted()
         if (n_clusters is None) == (height is None):
             raise PGMError("Give either n_clusters or a height at which to cut.")
@@ -34,7 +40,15 @@ class Hierarchy(Clusterer):
     def dendrogram(
         self, labels: Any = None, *, max_leaves: int = 30, ax: "Axes | None" = None
     ) -> "Axes":
-        """Draw the top of the tree, down to `max_leaves` branches. `labels` name the rows."""
+        """Draw the top of the tree.
+
+        Parameters
+        ----------
+        labels
+            A name for each training row. None takes their index.
+        max_leaves
+            The most branches to draw, up to 200.
+        """
         self._check_fitted()
         size = len(self.labels_)
         if labels is None:

@@ -29,11 +29,23 @@ from pgm.estimators.parameters import parametrized
 
 @parametrized
 class KMeans(Clusterer, Transformer):
-    """The centres that make the sum of squared distances, `inertia_`, small.
+    """The centres that make the sum of squared distances small.
 
-    `init` is "k-means++" (followed by a search that moves badly placed centres), "random" or an
-    array of centres. A run ends when no row changes cluster, or the centres' squared shifts fall
-    below `tol` times the variance within clusters.
+    Parameters
+    ----------
+    init
+        "k-means++" (followed by a search that moves badly placed centres), "random" or a table of
+        centres.
+    tol
+        A run ends when no row changes cluster, or the centres' squared shifts fall below this times
+        the variance within clusters.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_
+        The centres, and the nearest one to each training row.
+    inertia_
+        The sum of squared distances to them.
 
     >>> model = KMeans(2).fit([[0], [1], [10], [11]])
     >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_

@@ -15,7 +15,6 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import labelled
-from pgm.distances import MetricLike
 from pgm.estimators.metric import MetricEstimator
 from pgm.estimators.parameters import parametrized
 
@@ -29,6 +28,11 @@ class KMedoids(Clusterer, MetricEstimator):
 
     It takes any `metric`, and holds all n x n distances.
 
+    Parameters
+    ----------
+    max_iter
+        The most passes of swaps from each start.
+
     >>> words = ["cat", "cot", "cut", "horse", "house", "mouse"]
     >>> sorted(KMedoids(2, metric="edit").fit(words).predict(["coat", "louse"]).tolist())
     [0, 1]
@@ -36,11 +40,9 @@ class KMedoids(Clusterer, MetricEstimator):
 
     n_clusters: int = 8
     _: KW_ONLY
-    metric: MetricLike = "auto"
     n_init: int | str = "auto"
     max_iter: int = 100
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find `medoid_indices_`, those rows as `cluster_centers_`, `labels_` and `inertia_`."""

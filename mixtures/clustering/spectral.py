@@ -18,7 +18,7 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import is_sparse
-from pgm.distances import MetricLike, NeighbourGraph, neighbour_graph
+from pgm.distances import NeighbourGraph, neighbour_graph
 from pgm.estimators.base import TableEstimator
 from pgm.estimators.metric import MetricEstimator
 from pgm.estimators.parameters import parametrized
@@ -30,9 +30,13 @@ UNLINKED = -1
 class Spectral(Clusterer, MetricEstimator):
     """Cut a similarity graph where it is weakest, which finds clusters of any shape.
 
-    `fit` takes rows, which are linked to their `n_neighbors` nearest under `metric`; a networkx
-    graph; or, with `affinity="precomputed"`, a dense or sparse table of similarities. A node
-    that is similar to no other gets the label -1. `notes_` tells of any such trouble.
+    A node that is similar to no other gets the label -1. `notes_` tells of any such trouble.
+
+    Parameters
+    ----------
+    affinity
+        "nearest_neighbors" links rows to their nearest under `metric`. With "precomputed", `X` is a
+        dense or sparse table of similarities.
 
     >>> Spectral(2).fit_predict([[0], [100], [200], [1000], [1100], [1200]])
     array([0, 0, 0, 1, 1, 1])
@@ -42,12 +46,16 @@ class Spectral(Clusterer, MetricEstimator):
     _: KW_ONLY
     affinity: str = "nearest_neighbors"
     n_neighbors: int = 10
-    metric: MetricLike = "auto"
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find `labels_`, in the order of the rows or of the graph's nodes."""
+        """Find `labels_`, in the order of the rows or of the graph's nodes.
+
+        Parameters
+        ----------
+        X
+            Rows, a networkx graph or, with `affinity="precomputed"`, similarities.
+        """
         check_count("n_clusters", self.n_clusters, least=1)
         check_choice("affinity", self.affinity, ("nearest_neighbors", "precomputed"))
         self.notes_: tuple[str, ...] = ()

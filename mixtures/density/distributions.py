@@ -10,6 +10,7 @@ from scipy import optimize, stats
 
 from pgm.core.criteria import LikelihoodModel
 from pgm.core.errors import PGMError, check_choice
+from pgm.core.options import documented
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import as_pandas
 from pgm.estimators.base import Estimator
@@ -30,17 +31,29 @@ _POSITIVE = {
 }
 _COUNTS = ("poisson", "geometric", "negative_binomial")
 DISTRIBUTIONS = (*_ON_THE_LINE, *_POSITIVE, *_COUNTS)
+_ONE_COLUMN = {"X": "The values of one numeric column. Gaps do not count."}
 
 
 @parametrized
 class Distribution(Estimator, LikelihoodModel):
-    """One of `DISTRIBUTIONS`, fitted to a column. A gap is summed out, so it does not count.
+    """A single distribution, fitted to a column by maximum likelihood.
 
-    `fit` leaves `parameters_`, named as in scipy, and scipy's frozen `distribution_`.
+    Parameters
+    ----------
+    family
+        "normal", "laplace", "logistic", "student" or "uniform"; for positive values "exponential",
+        "gamma", "lognormal" or "weibull"; for counts "poisson", "geometric" or "negative_binomial".
+
+    Attributes
+    ----------
+    parameters_, distribution_
+        The parameters, named as in scipy, and scipy's frozen distribution.
 
     >>> Distribution("poisson").fit([0, 2, 4]).parameters_
     {'mu': 2.0}
     """
+
+    _glossary = _ONE_COLUMN
 
     family: str = "normal"
 
@@ -75,11 +88,15 @@ class Distribution(Estimator, LikelihoodModel):
         return self.distribution_.rvs(n_samples, random_state=np.random.default_rng(random_state))
 
 
+@documented(_ONE_COLUMN)
 def compare_distributions(X: Any, families: Iterable[str] | None = None) -> pd.DataFrame:
     """Fit distributions to a column, and rank them by BIC, best first.
 
-    By default, counts get the families for counts and other numbers every family that suits them:
-    a probability and a density cannot be compared.
+    Parameters
+    ----------
+    families
+        Names that `Distribution` takes. With None, counts get the families for counts and other
+        numbers every family that suits them: a probability and a density cannot be compared.
 
     >>> compare_distributions(np.random.default_rng(0).lognormal(size=500)).index[0]
     'lognormal'

@@ -23,9 +23,17 @@ _RULES = ("fd", "scott", "sturges", "sqrt")
 class Histogram(DensityEstimator):
     """A density that is level within each cell of a grid, and zero outside it.
 
-    `bins` is a count, a list of edges, one of numpy's rules ("fd", "scott", "sturges", "sqrt"), or
-    "cv": the count with the least leave-one-out squared error, but no bin narrower than the
-    values' rounding. `fit` leaves each column's `edges_`, and `density_`.
+    Parameters
+    ----------
+    bins
+        A count, a list of edges, one of numpy's rules ("fd", "scott", "sturges", "sqrt"), or "cv":
+        the count with the least leave-one-out squared error, but no bin narrower than the values'
+        rounding.
+
+    Attributes
+    ----------
+    edges_, density_
+        Each column's edges, and the density in each cell.
 
     >>> Histogram([0, 1, 3]).fit([[0.5], [2.0]]).density_.tolist()
     [0.5, 0.25]

@@ -25,8 +25,11 @@ _TRIED_FACTORS = 2.0 ** np.arange(-6, 1.6, 0.25)
 class KernelDensity(DensityEstimator):
     """A Gaussian bump on every row. `bandwidth_` is its standard deviation in each column.
 
-    `bandwidth` is a number, one per column, "scott" or "silverman" (rules of thumb on each column's
-    standard deviation), or "cv", which takes the best leave-one-out likelihood.
+    Parameters
+    ----------
+    bandwidth
+        A number, one per column, "scott" or "silverman" (rules of thumb on each column's standard
+        deviation), or "cv", which takes the best leave-one-out likelihood.
 
     >>> model = KernelDensity(1.0).fit([[0.0]])
     >>> round(math.exp(model.score([[0.0]])), 4)

@@ -11,14 +11,27 @@ from pgm.estimators.base import Estimator
 
 Profile = dict[tuple[Name, Any], Array]
 
+FAMILY = {
+    "table": "Encoded rows of the family's columns.",
+    "weights": "The weight of each row.",
+    "block": "Some rows, as `read` gives them.",
+    "parameters": "Those of all the components, as `initial` or `maximise` gives them.",
+    "memberships": "`shares[component, row]`, which in `statistics` include the row's weight.",
+    "n_components": "The number of components.",
+    "covariance_type": '"full", "tied" (one matrix for all), "diag" or "spherical".',
+    "reg_covar": "The least variance in any direction. None is each column's rounding error, so "
+    "that no component collapses onto repeated values.",
+    "variance": "Holds every spherical variance at this value.",
+}
+
 
 class Family(Estimator, ABC):
     """The distribution of some columns within every component.
 
-    Each method gets only the family's own columns. A `block` is some rows as `read` gives them.
-    `memberships[component, row]` includes the row's weight. Gaps are summed out.
+    Each method gets only the family's own columns. Gaps are summed out.
     """
 
+    _glossary = FAMILY
     takes_labels: ClassVar[bool] = False
 
     def bind(self, table: Table, weights: Array) -> None:
@@ -50,7 +63,13 @@ class Family(Estimator, ABC):
 
     @abstractmethod
     def maximise(self, parameters: Any, statistics: tuple[Array, ...]) -> Any:
-        """The parameters that maximise the expected log-likelihood plus `log_prior`."""
+        """The parameters that maximise the expected log-likelihood plus `log_prior`.
+
+        Parameters
+        ----------
+        statistics
+            What the method of that name gives, summed over all blocks.
+        """
 
     def log_prior(self, parameters: Any) -> float:
         """The log-density of the parameters' prior, up to a constant."""
@@ -62,7 +81,15 @@ class Family(Estimator, ABC):
 
     @abstractmethod
     def sample(self, parameters: Any, components: Array, rng: np.random.Generator) -> list[Array]:
-        """One array per column, with a draw from each of `components`."""
+        """One array per column, with a draw from each of `components`.
+
+        Parameters
+        ----------
+        components
+            The component of each row to draw.
+        rng
+            A numpy generator.
+        """
 
     @abstractmethod
     def guess(self, parameters: Any, block: Any, memberships: Array) -> list[Array]:

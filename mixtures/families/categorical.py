@@ -17,8 +17,11 @@ from pgm.estimators.parameters import parametrized
 class Categorical(Family):
     """A table of shares per column. Its parameters are `shares[component, state]`, end to end.
 
-    Each component gets `smoothing` imaginary rows that follow the overall shares, so that no state
-    is impossible.
+    Parameters
+    ----------
+    smoothing
+        The number of imaginary rows that each component gets. They follow the overall shares, so
+        that no state is impossible.
     """
 
     takes_labels = True
@@ -83,7 +86,13 @@ class Categorical(Family):
 
 
 class Bernoulli(Categorical):
-    """`Categorical`, for columns with two values."""
+    """`Categorical`, for columns with two values.
+
+    Parameters
+    ----------
+    smoothing
+        As in `Categorical`: the number of imaginary rows that each component gets.
+    """
 
     def bind(self, table: Table, weights: Array) -> None:
         for column in table.columns:

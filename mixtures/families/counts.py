@@ -128,7 +128,13 @@ class Exponential(_ByMean):
 
 @parametrized
 class Binomial(_ByMean):
-    """Successes out of `trials`, which by default is the largest value of each column."""
+    """Successes out of a number of trials.
+
+    Parameters
+    ----------
+    trials
+        That number. None is the largest value of each column.
+    """
 
     trials: int | None = None
 

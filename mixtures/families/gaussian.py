@@ -51,12 +51,7 @@ class Normals:
 
 @parametrized
 class Gaussian(Family):
-    """`covariance_type` is "full", "tied" (one for all), "diag" or "spherical".
-
-    No variance falls below `reg_covar` in any direction. By default that floor is each column's
-    rounding error, so no component collapses onto repeated values. `variance` instead holds every
-    spherical variance at one value.
-    """
+    """Numeric columns that are jointly Gaussian."""
 
     covariance_type: str = "full"
     reg_covar: float | None = None
@@ -213,7 +208,13 @@ class Gaussian(Family):
         return parameters.spreads * self._spread_unit()
 
     def in_own_units(self, means: Array, covariances: Array) -> Normals:
-        """The inverse of `means` and `covariances`."""
+        """The parameters that have these means and covariances.
+
+        Parameters
+        ----------
+        means, covariances
+            As the methods of those names give them.
+        """
         return Normals(self._units.scaled(means), self._floored(covariances / self._spread_unit()))
 
     def _spread_unit(self) -> Array:

@@ -13,7 +13,7 @@ from mixtures.checks import count_distinct, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
 from mixtures.clustering.lloyd import lloyd
 from mixtures.clustering.seeding import plus_plus, search_centres
-from mixtures.families.base import Profile
+from mixtures.families.base import FAMILY, Profile
 from pgm.core.criteria import LikelihoodModel, check_weights
 from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
@@ -28,12 +28,9 @@ _NEGLIGIBLE_LOG = -300.0  # Numbers much smaller than e to this slow the process
 
 
 class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
-    """A weighted sum of components.
+    """A weighted sum of components."""
 
-    `fit` leaves `weights_`, `labels_`, and EM's `converged_`, `n_iter_` and `trace_`. Methods that
-    take rows raise an error at a label never seen, unless `unknown="gap"`.
-    """
-
+    _glossary = FAMILY
     _takes_gaps = True
     unknown: Unknown = "error"
     weights_: Array
@@ -55,20 +52,38 @@ class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
     def _profile(self) -> Profile: ...
 
     def predict_proba(self, X: Any, *, unknown: Unknown | None = None) -> Any:
-        """The probability that each row comes from each component."""
+        """The probability that each row comes from each component.
+
+        Parameters
+        ----------
+        unknown
+            "error" or "gap" for a label never seen. None follows the model's own `unknown`.
+        """
         rows = self._rows(X)
         return labelled(
             memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[0].T, rows
         )
 
     def predict(self, X: Any, *, unknown: Unknown | None = None) -> Any:
-        """The most probable component of each row."""
+        """The most probable component of each row.
+
+        Parameters
+        ----------
+        unknown
+            "error" or "gap" for a label never seen. None follows the model's own `unknown`.
+        """
         rows = self._rows(X)
         logs = self._log_joint(self._encode(rows, unknown or self.unknown))
         return labelled(logs.argmax(axis=0), rows, name="cluster")
 
     def score_samples(self, X: Any, *, unknown: Unknown | None = None) -> Any:
-        """The log-likelihood of each row's observed cells."""
+        """The log-likelihood of each row's observed cells.
+
+        Parameters
+        ----------
+        unknown
+            "error" or "gap" for a label never seen. None follows the model's own `unknown`.
+        """
         rows = self._rows(X)
         totals = memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[1]
         return labelled(totals, rows, name="log_likelihood")

@@ -23,9 +23,19 @@ from pgm.estimators.parameters import parametrized
 class GaussianMixture(ProductMixture):
     """A mixture of Gaussians over numeric columns, which may have gaps.
 
-    `covariance_type`, `reg_covar` and `variance` are those of `mixtures.families.Gaussian`. A run
-    stops when it gains less than `tol` per row. `n_init="auto"` gives small tables ten starts and
-    large ones one. `fit` leaves `means_` and `covariances_`, shaped as in scikit-learn.
+    Parameters
+    ----------
+    weights_init, means_init, precisions_init
+        Where EM starts, shaped as in scikit-learn. `means_init` makes it the only start.
+
+    Attributes
+    ----------
+    means_, covariances_
+        Shaped as in scikit-learn.
+    weights_, labels_
+        Each component's share, and the most probable one for each training row.
+    converged_, n_iter_, trace_
+        Whether EM settled, its iterations, and its objective after each.
 
     >>> model = GaussianMixture(2).fit([[-1], [0], [1], [19], [20], [21]])
     >>> sorted(model.means_.ravel().round(6).tolist()), model.covariances_.ravel().round(3).tolist()

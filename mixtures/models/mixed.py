@@ -24,9 +24,20 @@ from pgm.models.bayesian import BayesianNetwork
 class Mixture(ProductMixture, RawTableEstimator):
     """Clusters a table as it is: numbers are jointly Gaussian, labels categorical, gaps summed out.
 
-    Columns are typed as by `pgm.learn`, with `types` and `missing`; `columns_` says what was
-    decided. `families` is a name in `mixtures.families.FAMILIES` or a `Family`, for every column
-    or in a dict by column. The other options are those of `GaussianMixture`.
+    Parameters
+    ----------
+    families
+        A name in `mixtures.families.FAMILIES` or a `Family`, for every column or in a dict by
+        column.
+
+    Attributes
+    ----------
+    columns_
+        What each column was taken for, as by `pgm.learn`.
+    weights_, labels_
+        Each component's share, and the most probable one for each training row.
+    converged_, n_iter_, trace_
+        Whether EM settled, its iterations, and its objective after each.
 
     >>> rows = {"visits": [0, 1, 0, 1, 30, 28, 33, None], "plan": list("aaaabbbb")}
     >>> model = Mixture(2, families={"visits": "poisson"}).fit(rows)
@@ -39,7 +50,13 @@ class Mixture(ProductMixture, RawTableEstimator):
     unknown: Unknown = "error"
 
     def to_network(self, cluster: Name = "cluster") -> BayesianNetwork:
-        """The same distribution as a network, in which `cluster` is the parent of every column."""
+        """The same distribution as a network. Every column must be categorical.
+
+        Parameters
+        ----------
+        cluster
+            The name of the new variable that is the parent of every column.
+        """
         self._check_fitted()
         cpds = [CPD(cluster, range(len(self.weights_)), self.weights_)]
         for family, parameters in self._fitted():

@@ -37,12 +37,28 @@ class _State:
 
 @parametrized
 class NetworkMixture(MixtureModel, RawTableEstimator):
-    """Each component has its own graph: a "tree" or, with `structure="network"`, any DAG.
+    """A mixture in which each component has its own learned graph.
 
-    Columns are typed and binned as by `pgm.learn`. Each component gets `smoothing` imaginary rows
-    with independent columns, and pays `penalty` nats for each parameter: by default 0 for trees
-    and BIC's price for networks. With `average`, the `n_init` runs are pooled into one larger
-    mixture, which predicts better but no longer clusters. `fit` leaves `networks_`.
+    Parameters
+    ----------
+    structure
+        "tree", or "network" for any DAG.
+    smoothing
+        The number of imaginary rows, with independent columns, that each component gets.
+    penalty
+        The price of each parameter, in nats. None is 0 for trees and BIC's price for networks.
+    average
+        Whether to pool the `n_init` runs into one larger mixture, which predicts better but no
+        longer clusters.
+
+    Attributes
+    ----------
+    networks_
+        The network of each component.
+    weights_, labels_
+        Each component's share, and the most probable one for each training row.
+    converged_, n_iter_, trace_
+        Whether EM settled, its iterations, and its objective after each.
 
     >>> import pgm
     >>> rows = pgm.examples.asia().sample(500, random_state=0)
@@ -106,10 +122,8 @@ class NetworkMixture(MixtureModel, RawTableEstimator):
             shares = memberships.sum(axis=1) / memberships.sum()
             return replace(state, weights=shares, components=components, step=state.step + 1)
 
-        n_starts, rng = (
-            count_starts(self.n_init, table.n_rows),
-            np.random.default_rng(self.random_state),
-        )
+        n_starts = count_starts(self.n_init, table.n_rows)
+        rng = np.random.default_rng(self.random_state)
         runs = [
             run_em(
                 start,

@@ -26,8 +26,23 @@ _BLOCK_DOCUMENTS, _MOST_UPDATES, _SETTLED = 512, 100, 1e-3
 class TopicModel(Transformer):
     """Each row of term counts is a blend of topics, and each topic a distribution over terms.
 
-    Both priors are Dirichlet concentrations, 1 / `n_components` by default. `fit` leaves each
-    topic's pseudo-counts in `components_`, and the variational bound in `trace_`.
+    Parameters
+    ----------
+    n_components
+        The number of topics.
+    doc_topic_prior, topic_word_prior
+        The Dirichlet concentrations of blends and of topics. None is 1 / `n_components`.
+    n_init
+        The number of starts, of which the best is kept.
+    tol
+        A run stops when the bound gains less than this for each word.
+
+    Attributes
+    ----------
+    components_
+        Each topic's pseudo-count of each term.
+    trace_
+        The variational bound after each iteration.
 
     >>> counts = pd.DataFrame({"cat": [9, 0], "dog": [7, 0], "tax": [0, 8], "law": [0, 6]})
     >>> sorted(TopicModel(2).fit(counts).top_terms(2).to_numpy().T.tolist())
@@ -47,7 +62,7 @@ class TopicModel(Transformer):
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the topics. A run stops when the bound gains less than `tol` per word."""
+        """Find the topics."""
         counts = self._counts(self._rows(X, fitting=True))
         n_topics = check_count("n_components", self.n_components, least=1)
         if not counts.sum():
@@ -93,7 +108,15 @@ class TopicModel(Transformer):
         return math.exp(-self._infer(counts)[1] / counts.sum())
 
     def top_terms(self, n_terms: int = 10, terms: Any = None) -> pd.DataFrame:
-        """A column for each topic, with its likeliest terms. `terms` names a matrix's columns."""
+        """A column for each topic, with its likeliest terms.
+
+        Parameters
+        ----------
+        n_terms
+            How many to list.
+        terms
+            A name for each column of the counts. None takes the table's own.
+        """
         self._check_fitted()
         names = pd.Index(self._column_names() if terms is None else terms).to_numpy()
         if len(names) != self.n_features_in_:

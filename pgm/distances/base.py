@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import check_choice
+from pgm.core.options import documented
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, TableReader, as_pandas
 
@@ -19,8 +20,9 @@ DISTANCES = {
     "data": "The objects: a table, an array of rows, or a list of strings or sets.",
     "metric": 'A name in `pgm.distances.METRICS`, a `Metric`, or a function of two rows. "auto" is '
     'Euclidean for complete numbers and "scaled" standardises them; other tables get Gower\'s.',
-    "points": "Objects as `encode` gives them.",
-    "targets": "The encoded objects to measure to.",
+    "others": "The objects to measure to, from which a metric learns. None means `data`.",
+    "points": "Objects from `encode`, or some of `self.points`. None means the space's own.",
+    "n_neighbors": "The number of nearest objects to find.",
 }
 
 
@@ -30,21 +32,41 @@ class Metric(TableReader, ABC):
     A subclass supplies `between`, and overrides `_learn` and `_points` as it needs.
     """
 
+    @documented(DISTANCES)
     def fit(self, data: Any, y: Any = None) -> Self:
-        """Learn the columns, and any scales, from the training rows."""
+        """Learn the columns, and any scales, from the training rows.
+
+        Parameters
+        ----------
+        y
+            Ignored.
+        """
         self._learn(self._rows(as_rows(data), fitting=True))
         return self
 
+    @documented(DISTANCES)
     def encode(self, data: Any) -> Points:
         """Rows in the form that `between` takes."""
         return self._points(self._rows(as_rows(data)))
 
     @abstractmethod
     def between(self, points: Points, targets: Points) -> Array:
-        """A new array of the distance from each of the encoded `points` to each of `targets`."""
+        """A new array of the distance from each of `points` to each of `targets`.
+
+        Parameters
+        ----------
+        points, targets
+            Objects as `encode` gives them.
+        """
 
     def cost(self, points: Points) -> float:
-        """Roughly how many arithmetic steps a distance takes; it sets the size of a block."""
+        """Roughly how many arithmetic steps a distance takes; it sets the size of a block.
+
+        Parameters
+        ----------
+        points
+            Objects as `encode` gives them.
+        """
         return float(points.shape[1])
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

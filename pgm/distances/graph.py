@@ -13,13 +13,25 @@ Link = tuple[int, int, float]
 
 @dataclass(frozen=True)
 class NeighbourGraph:
-    """An undirected graph with an edge wherever either end is among the other's neighbours."""
+    """An undirected graph with an edge wherever either end is among the other's neighbours.
 
-    matrix: Any  # symmetric CSR of lengths; a length of zero is stored as the least normal float
-    distances: Array  # to each object's neighbours, nearest first
-    positions: Array  # of those neighbours
-    parts: Array  # the connected part of each object, before any were joined
-    links: tuple[Link, ...]  # the (position, position, length) of each edge added to join parts
+    Parameters
+    ----------
+    matrix
+        The lengths, as a symmetric CSR array. Zero is stored as the least normal float.
+    distances, positions
+        Those of each object's neighbours, nearest first.
+    parts
+        The connected part of each object, before any were joined.
+    links
+        The (position, position, length) of each edge added to join parts.
+    """
+
+    matrix: Any
+    distances: Array
+    positions: Array
+    parts: Array
+    links: tuple[Link, ...]
 
     @property
     def n_parts(self) -> int:
@@ -27,7 +39,16 @@ class NeighbourGraph:
 
 
 def neighbour_graph(space: Space, n_neighbors: int, *, connect: bool = False) -> NeighbourGraph:
-    """The neighbour graph. With `connect`, split parts are joined by their shortest links.
+    """The graph that links each object to its nearest neighbours.
+
+    Parameters
+    ----------
+    space
+        The objects, under their metric.
+    n_neighbors
+        The number of neighbours of each.
+    connect
+        Whether to join the parts of a split graph by their shortest links.
 
     >>> neighbour_graph(Space([0, 1, 2, 100, 101, 102]), 2, connect=True).links
     ((2, 3, 98.0),)

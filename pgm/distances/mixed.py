@@ -9,22 +9,31 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import plain, sort_key
+from pgm.core.options import documented
 from pgm.core.types import Array, Name
 from pgm.data.column import GAP, Column
 from pgm.data.estimator import Rows, Types
+from pgm.data.prepare import TABLE
 from pgm.distances.base import Metric, row_label
 from pgm.distances.kernels import gower
 
 
+@documented(TABLE)
 @dataclass(eq=False, repr=False)
 class Gower(Metric):
     """The mean difference over the columns that both rows have; 1 if they share none.
 
-    Numbers and ordered categories differ by a share of their training range, and other labels by
-    0 or 1. Ids and free text are left out, as `pgm.learn` does; `types` overrides that and
-    `columns_` records it. `weights` maps columns to their importance, 1 by default. With
-    `gaps="usual"`, a gap against a value counts as the column's mean difference, so that rows with
-    many gaps are not near to everything.
+    Numbers and ordered categories differ by a share of their training range, and other labels by 0
+    or 1. Ids and free text are left out, as `pgm.learn` does, and `columns_` records it.
+
+    Parameters
+    ----------
+    weights
+        The importance of columns, in a dict by name. The others have 1.
+    gaps
+        "skip" leaves a column out of a pair with a gap there. With "usual", a gap against a value
+        counts as the column's mean difference, so that rows with many gaps are not near to
+        everything.
 
     >>> from pgm.distances import pairwise
     >>> rows = pd.DataFrame({"age": [20.0, 60.0, None], "pet": ["cat", "cat", "dog"]})
@@ -103,7 +112,13 @@ class Gower(Metric):
 
 
 class Matching(Gower):
-    """The share of columns on which two rows differ, among those that both have."""
+    """The share of columns on which two rows differ, among those that both have.
+
+    Parameters
+    ----------
+    weights
+        The importance of columns, in a dict by name. The others have 1.
+    """
 
     def __init__(self, weights: Mapping[Name, float] | None = None) -> None:
         self.weights = weights

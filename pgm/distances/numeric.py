@@ -35,7 +35,13 @@ class Minkowski(Metric):
         return self.finish(minkowski(points, targets, self.power == 2))
 
     def finish(self, norms: Array) -> Array:
-        """The distances for these norms, which may be overwritten."""
+        """The distances for these norms.
+
+        Parameters
+        ----------
+        norms
+            The norms of differences between encoded rows. They may be overwritten.
+        """
         norms *= self._unit
         return norms
 
@@ -74,9 +80,14 @@ class Standardized(Minkowski):
 
 
 class Mahalanobis(Standardized):
-    """Distance allowing for the `covariance` of the columns, by default the training rows' own.
+    """Distance allowing for the covariance of the columns.
 
     A new row that breaks an exact linear relation among the training columns is very far away.
+
+    Parameters
+    ----------
+    covariance
+        A square table, matched by name if it is labelled. None is the training rows' own.
     """
 
     def __init__(self, covariance: Any = None) -> None:
@@ -156,7 +167,10 @@ class Shape(Correlation):
 class GaussianInduced(Euclidean):
     """The distance that the kernel exp(-gamma |a - b|^2) induces.
 
-    `gamma` is by default one over the total variance of the training rows.
+    Parameters
+    ----------
+    gamma
+        How fast the kernel falls. None is one over the total variance of the training rows.
     """
 
     def __init__(self, gamma: float | None = None) -> None:

@@ -113,7 +113,13 @@ class Function(Metric):
 
 
 class KernelInduced(Function):
-    """The distance sqrt(k(a, a) + k(b, b) - 2 k(a, b)) for a kernel `function` k of two rows."""
+    """The distance sqrt(k(a, a) + k(b, b) - 2 k(a, b)) for a kernel k.
+
+    Parameters
+    ----------
+    function
+        The kernel: a positive semi-definite function of two rows, or of two other objects.
+    """
 
     def _table(self, points: Array, targets: Array) -> Array:
         own = np.add.outer(

@@ -34,9 +34,13 @@ class Precomputed(Metric):
 def square_table(dissimilarities: Any) -> Any:
     """Dissimilarities as a symmetric table: a DataFrame if they are labelled, or else an array.
 
-    Takes a square table or its file; one triangle of it, with the other empty or zero; the rows
-    of a triangle, as a list or a mapping from names; or scipy's condensed form. A pair that is
-    given on neither side is NaN.
+    A pair that is given on neither side is NaN.
+
+    Parameters
+    ----------
+    dissimilarities
+        A square table or its file; one triangle of it, with the other empty or zero; the rows of a
+        triangle, as a list or a mapping from names; or scipy's condensed form.
 
     >>> square_table({"a": [], "b": [3], "c": [4, 5]})
          a    b    c

@@ -10,12 +10,13 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
 from pgm.core.memory import require_memory
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_count, thread_results
 from pgm.core.types import Array
 from pgm.data.estimator import labelled
 from pgm.data.io.read import as_frame
-from pgm.distances.base import Points, as_rows
+from pgm.distances.base import DISTANCES, Points, as_rows
 from pgm.distances.kd_tree import Tree, first_copies
 from pgm.distances.kernels import smallest
 from pgm.distances.names import MetricLike, as_metric, is_precomputed
@@ -30,11 +31,11 @@ _TREE_MOST_COLUMNS, _TREE_LEAST_ROWS, _TREE_BLOCK = 8, 500, 2048
 _REMEDY = "Take a sample of the rows, or use a method that needs only neighbours or landmarks."
 
 
+@documented(DISTANCES)
 class Space:
-    """The rows of `data`, under a metric fitted to them.
+    """Some objects, under a metric fitted to them.
 
-    Methods that take `points` measure from those to these objects. `points` come from `encode`,
-    or are some of `self.points`; None means the objects themselves.
+    Methods that take `points` measure from those to these objects.
 
     >>> space = Space([[0.0], [1.0], [5.0]])
     >>> space.neighbours(1)[1].ravel().tolist()
@@ -56,24 +57,35 @@ class Space:
     def __len__(self) -> int:
         return self.points.shape[0]
 
+    @documented(DISTANCES)
     def encode(self, data: Any) -> Points:
         """New rows as points. For "precomputed", each holds distances to the training objects."""
         return self.metric.encode(_table(data))
 
     def subset(self, positions: Array | slice) -> "Space":
-        """Some of the objects, under the same fitted metric. It takes the same points."""
+        """Some of the objects, under the same fitted metric. It takes the same points.
+
+        Parameters
+        ----------
+        positions
+            The positions of the objects to keep, or a slice.
+        """
         part = copy.copy(self)
         part.points = self.points[positions]
         part._targets = part.points if self._targets is self.points else self._targets[positions]
         part.index = None if self.index is None else self.index[positions]
         return part
 
+    @documented(DISTANCES)
     def map_blocks(
         self, function: Callable[[slice, Array], Result], points: Points = None
     ) -> Iterator[Result]:
         """Yield `function(rows, distances)` for successive blocks of rows, run on threads.
 
-        A block takes about 16 MB, and `function` may overwrite it.
+        Parameters
+        ----------
+        function
+            Takes a slice of the points and their distances, about 16 MB, which it may overwrite.
         """
         sources = self.points if points is None else points
 
@@ -86,10 +98,12 @@ class Space:
         size = max(1, int(min(_BLOCK_CELLS, _BLOCK_STEPS / self._cost) / len(self)))
         return self._run(work, chunks(sources.shape[0], size))
 
+    @documented(DISTANCES)
     def blocks(self, points: Points = None) -> Iterator[tuple[slice, Array]]:
         """Yield (rows, their distances to every object), within bounded memory."""
         return self.map_blocks(lambda rows, block: (rows, block), points)
 
+    @documented(DISTANCES)
     def distances(self, points: Points = None) -> Array:
         """The whole table of distances. Raises `TooLarge` if it would not fit."""
         shape = len(self) if points is None else points.shape[0], len(self)
@@ -110,6 +124,7 @@ class Space:
                 filled += size - row
         return pairs
 
+    @documented(DISTANCES)
     def neighbours(self, n_neighbors: int, points: Points = None) -> tuple[Array, Array]:
         """The distances and positions of each point's nearest objects, nearest first.
 
@@ -126,10 +141,8 @@ class Space:
         sources = self.points if own else points
         require_memory(32 * count * sources.shape[0], "The neighbour list", "Lower n_neighbors.")
         if isinstance(self.metric, Minkowski) and self._suits_a_tree(sources, count):
-            tree, blocks = (
-                Tree(self.points, count, self.metric.power),
-                chunks(len(sources), _TREE_BLOCK),
-            )
+            tree = Tree(self.points, count, self.metric.power)
+            blocks = chunks(len(sources), _TREE_BLOCK)
             norms, positions = _stacked(self._run(lambda rows: tree.query(sources[rows]), blocks))
             distances = self.metric.finish(norms)
         else:
@@ -177,12 +190,11 @@ def _stacked(parts: Iterator[tuple[Array, Array]]) -> tuple[Array, Array]:
     return np.concatenate(distances), np.concatenate(positions)
 
 
+@documented(DISTANCES)
 def pairwise(
     data: Any, others: Any = None, *, metric: MetricLike = "euclidean", n_jobs: int | None = None
 ) -> Any:
-    """The distance from each row of `data` to each of `others` (by default, of `data`).
-
-    A metric that learns, learns from `others`. Labelled rows give a DataFrame.
+    """The distance from each object to each of some others. Labelled rows give a DataFrame.
 
     >>> pairwise([[0, 0]], [[3, 4], [0, 1]])
     array([[5., 1.]])
@@ -195,6 +207,7 @@ def pairwise(
     return labelled(space.distances(space.encode(rows)), rows, space.index)
 
 
+@documented(DISTANCES)
 def nearest(
     data: Any,
     others: Any = None,
@@ -203,7 +216,12 @@ def nearest(
     metric: MetricLike = "euclidean",
     n_jobs: int | None = None,
 ) -> tuple[Array, Array]:
-    """The distances and positions of each row's nearest `others` (by default, fellow rows).
+    """Each object's nearest `others` or, without those, its nearest fellows.
+
+    Returns
+    -------
+    distances, positions
+        Arrays with a row for each object, nearest first.
 
     >>> nearest(["colour"], ["cooler", "color", "collar"], n_neighbors=1, metric="edit")
     (array([[1.]]), array([[1]]))

@@ -4,7 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -13,9 +13,10 @@ from sklearn.utils import Tags
 
 from pgm.core import errors
 from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.options import documented
 from pgm.core.types import Array, Name
 from pgm.data.estimator import TableReader, Types
-from pgm.estimators.parameters import described, parametrized
+from pgm.estimators.parameters import GLOSSARY, parametrized
 
 
 class NotFitted(errors.NotFitted, NotFittedError):
@@ -25,10 +26,12 @@ class NotFitted(errors.NotFitted, NotFittedError):
 class Estimator(BaseEstimator):
     """A scikit-learn estimator. The shared parameters of its methods are described for it."""
 
+    _glossary: ClassVar[Mapping[str, str]] = {}  # what parameters mean for this kind of estimator
+
     def __init_subclass__(cls, **options: Any) -> None:
         for name, method in vars(cls).items():
             if inspect.isfunction(method) and not name.startswith("_"):
-                described(method)
+                documented(GLOSSARY, cls._glossary)(method)
         super().__init_subclass__(**options)
 
     def __setattr__(self, name: str, value: Any) -> None:

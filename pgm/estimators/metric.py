@@ -1,6 +1,7 @@
 """The base of estimators that take a `metric`."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 from sklearn.utils import Tags
@@ -12,21 +13,25 @@ from pgm.distances.names import MetricLike, as_metric, is_precomputed
 from pgm.distances.precomputed import square_table
 from pgm.distances.space import Space
 from pgm.estimators.base import TableEstimator
+from pgm.estimators.parameters import parametrized
 
 
+@parametrized
 class MetricEstimator(TableEstimator):
-    """An estimator with the parameter `metric` ("precomputed" included), and perhaps `n_jobs`.
+    """An estimator with the parameter `metric` ("precomputed" included) and `n_jobs`.
 
     `fit` starts with `rows, space = self._fit_space(X)`, and methods for new rows with
     `rows, points = self._new_points(X, space)`. `rows` is for `labelled`.
     """
 
-    metric: MetricLike
+    _: KW_ONLY
+    metric: MetricLike = "auto"
+    n_jobs: int | None = None
 
     def _fit_space(self, data: Any) -> tuple[Rows, Space]:
         rows = square_table(data) if is_precomputed(self.metric) else as_rows(data)
         rows = self._rows(rows, fitting=True)
-        return rows, Space(rows, self.metric, getattr(self, "n_jobs", None))
+        return rows, Space(rows, self.metric, self.n_jobs)
 
     def _new_points(self, data: Any, space: Space) -> tuple[Rows, Points]:
         rows = self._rows(as_rows(data))

@@ -16,7 +16,6 @@ GLOSSARY = {
     "array. After `fit`, named columns are matched by name.",
     "y": "Ignored. It is there for scikit-learn's pipelines.",
     "sample_weight": "One number per row, in the rows' order. A weight of 2 counts a row twice.",
-    "options": "Further arguments for `fit`.",
     "input_features": "The names of the columns seen in `fit`. An array's are x0, x1 and so on.",
     "cv": "A number of shuffled folds, a scikit-learn splitter, or (train, test) positions.",
     "n_clusters": "The number of clusters.",
@@ -29,6 +28,7 @@ GLOSSARY = {
     "n_samples": "The number of rows to draw.",
     "contamination": "The share of the training rows that count as anomalies.",
     "labels": "The cluster of each row, in the rows' order.",
+    "columns": "One or two numeric columns to draw. None takes the first two.",
     "truth": "The true class or amount of each row, in the rows' order.",
     "embedding": "The coordinates of the objects, a row for each.",
     "groups": "A label or number for each row, which sets its colour.",
@@ -41,14 +41,14 @@ GLOSSARY = {
     "scoring": "A name in `pgm.predict.MEASURES`. None is accuracy or, for amounts, rmse.",
 }
 
+SUPERVISED = {"y": "The target of each row, in the rows' order, or the name of its column in `X`."}
+
 described = documented(GLOSSARY)
-supervised = documented(
-    GLOSSARY, {"y": "The target of each row, in the rows' order, or the name of its column in `X`."}
-)
+supervised = documented(GLOSSARY, SUPERVISED)
 
 
 @dataclass_transform(eq_default=False)
 def parametrized(cls: Class) -> Class:
     """Turn a class's annotated attributes into its parameters, and complete its docstring."""
     dataclass(eq=False, repr=False)(cls)
-    return described(cls)
+    return documented(GLOSSARY, getattr(cls, "_glossary", {}))(cls)

@@ -22,7 +22,7 @@ from pgm.data.estimator import Rows, as_pandas, is_sparse
 from pgm.data.io.read import as_frame
 from pgm.data.table import Table
 from pgm.estimators.base import RawTableEstimator, TableEstimator
-from pgm.estimators.parameters import described, parametrized, supervised
+from pgm.estimators.parameters import SUPERVISED, described, parametrized
 from pgm.predict.metrics import accuracy, classes_of
 
 _MOST_WHOLE_CLASSES = 20
@@ -80,6 +80,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
     """Predicts a target from a raw table. Its answers are arrays, as scikit-learn's tools need."""
 
     _takes_gaps = _takes_text = True
+    _glossary = SUPERVISED
     task = "classification"
 
     _: KW_ONLY
@@ -93,7 +94,6 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
     def _outputs(self, rows: Rows) -> Array:
         """`probabilities[row, class]`, or one column of amounts."""
 
-    @supervised
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn to predict the target."""
         X, target = split_target(X, y)
@@ -123,7 +123,6 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
         """The probabilities of each row, with a column for each of `classes_`."""
         return self._outputs(self._rows(X))
 
-    @supervised
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy or, for a regression, R squared."""
         X, target = split_target(X, y)

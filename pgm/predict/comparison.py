@@ -13,11 +13,13 @@ from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import as_pandas
 from pgm.estimators.base import named
 from pgm.estimators.folds import Folds, reusable
+from pgm.estimators.parameters import described, supervised
 from pgm.learning.independence.multiple_testing import adjust_p_values
 from pgm.predict.meta import take
 from pgm.predict.validation import Trial, loss_sign
 
 
+@supervised
 def compare(
     models: Any,
     X: Any,
@@ -30,11 +32,25 @@ def compare(
     correction: str = "holm",
     random_state: RandomState = 0,
 ) -> pd.DataFrame:
-    """Cross-validate a list or dict of models on the same folds, and rank them, best first.
+    """Cross-validate models on the same folds, and rank them, best first.
 
-    The first measure decides, and `std` is its spread over folds. `p_value` tests each model
-    against the best by `corrected_t_test`. `p_adjusted` allows for every pair of models, since the
-    best was not named beforehand.
+    Parameters
+    ----------
+    models
+        One estimator or name in `MODELS`, or a list or dict of them.
+    repeats
+        How many times to shuffle the rows into folds, if `cv` is a number.
+    scoring
+        One or more names in `MEASURES`, of which the first decides. None picks a few.
+    correction
+        "holm", "bonferroni" or "fdr", as in `pgm.adjust_p_values`.
+
+    Returns
+    -------
+    DataFrame
+        The mean of each measure. `std` is the first one's spread over folds. `p_value` tests each
+        model against the best by `corrected_t_test`. `p_adjusted` allows for every pair of models,
+        since the best was not named beforehand.
     """
     trials = {name: Trial(model, X, y, positive) for name, model in named(models).items()}
     if not trials:
@@ -64,7 +80,13 @@ def compare(
 def corrected_t_test(first: Any, second: Any, test_to_train: float) -> float:
     """The two-sided p-value of a paired t-test over folds whose training rows overlap.
 
-    Nadeau and Bengio's correction adds `test_to_train`, the ratio of the sizes, to 1 / folds.
+    Parameters
+    ----------
+    first, second
+        Each model's measure on each fold.
+    test_to_train
+        The ratio of held-out to training rows, which Nadeau and Bengio's correction adds to 1 /
+        folds.
     """
     differences = np.subtract(first, second, dtype=np.float64)
     if len(differences) < 2:
@@ -75,14 +97,21 @@ def corrected_t_test(first: Any, second: Any, test_to_train: float) -> float:
     return float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / np.sqrt(variance)))
 
 
+@described
 def randomization_test(
     first: Any, second: Any, *, n_permutations: int = 9999, random_state: RandomState = 0
 ) -> float:
-    """The two-sided p-value that two models' losses on the same held-out rows differ by chance."""
-    differences, rng = (
-        np.subtract(first, second, dtype=np.float64),
-        np.random.default_rng(random_state),
-    )
+    """The two-sided p-value that two models' losses on the same held-out rows differ by chance.
+
+    Parameters
+    ----------
+    first, second
+        Each model's loss on each row.
+    n_permutations
+        How many times to swap the two losses of rows at random.
+    """
+    differences = np.subtract(first, second, dtype=np.float64)
+    rng = np.random.default_rng(random_state)
     if differences.ndim != 1 or not np.isfinite(differences).all():
         raise PGMError("Give each model's loss on each row, as finite numbers.")
     seen = abs(differences.sum()) - 1e-12 * np.abs(differences).sum()
@@ -91,6 +120,7 @@ def randomization_test(
     return float(1 + sum(abs(total) >= seen for total in swapped)) / (count + 1)
 
 
+@supervised
 def permutation_test(
     model: Any,
     X: Any,
@@ -102,7 +132,13 @@ def permutation_test(
     positive: Label = None,
     random_state: RandomState = 0,
 ) -> pd.Series:
-    """The cross-validated `score`, its mean by `chance` over shuffles, and the `p_value`."""
+    """The cross-validated `score`, its mean by `chance` over shuffles, and the `p_value`.
+
+    Parameters
+    ----------
+    n_permutations
+        How many times to shuffle the targets.
+    """
     trial, rng, means = Trial(model, X, y, positive), np.random.default_rng(random_state), []
     name, cv = trial.measures(scoring)[0], reusable(cv)
     for _ in progress(range(1 + check_count("n_permutations", n_permutations, 1)), "Permutations"):
@@ -116,6 +152,7 @@ def permutation_test(
     )
 
 
+@supervised
 def learning_curve(
     models: Any,
     X: Any,
@@ -129,7 +166,12 @@ def learning_curve(
 ) -> pd.DataFrame:
     """The measure on training and on held-out rows, for each model, size and fold.
 
-    A size is a number of rows or, as a float, a share of the training fold.
+    Parameters
+    ----------
+    models
+        One estimator or name in `MODELS`, or a list or dict of them.
+    sizes
+        Numbers of training rows or, as floats, shares of the training fold.
     """
     rows, sizes, cv = [], list(sizes), reusable(cv)
     for label, model in named(models).items():
@@ -157,6 +199,7 @@ def _count(size: float, most: int) -> int:
     return int(count)
 
 
+@supervised
 def bias_variance(
     model: Any,
     X: Any,
@@ -169,10 +212,16 @@ def bias_variance(
 ) -> pd.Series:
     """Split the held-out squared `loss` into `noise`, `bias` (squared) and `variance`.
 
-    The model is refitted to `repeats` resamples of each training fold. For classes, the loss is
-    half the squared error of the predicted class's indicator, which is the zero-one loss. `truth`
-    holds each row's true mean or class probabilities; without it, noise is estimated from rows
-    whose features are all equal, and is part of `bias` if none are.
+    For classes, the loss is half the squared error of the predicted class's indicator, which is the
+    zero-one loss.
+
+    Parameters
+    ----------
+    truth
+        Each row's true mean or class probabilities. Without it, noise is estimated from rows whose
+        features are all equal, and is part of `bias` if none are.
+    repeats
+        The number of resamples of each training fold to which the model is refitted.
     """
     trial, rng = Trial(model, X, y), np.random.default_rng(random_state)
     scale = 1.0 if trial.regresses else 0.5

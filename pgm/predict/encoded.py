@@ -23,8 +23,17 @@ from pgm.predict.meta import fit_weighted, outputs_of
 class Encoded(TablePredictor):
     """Any estimator, fed standardised numbers and indicators of labels and gaps.
 
-    `estimator` may be "svm" or "neural_network", from the sklearn extra; `options` is then a dict
-    of that model's parameters. `fit` leaves the fitted `estimator_`.
+    `fit` leaves the fitted `estimator_`.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn estimator, "svm" or "neural_network".
+    options
+        A dict of parameters to set on that estimator.
+    random_state
+        A seed or a numpy generator, for "neural_network" and for drawing rows by weight where the
+        estimator takes no weights.
     """
 
     estimator: BaseEstimator | str = "svm"

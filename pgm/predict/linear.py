@@ -81,9 +81,21 @@ class _Linear(TablePredictor):
 
 @parametrized
 class LogisticRegression(_Linear):
-    """Multinomial logistic regression, with an L2 penalty of strength 1 / `C` on `coef_`.
+    """Multinomial logistic regression, with an L2 penalty.
 
-    With `standardize`, the penalty is on the slopes per standard deviation, so units do not matter.
+    Parameters
+    ----------
+    C
+        One over the strength of the penalty. Infinity gives none.
+    standardize
+        Whether the penalty is on the slopes per standard deviation, so that units do not matter.
+    max_iter
+        The most steps of L-BFGS.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The slopes and intercepts, in the columns' own units. `coefficients_` labels the slopes.
 
     >>> LogisticRegression().fit([[0], [1], [4], [5]], list("aabb")).predict([[3]]).tolist()
     ['b']
@@ -112,6 +124,16 @@ class Perceptron(_Linear):
     """Rosenblatt's rule. It stops at the first pass with no mistake, or else averages its steps.
 
     Its `predict_proba` ranks the classes, but is not calibrated.
+
+    Parameters
+    ----------
+    max_iter
+        The most passes over the rows.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The slopes and intercepts, in the columns' own units. `coefficients_` labels the slopes.
     """
 
     _: KW_ONLY

@@ -140,7 +140,13 @@ def auc(
 def roc(
     truth: ArrayLike, scores: ArrayLike, positive: Label = None, sample_weight: Weights = None
 ) -> pd.DataFrame:
-    """The rates of false and true positives among the rows that reach each threshold."""
+    """The rates of false and true positives among the rows that reach each threshold.
+
+    Parameters
+    ----------
+    positive
+        The class that counts as positive. None means the last of two.
+    """
     is_positive, values = positive_scores(truth, scores, positive)
     weights = check_weights(sample_weight, len(values))
     if not np.ptp(is_positive[weights > 0] * 1):
@@ -155,7 +161,13 @@ def roc(
 
 @_described
 def positive_scores(truth: ArrayLike, scores: ArrayLike, positive: Label) -> tuple[Array, Array]:
-    """Which rows are positive, and each row's score for the positive class."""
+    """Which rows are positive, and each row's score for the positive class.
+
+    Parameters
+    ----------
+    positive
+        The class that counts as positive. None means the last of two.
+    """
     classes = classes_of(truth)
     if positive is None and len(classes) > 2:
         raise PGMError(f"There are {len(classes)} classes. Name one with positive=.")

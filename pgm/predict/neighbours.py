@@ -8,7 +8,7 @@ import numpy as np
 from pgm.core.errors import check_choice, check_count
 from pgm.core.types import Array
 from pgm.data.estimator import Rows
-from pgm.distances import MetricLike, Space
+from pgm.distances import Space
 from pgm.distances.base import as_rows
 from pgm.estimators.metric import MetricEstimator
 from pgm.estimators.parameters import parametrized
@@ -17,9 +17,12 @@ from pgm.predict.base import Predictor
 
 @parametrized
 class KNeighbors(Predictor, MetricEstimator):
-    """The vote, or the mean, of the nearest training rows; `weights="distance"` favours the nearer.
+    """The vote, or the mean, of the nearest training rows.
 
-    By default complete numbers get Euclidean distance, and other tables Gower's.
+    Parameters
+    ----------
+    weights
+        "uniform", or "distance" to weigh each neighbour by one over its distance.
 
     >>> KNeighbors(1, metric="edit").fit(["cat", "house"], [0, 1]).predict(["mouse"]).tolist()
     [1]
@@ -28,9 +31,7 @@ class KNeighbors(Predictor, MetricEstimator):
     n_neighbors: int = 5
     _: KW_ONLY
     weights: str = "uniform"
-    metric: MetricLike = "auto"
     task: str = "auto"
-    n_jobs: int | None = None
 
     def _rows(self, data: Any, *, fitting: bool = False) -> Rows:
         return super()._rows(as_rows(data), fitting=fitting)

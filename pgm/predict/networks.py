@@ -65,8 +65,17 @@ class _ByNetwork(TablePredictor):
 
 @parametrized
 class NaiveBayes(_ByNetwork):
-    """Columns are independent given the class: labels with `alpha` added to each count, and
-    numbers Gaussian or, with `kind="discrete"`, binned. Gaps are summed out.
+    """Columns are independent given the class. Gaps are summed out. `fit` leaves `network_`.
+
+    Parameters
+    ----------
+    alpha
+        What is added to each count of a label within a class.
+    kind
+        "discrete" bins numbers, and "mixed" keeps them Gaussian.
+    bins
+        How numbers are binned, as in `pgm.learn`. None chooses the cuts that best predict the
+        class.
 
     >>> rows = {"sky": ["sun", "sun", "rain"], "walk": ["yes", "yes", "no"]}
     >>> NaiveBayes().fit(rows, "walk").predict({"sky": ["rain"]}).tolist()
@@ -110,7 +119,15 @@ class NaiveBayes(_ByNetwork):
 class TAN(_ByNetwork):
     """Naive Bayes plus the tree of the strongest links among the columns, given the class.
 
-    Numbers are binned to keep what they say about the class. `prior` is that of `pgm.fit`.
+    `fit` leaves `network_`.
+
+    Parameters
+    ----------
+    prior
+        The prior on the tables, as in `pgm.fit`.
+    bins
+        How numbers are binned, as in `pgm.learn`. None chooses the cuts that best predict the
+        class.
     """
 
     _: KW_ONLY
@@ -129,10 +146,21 @@ class TAN(_ByNetwork):
 
 @parametrized
 class NetworkClassifier(_ByNetwork):
-    """The class's posterior in a network that `pgm.learn` finds.
+    """The class's posterior in a network that `pgm.learn` finds. `fit` leaves `network_`.
 
-    With `augmented`, the class is a parent of every column, and the search adds the other edges.
-    `options` is a dict of further options for `pgm.learn`, such as `score` or `tiers`.
+    Parameters
+    ----------
+    search
+        The structure search, as in `pgm.learn`.
+    augmented
+        Whether the class is a parent of every column, so that the search adds only the other edges.
+    kind
+        "discrete" bins numbers, and "mixed" keeps them Gaussian.
+    bins
+        How numbers are binned, as in `pgm.learn`. None chooses the cuts that best predict the
+        class.
+    options
+        A dict of further options for `pgm.learn`, such as `score` or `tiers`.
     """
 
     search: Any = "order_search"

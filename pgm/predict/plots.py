@@ -7,6 +7,7 @@ import pandas as pd
 
 from pgm.core.errors import check_count
 from pgm.core.types import Label
+from pgm.estimators.parameters import described
 from pgm.plotting import style
 from pgm.plotting.curves import plot_curves
 from pgm.predict import metrics
@@ -15,10 +16,19 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@described
 def plot_roc(
     truth: Any, scores: Any, positive: Label = None, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw the ROC curve of held-out `scores`, or of each in a dict by model."""
+    """Draw ROC curves.
+
+    Parameters
+    ----------
+    scores
+        Held-out scores, as `metrics.roc` takes them, or a dict of such by model.
+    positive
+        The class that counts as positive. None means the last of two.
+    """
     ax, lines = _square(ax, "false positive rate", "sensitivity"), {}
     for position, (name, own) in enumerate(_by_model(scores).items()):
         curve, look = metrics.roc(truth, own, positive), style.series_style(position)
@@ -30,6 +40,7 @@ def plot_roc(
     return ax
 
 
+@described
 def plot_calibration(
     truth: Any,
     probabilities: Any,
@@ -38,7 +49,17 @@ def plot_calibration(
     n_bins: int = 10,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw how often rows are positive against their predicted probability, in groups of a size."""
+    """Draw how often rows are positive against their predicted probability.
+
+    Parameters
+    ----------
+    probabilities
+        Held-out probabilities, as `cross_predict` gives them, or a dict of such by model.
+    positive
+        The class that counts as positive. None means the last of two.
+    n_bins
+        The number of groups, of about equal size.
+    """
     ax, lines = _square(ax, "predicted probability", "observed share"), {}
     for position, (name, own) in enumerate(_by_model(probabilities).items()):
         is_positive, predicted = metrics.positive_scores(truth, own, positive)
@@ -51,8 +72,15 @@ def plot_calibration(
     return ax
 
 
+@described
 def plot_learning_curve(curves: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw a `learning_curve`: both curves of one model, or the held-out curve of several."""
+    """Draw both curves of one model, or the held-out curve of several.
+
+    Parameters
+    ----------
+    curves
+        What `learning_curve` gives.
+    """
     if curves["model"].nunique() == 1:
         return plot_curves(curves, "size", curves.columns[-1], "rows", ax=ax)
     return plot_curves(

@@ -15,7 +15,7 @@ from pgm.data.estimator import Rows
 from pgm.data.table import Table
 from pgm.estimators.parameters import parametrized
 from pgm.predict.base import TablePredictor
-from pgm.predict.tree_nodes import LEAF, Coded, Nodes, grow
+from pgm.predict.nodes import LEAF, Coded, Nodes, grow
 
 _MOST_THRESHOLDS, _FOLDS = 1024, 5
 _PRICES = np.append(np.geomspace(1, 1e-6, 60), 0.0)  # of a leaf, as shares of the root's error
@@ -25,8 +25,18 @@ _PRICES = np.append(np.geomspace(1, 1e-6, 60), 0.0)  # of a leaf, as shares of t
 class DecisionTree(TablePredictor):
     """Binary splits on numbers, on sets of labels, and on gaps. `print` shows the tree.
 
-    With `prune`, five-fold cross-validation chooses the size with the least squared error.
     A numeric column offers up to 1,024 thresholds. `fit` leaves `n_leaves_`.
+
+    Parameters
+    ----------
+    max_depth
+        The most splits from the root to a leaf. None sets no limit.
+    min_samples_leaf
+        The fewest rows, by weight, on each side of a split.
+    prune
+        Whether five-fold cross-validation chooses the size with the least squared error.
+    random_state
+        A seed or a numpy generator, for the folds of pruning.
 
     >>> rows = {"age": [5.0, 9.0, 30.0, 41.0], "fare": ["child", "child", "full", "full"]}
     >>> print(DecisionTree(prune=False).fit(rows, "fare"))
@@ -72,10 +82,8 @@ class DecisionTree(TablePredictor):
             price = _PRICES[[errors.argmin()]] * nodes.error[0]
             split = nodes.pruning(price, nodes.error)[0][:, 0]
             nodes = replace(nodes, column=np.where(split, nodes.column, LEAF))
-        self._nodes, self._has_gaps = (
-            nodes,
-            [table.gaps(at).any() for at in range(len(table.names))],
-        )
+        self._nodes = nodes
+        self._has_gaps = [table.gaps(at).any() for at in range(len(table.names))]
         self.n_leaves_ = sum(int(nodes.column[node] == LEAF) for node, *_ in self._walk())
 
     def _outputs(self, rows: Rows) -> Array:

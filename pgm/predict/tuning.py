@@ -17,7 +17,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
 from pgm.estimators.base import Estimator
 from pgm.estimators.folds import Folds
-from pgm.estimators.parameters import described, parametrized, supervised
+from pgm.estimators.parameters import SUPERVISED, described, parametrized
 from pgm.predict.validation import Trial, loss_sign, task_of
 
 
@@ -51,6 +51,8 @@ class Tuned(MetaEstimatorMixin, Estimator):
     {'n_neighbors': 1}
     """
 
+    _glossary = SUPERVISED
+
     estimator: BaseEstimator
     grid: Mapping[str, Iterable[Any]]
     _: KW_ONLY
@@ -59,7 +61,6 @@ class Tuned(MetaEstimatorMixin, Estimator):
     positive: Label = None
     random_state: RandomState = 0
 
-    @supervised
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Try every combination, and fit the best to all the rows."""
         grid = {name: list(values) for name, values in self.grid.items()}
@@ -97,7 +98,6 @@ class Tuned(MetaEstimatorMixin, Estimator):
         """The best estimator's decision values."""
         return self._best().decision_function(X)
 
-    @supervised
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The best estimator's own score."""
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}

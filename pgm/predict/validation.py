@@ -19,6 +19,7 @@ from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import as_rows
 from pgm.estimators.folds import Folds, Split, split_rows
+from pgm.estimators.parameters import supervised
 from pgm.predict import metrics
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.encoded import Encoded
@@ -87,16 +88,12 @@ class Trial:
 
     def fit(self, positions: Array) -> BaseEstimator:
         """A fresh model, fitted to these rows."""
-        model, rows, target = (
-            clone(self.model),
-            take(self.rows, positions),
-            self.target.iloc[positions],
-        )
+        model, rows = clone(self.model), take(self.rows, positions)
+        target = self.target.iloc[positions]
         if self.weights is None:
             return model.fit(rows, target)
-        if not (
-            has_fit_parameter(model, "sample_weight") or get_config()["enable_metadata_routing"]
-        ):
+        is_routed = get_config()["enable_metadata_routing"]
+        if not (is_routed or has_fit_parameter(model, "sample_weight")):
             raise PGMError(f"{type(model).__name__} takes no sample_weight.")
         return model.fit(rows, target, sample_weight=self.weights[positions])
 
@@ -168,6 +165,7 @@ def task_of(model: BaseEstimator) -> str:
     return {"classifier": "classification", "regressor": "regression"}.get(str(kind), "auto")
 
 
+@supervised
 def cross_validate(
     model: Any,
     X: Any,
@@ -181,9 +179,12 @@ def cross_validate(
 ) -> pd.DataFrame:
     """A row of held-out measures for each stratified fold.
 
-    `model` is an estimator, ours or scikit-learn's, or a name in `MODELS`. `y` holds the targets
-    or names their column. `scoring` is one or more of `MEASURES`. `cv` is a number of folds, a
-    splitter, or (train, test) positions.
+    Parameters
+    ----------
+    repeats
+        How many times to shuffle the rows into folds, if `cv` is a number.
+    scoring
+        One or more names in `MEASURES`. None picks a few that suit the target and the model.
 
     >>> import pgm
     >>> rows = pgm.examples.sprinkler().sample(500, random_state=0)
@@ -195,15 +196,14 @@ def cross_validate(
     return pd.DataFrame(results).rename_axis("fold")
 
 
+@supervised
 def cross_predict(
     model: Any, X: Any, y: Any, *, cv: Folds = 5, random_state: RandomState = 0
 ) -> Any:
     """Each row's class probabilities, or amount, from the model that was fitted without it."""
     trial, parts = Trial(model, X, y), []
     splits = trial.splits(cv, 1, random_state)
-    if (
-        np.bincount(np.concatenate([test for _, test in splits]), minlength=len(trial.target)) != 1
-    ).any():
+    if sorted(np.concatenate([test for _, test in splits])) != list(range(len(trial.target))):
         raise PGMError("The folds must hold out each row exactly once.")
     for train, test in progress(splits, "Folds"):
         fitted, rows = trial.fit(train), take(trial.rows, test)

@@ -17,8 +17,16 @@ from reduction.linear.svd import spectrum
 class LSI(Projection):
     """The truncated SVD of term counts, not centred, so that sparse counts stay sparse.
 
-    `weighting="tfidf"` first weighs each term by 1 + log((1 + documents) / (1 + those with it)),
-    and scales each document to unit length.
+    Parameters
+    ----------
+    weighting
+        "tfidf" first weighs each term by 1 + log((1 + documents) / (1 + those with it)), and scales
+        each document to unit length. None takes the counts as they are.
+
+    Attributes
+    ----------
+    components_, singular_values_
+        The axes as rows, and their singular values. `loadings_` labels the axes.
 
     >>> LSI(1).fit([[3, 4], [0, 0]]).components_.round(3).tolist()
     [[0.6, 0.8]]
@@ -46,7 +54,13 @@ class LSI(Projection):
         return self._coordinates(self._weighted(counts) @ self.components_.T, rows)
 
     def inverse_transform(self, X: Any) -> Any:
-        """The (weighted) counts that these coordinates stand for."""
+        """The (weighted) counts that these coordinates stand for.
+
+        Parameters
+        ----------
+        X
+            Coordinates, as `transform` gives them.
+        """
         return labelled(self._given_coordinates(X) @ self.components_, X, self._column_names())
 
     def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:

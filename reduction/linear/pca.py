@@ -25,10 +25,29 @@ from reduction.linear.svd import centred_blocks, spectrum
 class PCA(Projection, criteria.LikelihoodModel):
     """The directions of greatest variance, for dense or sparse numbers, with or without gaps.
 
-    `n_components` is a count, a share of the variance, "bic", or None for all. `standardize` gives
-    every column unit variance first, and `whiten` does so for the coordinates. `svd_solver` is
-    "exact", "truncated" or "auto". As a Gaussian model, with `noise_variance_` in every other
-    direction, it scores rows and fills gaps; `max_iter` and `tol` steer EM if there are any.
+    As a Gaussian model, with `noise_variance_` in every other direction, it scores rows and fills
+    gaps.
+
+    Parameters
+    ----------
+    n_components
+        A count, a share of the variance, "bic", or None for all.
+    standardize
+        Whether to give every column unit variance first.
+    whiten
+        Whether to give every coordinate unit variance.
+    svd_solver
+        "exact", "truncated", or "auto": truncated for a few components of a large table.
+    max_iter, tol
+        Where there are gaps: the most iterations of EM, and the gain in log-likelihood per row at
+        which it stops.
+
+    Attributes
+    ----------
+    components_
+        The axes as rows. `loadings_` labels them.
+    explained_variance_, explained_variance_ratio_
+        The variance along each axis, and its share of the whole.
 
     >>> model = PCA().fit([[2, 0], [-2, 0], [0, 1], [0, -1]])
     >>> model.explained_variance_ratio_.round(3).tolist()
@@ -92,7 +111,13 @@ class PCA(Projection, criteria.LikelihoodModel):
         return self._coordinates(coordinates / self._widths() if self.whiten else coordinates, rows)
 
     def inverse_transform(self, X: Any) -> Any:
-        """The rows that these coordinates stand for."""
+        """The rows that these coordinates stand for.
+
+        Parameters
+        ----------
+        X
+            Coordinates, as `transform` gives them.
+        """
         centred = self._given_coordinates(X) * self._widths() @ self.components_
         return labelled(centred * self.scale_ + self.mean_, X, self._column_names())
 

@@ -8,7 +8,7 @@ from pgm.core.errors import check_count
 from pgm.core.memory import require_memory
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
-from pgm.distances import MetricLike, Space, neighbour_graph
+from pgm.distances import Space, neighbour_graph
 from pgm.distances.base import Points
 from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding
@@ -22,22 +22,28 @@ _MOST_WITHOUT_LANDMARKS, _USUAL_LANDMARKS, _BLOCK_CELLS = 10_000, 200, 2**21
 class Isomap(Embedding):
     """Classical scaling of the distances along the graph of nearest neighbours.
 
-    With `n_landmarks`, paths are measured from that many random objects only: "auto" takes 200 once
-    there are over 10,000, and None takes all. A split graph is joined by its shortest links, which
-    `links_` lists as (object, object, length).
+    Parameters
+    ----------
+    n_landmarks
+        Paths are measured from this many random objects only. "auto" takes 200 once there are over
+        10,000, and None takes all.
+
+    Attributes
+    ----------
+    embedding_
+        The places of the training objects.
+    links_
+        The (object, object, length) of each shortest link that joins a split graph.
 
     >>> model = Isomap(1, n_neighbors=2).fit([[0], [1], [2], [100], [101], [102]])
     >>> model.links_, np.ptp(model.embedding_).round(6).item()
     ([(2, 3, 98.0)], 102.0)
     """
 
-    n_components: int = 2
     _: KW_ONLY
     n_neighbors: int = 10
     n_landmarks: int | str | None = "auto"
-    metric: MetricLike = "auto"
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         copies = self._distinct(space)

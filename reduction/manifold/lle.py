@@ -1,6 +1,7 @@
 """Locally linear embedding."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -22,21 +23,29 @@ _ITERATE_FROM, _BLOCK_CELLS, _SHIFT = 200, 2**21, 1e-13
 class LLE(Embedding):
     """Keeps each row the same blend of its neighbours. Each coordinate has unit length.
 
-    `reg` steadies the blends. The parts of a split graph say nothing of each other, so they are
-    embedded apart and laid side by side; `parts_` gives each row's part.
+    The parts of a split graph say nothing of each other, so they are embedded apart and laid side
+    by side.
+
+    Parameters
+    ----------
+    reg
+        Steadies the blends: a ridge, as a share of the neighbours' summed squared distances.
+
+    Attributes
+    ----------
+    embedding_, parts_
+        Each training row's place, and its part of the graph.
 
     >>> line = LLE(1, n_neighbors=2).fit_transform([[x, 2 * x] for x in range(9)])
     >>> len(set(np.sign(np.diff(line.ravel()))))
     1
     """
 
-    metric = "euclidean"
+    metric: ClassVar[str] = "euclidean"  # type: ignore[misc]
 
-    n_components: int = 2
     _: KW_ONLY
     n_neighbors: int = 12
     reg: float = 1e-3
-    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         check_number("reg", self.reg, positive=True)

@@ -25,9 +25,23 @@ if TYPE_CHECKING:
 class SOM(Reducer):
     """A grid of prototypes that bends to follow the rows. A row's place is its nearest prototype's.
 
-    The neighbourhood shrinks to `radius` cells over `max_iter` passes. `fit` leaves
-    `prototypes_[row, column]`, `embedding_`, `quantization_error_` and `u_matrix_`: each
-    prototype's mean distance to those beside it, which is high between clusters.
+    Parameters
+    ----------
+    shape
+        The rows and columns of the grid.
+    radius
+        The width, in cells, to which the neighbourhood shrinks.
+    max_iter
+        The number of passes over the rows.
+
+    Attributes
+    ----------
+    prototypes_, embedding_
+        `prototypes_[row, column]`, and each training row's cell.
+    quantization_error_
+        The mean distance from a training row to its prototype.
+    u_matrix_
+        Each prototype's mean distance to those beside it, which is high between clusters.
 
     >>> SOM((1, 3)).fit_transform([[0], [5], [10]])[:, 1].tolist()
     [0.0, 1.0, 2.0]
@@ -74,7 +88,13 @@ class SOM(Reducer):
         return self._coordinates(np.column_stack(places).astype(np.float64), rows)
 
     def inverse_transform(self, X: Any) -> Any:
-        """The prototypes at these places."""
+        """The prototypes at these places.
+
+        Parameters
+        ----------
+        X
+            Coordinates, as `transform` gives them.
+        """
         places = self._given_coordinates(X).round().astype(np.int64)
         if ((places < 0) | (places >= self.u_matrix_.shape)).any():
             raise PGMError(f"Some places lie outside the grid of {self.u_matrix_.shape}.")

@@ -1,12 +1,12 @@
 """Classical (Torgerson) scaling."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pgm.core.types import Array
-from pgm.distances import MetricLike, Space
+from pgm.distances import Space
 from pgm.distances.base import Points
 from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding, stable_signs, start_vector
@@ -57,11 +57,6 @@ class ClassicalMDS(Embedding):
     >>> ClassicalMDS(1).fit({"a": [], "b": [1], "c": [3, 2]}).embedding_["dim1"].round(2).tolist()
     [-1.33, -0.33, 1.67]
     """
-
-    n_components: int = 2
-    _: KW_ONLY
-    metric: MetricLike = "auto"
-    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         squares = space.distances()

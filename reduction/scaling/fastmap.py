@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
-from pgm.distances import MetricLike, Space
+from pgm.distances import Space
 from pgm.distances.base import Points
 from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding
@@ -26,11 +26,8 @@ class FastMap(Embedding):
     3.0
     """
 
-    n_components: int = 2
     _: KW_ONLY
-    metric: MetricLike = "auto"
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def _embed(self, space: Space) -> Array:
         rng = np.random.default_rng(self.random_state)

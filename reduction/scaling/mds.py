@@ -13,7 +13,7 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import as_pandas
-from pgm.distances import MetricLike, Space, square_table
+from pgm.distances import Space, square_table
 from pgm.distances.base import Points, row_label
 from pgm.estimators.parameters import parametrized
 from reduction.base import Embedding, stable_signs
@@ -27,27 +27,48 @@ _OBJECTS_OVER_STARTS, _MOST_STARTS = 400, 8
 class MDS(Embedding):
     """The coordinates with the least stress, found from the classical solution.
 
-    `stress_` is the sum of squared differences between given and embedded distances, over the sum
-    of squared given distances. With `metric_mds=False` only their order counts, and the best
-    rising function of them takes their place. A dissimilarity may be NaN. Further starts, which
-    `n_init="auto"` gives to small problems, are random.
+    A dissimilarity may be NaN.
+
+    Parameters
+    ----------
+    metric_mds
+        If false, only the order of the given distances counts, and the best rising function of them
+        takes their place.
+    n_init
+        The number of starts; all but the first are random. "auto" gives small problems up to 8.
+    tol
+        A run stops when a step gains less than this share of the stress.
+
+    Attributes
+    ----------
+    embedding_
+        The places of the training objects.
+    stress_
+        The sum of squared differences between given and embedded distances, over the sum of squared
+        given distances.
 
     >>> MDS().fit([[0, 0], [3, 0], [0, 4], [3, 4], [1, 1]]).stress_ < 1e-12
     True
     """
 
-    n_components: int = 2
     _: KW_ONLY
-    metric: MetricLike = "auto"
     metric_mds: bool = True
     n_init: int | str = "auto"
     max_iter: int = 1000
     tol: float = 1e-5
     random_state: RandomState = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
-        """Place the objects. `weights` has one for each pair, square or condensed."""
+        """Place the objects.
+
+        Parameters
+        ----------
+        X
+            The objects: rows or, if `metric` is "precomputed" or "auto", a table of their
+            dissimilarities.
+        weights
+            One for each pair of objects, as a square table or condensed.
+        """
         rows = self._training_rows(X)
         copies = (2 if self.metric_mds else 8) + 2 * (weights is not None)
         remedy = "Use FastMap, or Isomap with landmarks."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm.core.types import Array
-from pgm.predict.tree_splits import best_split
+from pgm.predict.splits import best_split
 
 LEAF = -1
 
