@@ -12,7 +12,7 @@ from pgm.core.labels import as_names, sort_key
 from pgm.core.types import Array, Name
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
-from pgm.estimators.parameters import described
+from pgm.estimators import described
 from pgm.plotting import style
 from pgm.plotting.scatter import scatter
 

@@ -19,9 +19,7 @@ from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import prepare
 from pgm.distances.names import is_numeric
-from pgm.estimators.base import named
-from pgm.estimators.folds import Folds, Split, split_rows
-from pgm.estimators.parameters import described
+from pgm.estimators import Folds, Split, described, named, split_rows
 from pgm.plotting.curves import plot_curves
 
 if TYPE_CHECKING:

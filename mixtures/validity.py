@@ -13,7 +13,7 @@ from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
-from pgm.estimators.parameters import described
+from pgm.estimators import described
 
 
 @described

@@ -12,9 +12,7 @@ from pgm.data.estimator import Rows, as_pandas, labelled
 from pgm.distances import Space
 from pgm.distances.base import Points, as_rows
 from pgm.distances.names import given_dissimilarities
-from pgm.estimators.base import Transformer
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, Transformer, parametrized
 from reduction.plots import plot_embedding
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from pgm.core.types import Array
 from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
-from pgm.estimators.parameters import described
+from pgm.estimators import described
 from pgm.plotting import style
 from pgm.plotting.scatter import place_labels, scatter
 from reduction.quality import distance_pairs

@@ -12,7 +12,7 @@ from pgm.core.regression import Moments, least_squares
 from pgm.core.types import Array
 from pgm.distances import MetricLike, Space
 from pgm.distances.names import given_dissimilarities
-from pgm.estimators.parameters import GLOSSARY
+from pgm.estimators import GLOSSARY
 
 _described = documented(GLOSSARY, {"X": "The rows, or a table of their dissimilarities."})
 

@@ -21,9 +21,7 @@ from pgm.data.counting.counter import count
 from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
 from pgm.data.table import Table
-from pgm.estimators.base import RawTableEstimator, Transformer
-from pgm.estimators.folds import Folds
-from pgm.estimators.parameters import SUPERVISED, parametrized
+from pgm.estimators import SUPERVISED, Folds, RawTableEstimator, Transformer, parametrized
 from pgm.learning.pc.markov_blankets import markov_blanket
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.linear import fit_logistic

@@ -11,8 +11,7 @@ from scipy import special
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names
 from pgm.core.types import Array
-from pgm.estimators.base import Transformer
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Transformer, parametrized
 
 
 class Transform(Transformer):

@@ -10,8 +10,7 @@ from sklearn.base import OutlierMixin
 from pgm.core.errors import check_share
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, labelled
-from pgm.estimators.base import TableEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import TableEstimator, parametrized
 
 
 @parametrized

@@ -9,8 +9,7 @@ from sklearn.base import clone
 from pgm.core.errors import PGMError, check_share
 from pgm.core.types import RandomState
 from pgm.data.io.read import as_frame
-from pgm.estimators.base import named
-from pgm.estimators.parameters import described
+from pgm.estimators import described, named
 from pgm.predict import metrics
 
 

@@ -12,7 +12,7 @@ from pgm.core.errors import check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import Rows
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 
 _RANDOM_STARTS, _MOST_STEPS, _ROWS_TO_SEARCH, _KEPT_SHARE = 20, 30, 5000, 0.975
 

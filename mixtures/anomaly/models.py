@@ -20,8 +20,7 @@ from pgm.data.indicators import Design
 from pgm.data.prepare import encode
 from pgm.data.table import Table
 from pgm.distances import pairwise
-from pgm.estimators.base import RawTableEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import RawTableEstimator, parametrized
 from pgm.learning.learn import learn
 from pgm.models.network import Network
 

@@ -10,8 +10,7 @@ from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array
 from pgm.data.estimator import Rows
 from pgm.distances import MetricLike, Space
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, parametrized
 
 
 class _ByNeighbours(Detector, MetricEstimator):

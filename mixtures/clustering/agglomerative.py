@@ -10,8 +10,7 @@ from mixtures.clustering.hierarchy import Hierarchy
 from pgm.core.errors import check_choice
 from pgm.core.memory import require_memory
 from pgm.distances.numeric import unit_of
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, parametrized
 
 LINKAGES = ("single", "complete", "average", "centroid", "ward")
 
@@ -20,30 +19,21 @@ LINKAGES = ("single", "complete", "average", "centroid", "ward")
 class Agglomerative(Hierarchy, MetricEstimator):
     """Merge the two closest clusters until one is left.
 
+    `fit` leaves the tree in `linkage_`, as scipy lays it out, and its cut in `labels_`.
+
     Parameters
     ----------
     linkage
         "single", "complete", "average", "centroid" or "ward". The last two treat any `metric` as if
         it were Euclidean.
-    distance_threshold
-        The height at which to cut the tree. If given, it takes the place of `n_clusters`.
-
-    Attributes
-    ----------
-    linkage_
-        The whole tree, as scipy's linkage matrix.
-    labels_, n_clusters_
-        The cluster of each training row in the cut, and their number.
 
     >>> tree = Agglomerative(2, linkage="single").fit([[0], [1], [5], [7]])
     >>> tree.labels_, tree.cut(3), tree.linkage_[:, 2]
     (array([0, 0, 1, 1]), array([0, 0, 1, 2]), array([1., 2., 4.]))
     """
 
-    n_clusters: int | None = 2
     _: KW_ONLY
     linkage: str = "ward"
-    distance_threshold: float | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build `linkage_`, and cut it into `labels_`."""

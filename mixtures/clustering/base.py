@@ -10,7 +10,7 @@ from sklearn.base import ClusterMixin
 from mixtures.plots import plot_clusters
 from pgm.core.types import Array, Name
 from pgm.data.estimator import Rows
-from pgm.estimators.base import TableEstimator
+from pgm.estimators import TableEstimator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,8 +21,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.distances import MetricLike, Space, neighbour_graph
 from pgm.distances.numeric import Minkowski
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, parametrized
 
 # From the positions of a cluster's objects, to its height and which of them go to one side.
 Splitter = Callable[[Array], tuple[float, Array]]
@@ -34,6 +33,8 @@ _MOST_STARTS, _ROWS_PER_START = 5, 8
 class Divisive(Hierarchy, MetricEstimator):
     """Split clusters in two until each holds one distinct row. It needs no table of distances.
 
+    `fit` leaves the tree in `linkage_`, as scipy lays it out, and its cut in `labels_`.
+
     Parameters
     ----------
     split
@@ -42,26 +43,15 @@ class Divisive(Hierarchy, MetricEstimator):
         is 1 / (1 + the normalised cut), or over 1 where the graph is in parts.
     n_neighbors
         The number of neighbours of each row in the graph for "spectral".
-    distance_threshold
-        The height at which to cut the tree. If given, it takes the place of `n_clusters`.
-
-    Attributes
-    ----------
-    linkage_
-        The whole tree, as scipy's linkage matrix.
-    labels_, n_clusters_
-        The cluster of each training row in the cut, and their number.
 
     >>> Divisive(3).fit_predict([[0], [1], [10], [11], [30], [31]])
     array([0, 0, 1, 1, 2, 2])
     """
 
-    n_clusters: int | None = 2
     _: KW_ONLY
     split: str = "kmeans"
     metric: MetricLike = "euclidean"
     n_neighbors: int = 10
-    distance_threshold: float | None = None
     random_state: RandomState = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -1,6 +1,7 @@
 """A tree of clusters as a scipy linkage matrix: its cuts and its dendrogram."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -9,6 +10,7 @@ from mixtures.checks import require_distinct
 from mixtures.clustering.base import Clusterer, in_order_of_appearance
 from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.types import Array
+from pgm.estimators import parametrized
 from pgm.plotting import style
 
 if TYPE_CHECKING:
@@ -17,12 +19,15 @@ if TYPE_CHECKING:
 _MOST_LEAVES, _LONGEST_LABEL = 200, 40
 
 
+@parametrized
 class Hierarchy(Clusterer):
     """A clusterer that leaves a whole tree in `linkage_`, and one cut of it in `labels_`."""
 
-    n_clusters: int | None
-    distance_threshold: float | None
-    linkage_: Array
+    _glossary: ClassVar = {"distance_threshold": "A height to cut at, in place of `n_clusters`."}
+
+    n_clusters: int | None = 2
+    _: KW_ONLY
+    distance_threshold: float | None = None
 
     def cut(self, n_clusters: int | None = None, *, height: float | None = None) -> Any:
         """Each training row's cluster, with the tree cut anew.
@@ -61,7 +66,7 @@ class Hierarchy(Clusterer):
         return _draw(self.linkage_, names, self.labels_, n_leaves, ax)
 
     def _keep(self, linkage: Array) -> None:
-        self.linkage_ = linkage
+        self.linkage_: Array = linkage
         self.labels_ = self._cut(self.n_clusters, self.distance_threshold)
         self.n_clusters_ = int(self.labels_.max()) + 1
 

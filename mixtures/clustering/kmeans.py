@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mixtures.checks import (
     check_array,
@@ -23,8 +22,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import labelled
 from pgm.distances import pairwise
-from pgm.estimators.base import Transformer
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Transformer, Weights, parametrized
 
 
 @parametrized
@@ -61,7 +59,7 @@ class KMeans(Clusterer, Transformer):
     random_state: RandomState = 0
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Find `cluster_centers_`, `labels_` and `inertia_`."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))
@@ -87,7 +85,7 @@ class KMeans(Clusterer, Transformer):
         distances = pairwise(points, self._centres, n_jobs=self.n_jobs)
         return labelled(distances * self._units.unit[0], rows)
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of these rows, so that higher is better."""
         squares = self._assign(self._numbers(self._rows(X))).squares
         weights = check_weights(sample_weight, len(squares))

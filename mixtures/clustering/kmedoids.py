@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
@@ -15,8 +14,7 @@ from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import labelled
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, Weights, parametrized
 
 _CANDIDATES_PER_CALL = 512
 _LEAST_GAIN = 1e-12  # of the cost; smaller gains are rounding, and could cycle
@@ -44,7 +42,7 @@ class KMedoids(Clusterer, MetricEstimator):
     max_iter: int = 100
     random_state: RandomState = 0
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Find `medoid_indices_`, those rows as `cluster_centers_`, `labels_` and `inertia_`."""
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
         max_iter = check_count("max_iter", self.max_iter, least=1)

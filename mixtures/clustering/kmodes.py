@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
@@ -18,8 +17,7 @@ from pgm.data.column import GAP, Unknown
 from pgm.data.estimator import labelled
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table
-from pgm.estimators.base import RawTableEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import RawTableEstimator, Weights, parametrized
 
 
 @parametrized
@@ -41,7 +39,7 @@ class KModes(Clusterer, RawTableEstimator):
     max_iter: int = 100
     random_state: RandomState = 0
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Find `cluster_centers_`, `labels_` and `inertia_`."""
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
         rows = self._rows(X, fitting=True)

@@ -19,9 +19,7 @@ from pgm.core.memory import require_memory
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import is_sparse
 from pgm.distances import NeighbourGraph, neighbour_graph
-from pgm.estimators.base import TableEstimator
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, TableEstimator, parametrized
 
 UNLINKED = -1
 

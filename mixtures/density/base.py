@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
 from mixtures.plots import plot_density
@@ -15,7 +14,7 @@ from pgm.core.errors import check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Column
 from pgm.data.estimator import Rows, as_pandas, labelled
-from pgm.estimators.base import TableEstimator
+from pgm.estimators import TableEstimator, Weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +34,7 @@ class DensityEstimator(DensityMixin, TableEstimator, ABC):
         rows = self._rows(X)
         return labelled(self._log_densities(self._numbers(rows)), rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The log-likelihood of all the rows together."""
         logs = np.asarray(self.score_samples(X))
         weights = check_weights(sample_weight, len(logs))

@@ -13,8 +13,7 @@ from pgm.core.errors import PGMError, check_choice
 from pgm.core.options import documented
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import as_pandas
-from pgm.estimators.base import Estimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Estimator, parametrized
 
 _ON_THE_LINE = {
     "normal": "norm",

@@ -4,7 +4,6 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
@@ -14,7 +13,7 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import safe_log
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Weights, parametrized
 
 _RULES = ("fd", "scott", "sturges", "sqrt")
 
@@ -41,7 +40,7 @@ class Histogram(DensityEstimator):
 
     bins: Any = "cv"
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Choose the edges, and count the rows."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))

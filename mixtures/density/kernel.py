@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
@@ -15,7 +14,7 @@ from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.information import log_sum_exp
 from pgm.core.types import Array
 from pgm.distances import Space
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Weights, parametrized
 
 _ROWS_TO_VALIDATE = 1500
 _TRIED_FACTORS = 2.0 ** np.arange(-6, 1.6, 0.25)
@@ -40,7 +39,7 @@ class KernelDensity(DensityEstimator):
     _: KW_ONLY
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Keep the rows, and choose the bandwidth."""
         numbers = self._numbers(self._rows(X, fitting=True))
         weights = check_weights(sample_weight, len(numbers))

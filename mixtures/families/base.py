@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
-from pgm.estimators.base import Estimator
+from pgm.estimators import Estimator
 
 Profile = dict[tuple[Name, Any], Array]
 

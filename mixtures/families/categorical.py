@@ -10,7 +10,7 @@ from pgm.core.errors import PGMError, check_number
 from pgm.core.types import Array
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 
 
 @parametrized

@@ -10,7 +10,7 @@ from mixtures.families.base import Family, Profile, observed_means
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 
 # Imaginary rows at the overall mean: enough to keep a rate off zero, too few to move it otherwise.
 _IMAGINED_ROWS = 1e-6

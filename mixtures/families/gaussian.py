@@ -14,7 +14,7 @@ from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
 from mixtures.checks import count_distinct, require_distinct
@@ -21,6 +20,7 @@ from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
 from pgm.data.estimator import as_pandas, labelled
 from pgm.data.table import Table
+from pgm.estimators import Weights
 from pgm.models.batches import with_gaps_filled
 
 _CELLS_FOR_STARTS, _START_ITERATIONS = 2_000_000, 10
@@ -88,7 +88,7 @@ class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
         totals = memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[1]
         return labelled(totals, rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The mean log-likelihood of the rows."""
         total, size = self._total_and_size(X, sample_weight)
         return total / size

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mixtures.checks import check_array
 from mixtures.clustering.lloyd import assign
@@ -16,7 +15,7 @@ from pgm.core.types import Array
 from pgm.data.column import Column, Unknown
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Weights, parametrized
 
 
 @parametrized
@@ -49,7 +48,7 @@ class GaussianMixture(ProductMixture):
     means_init: Any = None
     precisions_init: Any = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Run EM from `n_init` starts, and keep the best. A weight of 2 counts a row twice."""
         [(family, normals)] = super().fit(X, y, sample_weight)._fitted()
         self.means_ = family.means(normals)

@@ -14,8 +14,7 @@ from pgm.core.types import Name
 from pgm.data.column import Unknown
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators.base import RawTableEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import RawTableEstimator, parametrized
 from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
 

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts
 from mixtures.families import Categorical
@@ -21,8 +20,7 @@ from pgm.core.threads import thread_map
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
 from pgm.data.table import Table
-from pgm.estimators.base import RawTableEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import RawTableEstimator, Weights, parametrized
 
 _STEPS_PER_SEARCH, _WARM_UP_STEPS = 3, 10
 
@@ -80,7 +78,7 @@ class NetworkMixture(MixtureModel, RawTableEstimator):
     n_jobs: int | None = None
     unknown: Unknown = "error"
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Alternate between sharing out the rows and learning each component from its share."""
         rows = self._rows(X, fitting=True)
         everything = self._prepare(rows, bins=self.bins, types=self.types, missing=self.missing)

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mixtures.checks import count_starts
 from mixtures.families.base import Family, Profile
@@ -18,7 +17,7 @@ from pgm.core.threads import chunks, thread_map, thread_results
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Weights, parametrized
 
 _BLOCK_ROWS = 4096
 
@@ -65,7 +64,7 @@ class ProductMixture(MixtureModel):
     def _lay_out(self, rows: Rows) -> tuple[Table, Layout]:
         """The encoded training rows, and unfitted families with their columns."""
 
-    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Run EM from `n_init` starts, and keep the best. A weight of 2 counts a row twice."""
         everything, layout = self._lay_out(self._rows(X, fitting=True))
         table, weights = counted_rows(everything, sample_weight)

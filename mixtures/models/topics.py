@@ -16,8 +16,7 @@ from pgm.core.jit.kernels import helper, summing_kernel
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import Rows, labelled
-from pgm.estimators.base import Transformer
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Transformer, parametrized
 
 _BLOCK_DOCUMENTS, _MOST_UPDATES, _SETTLED = 512, 100, 1e-3
 
@@ -67,11 +66,8 @@ class TopicModel(Transformer):
         n_topics = check_count("n_components", self.n_components, least=1)
         if not counts.sum():
             raise PGMError("Every count is zero, so there are no topics to find.")
-        self._blend_prior, self._term_prior = (
-            1 / n_topics if value is None else check_number(name, value, positive=True)
-            for name in ("doc_topic_prior", "topic_word_prior")
-            for value in [getattr(self, name)]
-        )
+        self._blend_prior = _prior("doc_topic_prior", self.doc_topic_prior, n_topics)
+        self._term_prior = _prior("topic_word_prior", self.topic_word_prior, n_topics)
         blends = np.empty((counts.shape[0], n_topics))
 
         def start(rng: np.random.Generator) -> Array:
@@ -162,6 +158,10 @@ class TopicModel(Transformer):
         bound += ((prior - topics) * logs + gammaln(topics) - gammaln(prior)).sum()
         bound += (gammaln(prior * n_terms) - gammaln(topics.sum(axis=1))).sum()
         return expected.T, float(bound)
+
+
+def _prior(name: str, value: float | None, n_topics: int) -> float:
+    return 1 / n_topics if value is None else check_number(name, value, positive=True)
 
 
 @summing_kernel

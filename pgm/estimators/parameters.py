@@ -1,12 +1,15 @@
 """Declaring an estimator's parameters, and describing those that many share."""
 
 from dataclasses import dataclass
-from typing import TypeVar, dataclass_transform
+from typing import TypeAlias, TypeVar, dataclass_transform
+
+from numpy.typing import ArrayLike
 
 from pgm.core.options import documented
 from pgm.data.prepare import TABLE
 from pgm.distances.base import DISTANCES
 
+Weights: TypeAlias = ArrayLike | None
 Class = TypeVar("Class", bound=type)
 
 GLOSSARY = {

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import RegressorTags, Tags, column_or_1d
@@ -21,8 +20,14 @@ from pgm.data.column import Unknown
 from pgm.data.estimator import Rows, as_pandas, is_sparse
 from pgm.data.io.read import as_frame
 from pgm.data.table import Table
-from pgm.estimators.base import RawTableEstimator, TableEstimator
-from pgm.estimators.parameters import SUPERVISED, described, parametrized
+from pgm.estimators import (
+    SUPERVISED,
+    RawTableEstimator,
+    TableEstimator,
+    Weights,
+    described,
+    parametrized,
+)
 from pgm.predict.metrics import accuracy, classes_of
 
 _MOST_WHOLE_CLASSES = 20
@@ -94,7 +99,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
     def _outputs(self, rows: Rows) -> Array:
         """`probabilities[row, class]`, or one column of amounts."""
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Weights = None) -> Self:
         """Learn to predict the target."""
         X, target = split_target(X, y)
         rows = self._rows(X, fitting=True)
@@ -123,7 +128,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
         """The probabilities of each row, with a column for each of `classes_`."""
         return self._outputs(self._rows(X))
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Weights = None) -> float:
         """The accuracy or, for a regression, R squared."""
         X, target = split_target(X, y)
         predicted = self.predict(X)

@@ -11,9 +11,7 @@ from pgm.core.errors import PGMError, check_count, check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import as_pandas
-from pgm.estimators.base import named
-from pgm.estimators.folds import Folds, reusable
-from pgm.estimators.parameters import described, supervised
+from pgm.estimators import Folds, described, named, reusable, supervised
 from pgm.learning.independence.multiple_testing import adjust_p_values
 from pgm.predict.meta import take
 from pgm.predict.validation import Trial, loss_sign
@@ -51,6 +49,10 @@ def compare(
         The mean of each measure. `std` is the first one's spread over folds. `p_value` tests each
         model against the best by `corrected_t_test`. `p_adjusted` allows for every pair of models,
         since the best was not named beforehand.
+
+    >>> rows = {"a": list("uuvv") * 20, "b": list("uvuv") * 20, "same": list("ynny") * 20}
+    >>> compare(["naive_bayes", "tan"], rows, "same").index[0]
+    'tan'
     """
     trials = {name: Trial(model, X, y, positive) for name, model in named(models).items()}
     if not trials:

@@ -13,8 +13,7 @@ from pgm.core.errors import check_choice
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
-from pgm.estimators.folds import seed_of
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized, seed_of
 from pgm.predict.base import TablePredictor
 from pgm.predict.meta import fit_weighted, outputs_of
 

@@ -14,8 +14,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
 from pgm.data.estimator import Rows
-from pgm.estimators.folds import seed_of
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized, seed_of
 from pgm.predict.base import Predictor
 from pgm.predict.meta import configured, fit_weighted, outputs_of
 from pgm.predict.trees import DecisionTree
@@ -86,6 +85,9 @@ class Bagging(_Ensemble):
         Ours or scikit-learn's. It gets the rows as they were given. None is an unpruned tree.
     n_estimators
         The number of copies, which `fit` leaves in `estimators_`.
+
+    >>> Bagging().fit([[x] for x in range(20)], list("a" * 10 + "b" * 10)).predict([[2]]).tolist()
+    ['a']
     """
 
     def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
@@ -120,6 +122,9 @@ class Boosting(_Ensemble):
     ----------
     estimators_, estimator_weights_
         The fitted copies, and the say of each.
+
+    >>> Boosting().fit([[x] for x in range(40)], range(40)).predict([[30]]).round().tolist()
+    [30.0]
     """
 
     n_estimators: int = 50

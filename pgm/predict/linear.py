@@ -12,7 +12,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from pgm.predict.base import TablePredictor
 
 

@@ -37,7 +37,7 @@ def fit_weighted(
     drawn = np.random.default_rng(seed).choice(
         len(weights), len(weights), p=weights / weights.sum()
     )
-    return model.fit(take(rows, drawn), targets[drawn])
+    return model.fit(take(rows, drawn), take(targets, drawn))
 
 
 def outputs_of(model: BaseEstimator, rows: Rows, n_classes: int | None) -> Array:

@@ -11,9 +11,7 @@ from pgm.core.labels import sort_key
 from pgm.core.options import documented
 from pgm.core.types import Array, Label
 from pgm.data.estimator import as_pandas
-from pgm.estimators.parameters import GLOSSARY
-
-Weights = ArrayLike | None
+from pgm.estimators import GLOSSARY, Weights
 
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
 _described = documented(

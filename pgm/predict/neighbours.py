@@ -10,8 +10,7 @@ from pgm.core.types import Array
 from pgm.data.estimator import Rows
 from pgm.distances import Space
 from pgm.distances.base import as_rows
-from pgm.estimators.metric import MetricEstimator
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import MetricEstimator, parametrized
 from pgm.predict.base import Predictor
 
 

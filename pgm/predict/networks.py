@@ -19,7 +19,7 @@ from pgm.core.types import Array, Name, RandomState
 from pgm.data.counting.counter import count
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
 from pgm.learning.learn import learn
@@ -128,6 +128,10 @@ class TAN(_ByNetwork):
     bins
         How numbers are binned, as in `pgm.learn`. None chooses the cuts that best predict the
         class.
+
+    >>> rows = {"a": list("uuvv") * 9, "b": list("uvuv") * 9, "same": list("ynny") * 9}
+    >>> TAN().fit(rows, "same").predict({"a": ["u"], "b": ["v"]}).tolist()
+    ['n']
     """
 
     _: KW_ONLY

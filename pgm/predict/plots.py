@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgm.core.errors import check_count
 from pgm.core.types import Label
-from pgm.estimators.parameters import described
+from pgm.estimators import described
 from pgm.plotting import style
 from pgm.plotting.curves import plot_curves
 from pgm.predict import metrics

@@ -13,7 +13,7 @@ from pgm.core.types import Array, RandomState
 from pgm.data.column import GAP
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from pgm.predict.base import TablePredictor
 from pgm.predict.nodes import LEAF, Coded, Nodes, grow
 

@@ -1,34 +1,30 @@
 """Choosing parameters by cross-validation."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metaestimators import available_if
 
 from pgm.core.errors import PGMError
 from pgm.core.progress import progress
-from pgm.core.types import Array, Label, RandomState
-from pgm.estimators.base import Estimator
-from pgm.estimators.folds import Folds
-from pgm.estimators.parameters import SUPERVISED, described, parametrized
+from pgm.core.types import Label, RandomState
+from pgm.estimators import SUPERVISED, Estimator, Folds, Weights, parametrized
 from pgm.predict.validation import Trial, loss_sign, task_of
 
-
-def _if_it_has(method: str) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
-    return available_if(lambda own: hasattr(getattr(own, "best_estimator_", own.estimator), method))
+_METHODS = ("predict", "predict_proba", "decision_function")
+_ATTRIBUTES = ("classes_", "n_features_in_", "feature_names_in_")
 
 
 @parametrized
 class Tuned(MetaEstimatorMixin, Estimator):
     """An estimator, with the parameters that cross-validate best on the training rows.
 
+    It has that estimator's `predict`, `predict_proba`, `decision_function` and `classes_`.
     Passing it to `cross_validate` gives nested cross-validation.
 
     Parameters
@@ -61,8 +57,12 @@ class Tuned(MetaEstimatorMixin, Estimator):
     positive: Label = None
     random_state: RandomState = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Try every combination, and fit the best to all the rows."""
+    def fit(self, X: Any, y: Any, sample_weight: Weights = None) -> Self:
+        """Try every combination, and fit the best to all the rows.
+
+        Weights count in fitting and in measuring. An estimator that takes none is fitted to rows
+        drawn in proportion to them.
+        """
         grid = {name: list(values) for name, values in self.grid.items()}
         if not all(grid.values()):
             raise PGMError("Each parameter in the grid needs at least one value.")
@@ -76,29 +76,14 @@ class Tuned(MetaEstimatorMixin, Estimator):
         self.best_params_ = choices[np.argmin(np.multiply(means, loss_sign(name)))]
         trial.model = self._with(self.best_params_)
         self.best_estimator_ = trial.fit(np.arange(len(trial.target)))
-        for own in ("classes_", "n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(own, None)
-            if hasattr(self.best_estimator_, own):
-                setattr(self, own, getattr(self.best_estimator_, own))
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The best estimator's predictions."""
-        return self._best().predict(X)
+    def __getattr__(self, name: str) -> Any:
+        if name not in _METHODS + _ATTRIBUTES:
+            raise AttributeError(name)
+        return getattr(self._best(), name)
 
-    @_if_it_has("predict_proba")
-    @described
-    def predict_proba(self, X: Any) -> Array:
-        """The best estimator's probabilities, with a column for each of `classes_`."""
-        return self._best().predict_proba(X)
-
-    @_if_it_has("decision_function")
-    @described
-    def decision_function(self, X: Any) -> Array:
-        """The best estimator's decision values."""
-        return self._best().decision_function(X)
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Weights = None) -> float:
         """The best estimator's own score."""
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self._best().score(X, y, **weighted)
@@ -111,8 +96,8 @@ class Tuned(MetaEstimatorMixin, Estimator):
         return clone(self.estimator).set_params(**clone(choice, safe=False))
 
     def _best(self) -> BaseEstimator:
-        self._check_fitted()
-        return self.best_estimator_
+        """Before `fit`, an unfitted copy: it has the same methods, and they refuse to run."""
+        return self.best_estimator_ if hasattr(self, "best_estimator_") else clone(self.estimator)
 
     def __sklearn_tags__(self) -> Tags:
-        return get_tags(getattr(self, "best_estimator_", self.estimator))
+        return get_tags(self._best())

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import has_fit_parameter
 
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice
@@ -18,14 +15,13 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import as_rows
-from pgm.estimators.folds import Folds, Split, split_rows
-from pgm.estimators.parameters import supervised
+from pgm.estimators import Folds, Split, Weights, split_rows, supervised
 from pgm.predict import metrics
 from pgm.predict.base import check_target, is_regression, split_target
 from pgm.predict.encoded import Encoded
 from pgm.predict.ensembles import Bagging, Boosting
 from pgm.predict.linear import LogisticRegression, Perceptron
-from pgm.predict.meta import configured, take
+from pgm.predict.meta import configured, fit_weighted, take
 from pgm.predict.neighbours import KNeighbors
 from pgm.predict.networks import TAN, NaiveBayes, NetworkClassifier
 from pgm.predict.trees import DecisionTree
@@ -57,7 +53,7 @@ class Trial:
     """A model and labelled rows, ready to be split, fitted and measured."""
 
     def __init__(
-        self, model: Any, X: Any, y: Any, positive: Label = None, weights: ArrayLike | None = None
+        self, model: Any, X: Any, y: Any, positive: Label = None, weights: Weights = None
     ) -> None:
         if isinstance(model, str):
             check_choice("model", model, MODELS)
@@ -69,7 +65,7 @@ class Trial:
         )
         check_target(self.target, self.rows.shape[0])
         self.regresses = is_regression(self.target, task_of(model))
-        self.weights = None if weights is None else check_weights(weights, len(self.target))
+        self.weights = check_weights(weights, len(self.target))
         self.use(model)
         self.classes = [] if self.regresses else metrics.classes_of(self.target)
         self._positive = (
@@ -88,14 +84,8 @@ class Trial:
 
     def fit(self, positions: Array) -> BaseEstimator:
         """A fresh model, fitted to these rows."""
-        model, rows = clone(self.model), take(self.rows, positions)
-        target = self.target.iloc[positions]
-        if self.weights is None:
-            return model.fit(rows, target)
-        is_routed = get_config()["enable_metadata_routing"]
-        if not (is_routed or has_fit_parameter(model, "sample_weight")):
-            raise PGMError(f"{type(model).__name__} takes no sample_weight.")
-        return model.fit(rows, target, sample_weight=self.weights[positions])
+        rows, target = take(self.rows, positions), take(self.target, positions)
+        return fit_weighted(clone(self.model), rows, target, self.weights[positions], seed=0)
 
     def measures(self, scoring: str | Iterable[str] | None) -> list[str]:
         """The names that `scoring` asks for."""
@@ -125,7 +115,7 @@ class Trial:
                 truth,
                 scores if name in ranked else predicted,
                 *[self._positive] * (name in _BY_CLASS),
-                sample_weight=None if self.weights is None else self.weights[positions],
+                sample_weight=self.weights[positions],
             )
             for name in names
         }
@@ -146,9 +136,8 @@ class Trial:
         """Yield the measures of each split."""
         for train, test in progress(splits, "Folds"):
             started = time.perf_counter()
-            yield self.measure(self.fit(train), test, names) | {
-                "seconds": time.perf_counter() - started
-            }
+            measures = self.measure(self.fit(train), test, names)
+            yield measures | {"seconds": time.perf_counter() - started}
 
     def mean(self, splits: list[Split], name: str) -> float:
         """One measure, averaged over the splits."""

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from pgm.core.errors import check_choice
 from pgm.data.estimator import labelled
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.linear.base import Projection
 from reduction.linear.svd import spectrum
 

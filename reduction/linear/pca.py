@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pgm.core import criteria
@@ -13,7 +12,7 @@ from pgm.core.errors import PGMError, check_choice, check_number, check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, labelled
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import Weights, parametrized
 from reduction.base import stable_signs
 from reduction.linear.base import Projection
 from reduction.linear.moments import column_moments
@@ -151,7 +150,7 @@ class PCA(Projection, criteria.LikelihoodModel):
             parts.append(logs - ~np.isnan(block) @ np.log(self.scale_))
         return labelled(np.concatenate(parts), rows, name="log_likelihood")
 
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The mean log-likelihood of the rows."""
         total, size = self._total_and_size(X, sample_weight)
         return total / size

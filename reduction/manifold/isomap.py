@@ -10,7 +10,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
 from pgm.distances import Space, neighbour_graph
 from pgm.distances.base import Points
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.base import Embedding
 from reduction.manifold.geodesics import all_paths, landmark_paths
 from reduction.scaling.classical import Scaling

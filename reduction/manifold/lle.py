@@ -13,7 +13,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.distances import Space, neighbour_graph
 from pgm.distances.base import Points
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.base import Embedding, stable_signs, start_vector
 
 _ITERATE_FROM, _BLOCK_CELLS, _SHIFT = 200, 2**21, 1e-13

@@ -12,7 +12,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.estimator import labelled
 from pgm.distances import nearest
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from pgm.plotting import style
 from reduction.base import Reducer
 from reduction.linear.svd import spectrum

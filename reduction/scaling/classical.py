@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from pgm.core.types import Array
 from pgm.distances import Space
 from pgm.distances.base import Points
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.base import Embedding, stable_signs, start_vector
 
 _ITERATE_FROM, _NEGLIGIBLE = 300, 1e-12

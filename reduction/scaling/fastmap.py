@@ -8,7 +8,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
 from pgm.distances import Space
 from pgm.distances.base import Points
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.base import Embedding
 
 _HOPS, _NEGLIGIBLE = 4, 1e-12

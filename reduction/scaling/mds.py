@@ -15,7 +15,7 @@ from pgm.core.types import Array, RandomState
 from pgm.data.estimator import as_pandas
 from pgm.distances import Space, square_table
 from pgm.distances.base import Points, row_label
-from pgm.estimators.parameters import parametrized
+from pgm.estimators import parametrized
 from reduction.base import Embedding, stable_signs
 from reduction.scaling.classical import Scaling
 from reduction.scaling.stress import Ordinal, metric_stress, minimise, settle

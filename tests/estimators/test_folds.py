@@ -76,3 +76,8 @@ def test_tuning_weighs_the_held_out_rows():
     shares = [np.average(Y[test], weights=weights[test]) for _, test in FOLDS.split(X)]
     assert tuned.results_["accuracy"].item() == approx(np.mean(shares))
     assert tuned.predict_proba(X)[:, 1] == approx(0.9, abs=0.01)
+
+
+def test_tuning_draws_rows_for_an_estimator_that_takes_no_weights():
+    tuned = predict.Tuned(neighbors.KNeighborsClassifier(), {"n_neighbors": [60]}, cv=FOLDS)
+    assert tuned.fit(X, Y, np.where(Y == 1, 99.0, 1.0)).predict(X).all()

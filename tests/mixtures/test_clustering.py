@@ -113,3 +113,13 @@ def test_pictures():
     assert len(mixtures.plot_silhouettes(POINTS, TRUTH).patches) == 4
     across, density = mixtures.plot_density(model, POINTS, [0]).lines[0].get_data()
     assert np.trapezoid(density, across) == approx(1, abs=0.01)
+
+
+def test_agreement_worked_by_hand():
+    truth, labels = ["a", "a", 1, 1], [0, 0, 0, 1]
+    assert validity.adjusted_rand(truth, labels) == approx(0)
+    entropies = np.log(2), np.log(4) - 0.75 * np.log(3)
+    shared = sum(entropies) - 1.5 * np.log(2)
+    assert validity.normalized_mutual_information(truth, labels) == approx(
+        shared / np.mean(entropies)
+    )

@@ -148,3 +148,12 @@ def test_a_label_that_a_fold_never_saw_is_a_gap():
     tuned = predict.Tuned(predict.NaiveBayes(), {"alpha": [1]}).fit(rows, Y)
     with pytest.raises(pgm.PGMError, match="town"):
         tuned.predict(rows.assign(town="new"))
+
+
+def test_measures_worked_by_hand():
+    truth, guess = list("nnnnyyy"), list("nnnyyyy")
+    names = ("precision", "recall", "specificity", "f1", "accuracy")
+    assert [getattr(metrics, name)(truth, guess) for name in names] == approx(
+        [3 / 4, 1, 3 / 4, 6 / 7, 6 / 7]
+    )
+    assert (metrics.absolute_loss([0, 0], [1, -3]), metrics.squared_loss([0, 0], [1, -3])) == (2, 5)

@@ -1,0 +1,17 @@
+from .base import Estimator as Estimator
+from .base import RawTableEstimator as RawTableEstimator
+from .base import TableEstimator as TableEstimator
+from .base import Transformer as Transformer
+from .base import named as named
+from .folds import Folds as Folds
+from .folds import Split as Split
+from .folds import reusable as reusable
+from .folds import seed_of as seed_of
+from .folds import split_rows as split_rows
+from .metric import MetricEstimator as MetricEstimator
+from .parameters import GLOSSARY as GLOSSARY
+from .parameters import SUPERVISED as SUPERVISED
+from .parameters import Weights as Weights
+from .parameters import described as described
+from .parameters import parametrized as parametrized
+from .parameters import supervised as supervised
