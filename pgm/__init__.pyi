@@ -11,7 +11,9 @@ from .data.io.rows import TableFile as TableFile
 from .experiments.bootstrap import bootstrap as bootstrap
 from .experiments.recovery import plot_recovery as plot_recovery
 from .experiments.recovery import recovery as recovery
+from .factors.conditional import Conditional as Conditional
 from .factors.density import Density as Density
+from .factors.discrete import DiscreteConditional as DiscreteConditional
 from .factors.factor import Factor as Factor
 from .factors.gaussian import GaussianCPD as GaussianCPD
 from .factors.noisy import NoisyMAX as NoisyMAX

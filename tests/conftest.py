@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import pgm
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 
@@ -14,6 +16,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(params=["discrete", "with a lone continuous variable"])
+def lone(request):
+    """Runs a test twice: on a network as it is, and with a variable that must change no answer."""
+    added = [] if request.param == "discrete" else [pgm.GaussianCPD("Z")]
+    return lambda bn: pgm.BayesianNetwork([*bn.cpds.values(), *added])
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from pgm.data.table import Table
 from pgm.factors.tabular import CPD
 from pgm.learning.search.chow_liu import chow_liu
 from pgm.learning.search.hill_climb import hill_climb
-from pgm.models import completing
+from pgm.models import expectation
 from pgm.models.bayesian import BayesianNetwork
 
 Scopes = tuple[tuple[int, ...], ...]  # for each column: its parents, then itself
@@ -81,7 +81,7 @@ class Learner:
         best = self._refitted(old, table)
         if rng is None:
             return best
-        filled = completing.complete(best.network, table, rng, 1) if table.has_gaps else table
+        filled = expectation.complete(best.network, table, rng, 1) if table.has_gaps else table
         scopes = self._search(filled, old, rng)
         if scopes == old.scopes:
             return best
@@ -95,7 +95,7 @@ class Learner:
 
     def _refitted(self, old: Component, table: Table) -> Component:
         if table.has_gaps:
-            expected = completing.expected_counts(old.network, table, 1)[0]
+            expected = expectation.expected_statistics(old.network, table, 1)[0]
             counts = [expected[name].ravel() for name in table.names]
         else:
             counts = [

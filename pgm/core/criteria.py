@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError
+from pgm.core.options import documented
 from pgm.core.types import Array
+
+_scoring = documented(
+    {
+        "data": "The rows, as `score_samples` takes them.",
+        "weights": "One number per row. A network also takes the name of a column, and by default "
+        "reads the one that it was fitted with, if the rows have it.",
+    }
+)
 
 
 def aic(log_likelihood: float, n_parameters: float) -> float:
@@ -36,7 +45,7 @@ def check_weights(weights: Any, n_rows: int) -> Array:
             f"Row {bad[0]} has the weight {checked[bad[0]]}. Weights must be finite and not "
             "negative."
         )
-    if not checked.any():
+    if n_rows and not checked.any():
         raise PGMError("Every row weight is zero, so no row would count.")
     return checked
 
@@ -53,21 +62,29 @@ class LikelihoodModel(ABC):
     def score_samples(self, data: Any, /) -> Any:
         """The log-likelihood of each row."""
 
+    @_scoring
     def log_likelihood(self, data: Any, weights: Any = None) -> float:
         """The log-likelihood of all the rows together."""
         return self._total_and_size(data, weights)[0]
 
+    @_scoring
     def aic(self, data: Any, weights: Any = None) -> float:
         """Akaike's criterion, -2 log L + 2p. Lower is better."""
         return aic(self.log_likelihood(data, weights), self.n_parameters)
 
+    @_scoring
     def bic(self, data: Any, weights: Any = None) -> float:
         """The Bayesian information criterion, -2 log L + p log n. Lower is better."""
         total, size = self._total_and_size(data, weights)
         return bic(total, self.n_parameters, size)
 
     def _total_and_size(self, data: Any, weights: Any) -> tuple[float, float]:
-        scores = np.asarray(self.score_samples(data))
-        weights = check_weights(weights, len(scores))
-        counted = weights > 0  # An impossible row of weight zero must not give NaN.
-        return float(scores[counted] @ weights[counted]), float(weights.sum())
+        return weighted_total(self.score_samples(data), weights)
+
+
+def weighted_total(scores: Any, weights: Any) -> tuple[float, float]:
+    """The rows' log-likelihoods together, and their total weight."""
+    scores = np.asarray(scores)
+    weights = check_weights(weights, len(scores))
+    counted = weights > 0  # An impossible row of weight zero must not give NaN.
+    return float(scores[counted] @ weights[counted]), float(weights.sum())

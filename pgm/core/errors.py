@@ -19,6 +19,10 @@ class ImpossibleEvidence(PGMError):
         self.findings = dict(findings or {})
 
 
+class UnknownState(PGMError):
+    """A row has a label that its variable does not."""
+
+
 class TooLarge(PGMError):
     """The work would pass a stated limit. Raised before the memory is allocated."""
 

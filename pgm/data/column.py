@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,9 +17,10 @@ from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
 from pgm.data.dates import seconds
 from pgm.data.spelling import BOOLEANS, as_number, folded, is_code, read_number, tidy
 
-__all__ = ["GAP", "Column", "Kind", "Unknown", "code_type"]
+__all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type"]
 
 Kind = Literal["states", "binned", "continuous", "left out"]
+Role = Literal["", "weights", "hidden"]
 Unknown = Literal["error", "gap"]
 
 _UNKNOWN = -2
@@ -44,6 +45,8 @@ class Column:
     pooled: tuple[Label, ...] = ()  # rare labels, which share the last state
     missing: tuple[Label, ...] = ()  # values that stand for a gap
     date_format: str = ""  # set for dates, whose edges are in seconds since 1970
+    role: Role = ""
+    chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
 
     @property
     def is_discrete(self) -> bool:
@@ -108,17 +111,18 @@ class Column:
         if isinstance(values, pd.Series):
             index = values.index
             values = values.to_numpy() if values.dtype in (float, int, object) else values.array
-        if self.kind != "states" and self._is_plain(values):
+        if self.kind != "states" and self.is_plain(values):
             numbers = self.numbers(values)
             if self.kind == "continuous":
                 return self._finite(numbers, index)
             return np.where(np.isnan(numbers), GAP, self._bins(numbers))
-        cells = self._coded(values)
+        cells = self.coded(values)
         codes = self._codes(cells.distinct)
         if (codes == _UNKNOWN).any():
             if unknown == "error" and (rows := cells.spread(codes == _UNKNOWN, False)).any():
                 refusal = self._refusal(plain(cells.distinct[cells.codes[rows.argmax()]]))
-                raise errors.PGMError(f"Row {_first(rows, index)!r}: {refusal}")
+                kind = errors.UnknownState if self.is_discrete else errors.PGMError
+                raise kind(f"Row {_first(rows, index)!r}: {refusal}")
             codes[codes == _UNKNOWN] = GAP
         if self.kind == "continuous":
             return self._finite(self.numbers(cells), index)
@@ -128,9 +132,9 @@ class Column:
 
     def numbers(self, values: Cells) -> Array:
         """The raw values as floats, with NaN for gaps and for labels."""
-        if self._is_plain(values):
+        if self.is_plain(values):
             return self._numbers(values)
-        cells = self._coded(values)
+        cells = self.coded(values)
         return cells.spread(self._numbers(cells.distinct), np.nan)
 
     def decode(self, values: Array) -> Any:
@@ -139,26 +143,31 @@ class Column:
             return values
         return pd.Categorical.from_codes(values, dtype=self._dtype)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The fields, for saving."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def with_markers(self, markers: tuple[Label, ...]) -> "Column":
+        """The column in which these values mean a gap too, unless they are states."""
+        new = [own for own in markers if own not in self.missing and own not in self.states]
+        if not new:
+            return self
+        pooled = tuple(label for label in self.pooled if label not in new)
+        return replace(self, missing=(*self.missing, *new), pooled=pooled)
 
-    @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Column":
-        """The inverse of `to_dict`, also once tuples have become lists."""
-        return cls(**{key: _with_tuples(value) for key, value in fields.items()})
+    def lacks(self, distinct: Array) -> Array:
+        """Which of these raw values are labels that the column has never seen."""
+        return self._known_codes(distinct) == _UNKNOWN
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
         states = pd.Index(list(self.states), tupleize_cols=False)
         return pd.CategoricalDtype(states, ordered=self.kind == "binned")
 
-    def _is_plain(self, values: Cells) -> bool:
+    def is_plain(self, values: Cells) -> bool:
+        """Whether the values are an array of numbers, which hides no label."""
         return (
             isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and not self.date_format
         )
 
-    def _coded(self, values: Cells) -> Coded:
+    def coded(self, values: Cells) -> Coded:
+        """The values as distinct ones and their positions."""
         try:
             return coded(values)
         except TypeError as error:
@@ -180,7 +189,7 @@ class Column:
     def _bins(self, numbers: Array) -> Array:
         return np.searchsorted(self.edges, numbers, "right").astype(code_type(len(self.states)))
 
-    def _codes(self, distinct: Array) -> Array:
+    def _known_codes(self, distinct: Array) -> Array:
         """A code, `GAP` or `_UNKNOWN` for each distinct value."""
         if self.kind == "states":
             codes = np.empty(len(distinct), code_type(len(self.states)))
@@ -190,6 +199,10 @@ class Column:
             codes, labels = self._bins(numbers), np.flatnonzero(np.isnan(numbers))
         keys = map(label_key, distinct[labels])
         codes[labels] = [self._positions.get(key, _UNKNOWN) for key in keys]
+        return codes
+
+    def _codes(self, distinct: Array) -> Array:
+        codes = self._known_codes(distinct)
         if self.pooled and self.kind == "states" and (codes == _UNKNOWN).any():
             # A label never seen is rarer still, unless it is a known one in another spelling.
             known = set(map(folded, self._spellings))
@@ -220,7 +233,3 @@ class Column:
 
 def _first(rows: Array, index: pd.Index | None) -> Any:
     return plain(rows.argmax() if index is None else index[rows.argmax()])
-
-
-def _with_tuples(value: Any) -> Any:
-    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

@@ -84,7 +84,36 @@ def decide(
     if not len(profile.distinct):
         return profile.column("left out", "It is empty.")
     column = _as_chosen(profile, chosen) if chosen else _by_default(profile, kind)
-    return replace(column, missing=missing) if missing else column
+    return replace(column, missing=missing, chosen=bool(chosen)) if missing or chosen else column
+
+
+def extended(
+    column: Column, cells: Cells, missing: tuple[Label, ...], weights: Array | None
+) -> Column:
+    """A column of a model, ready for new rows: their new labels follow the states that it has."""
+    if column.kind == "states" and any(marker in column.states for marker in missing):
+        kept = [state for state in column.states if state not in missing]
+        column = replace(column, states=check_states(column.name, kept))
+    column = column.with_markers(missing)
+    if not column.is_discrete or (column.kind == "binned" and column.is_plain(cells)):
+        return column
+    values = column.coded(cells)
+    profile = Profile(column.name, values.distinct, values.totals(weights), len(values.codes))
+    present = values.totals() > 0
+    new = present & column.lacks(values.distinct)
+    if not new.any():
+        return column
+    is_recoded = new.sum() > 1 and (new | _among(values.distinct, column.missing))[present].all()
+    if is_recoded and column.kind == "states" and not column.pooled:  # as 0 and 1 for no and yes
+        reason = f"The rows' own labels, as they have none of {listing(column.states)}."
+        return replace(column, states=_states(profile, new), reason=reason)
+    reason = f"{column.reason} Later rows added {listing(_states(profile, new), 3)}.".strip()
+    if not column.pooled:
+        return replace(column, states=column.states + _states(profile, new), reason=reason)
+    common = _are_common(profile)
+    states = (*column.states[:-1], *_states(profile, new & common), column.states[-1])
+    pooled = column.pooled + _states(profile, new & ~common)
+    return replace(column, states=states, pooled=pooled, reason=reason)
 
 
 def lookalike_note(column: Column) -> str | None:
@@ -222,7 +251,7 @@ def _labels(profile: Profile, what: str = "Labels") -> Column:
         return profile.left_out("An id or free text: its values do not repeat.")
     common = np.ones(size, bool)
     if size > MANY_LABELS:
-        common = profile.totals >= np.clip(filled / 200, min(5, filled / size), 100)
+        common = _are_common(profile, min(5, filled / size))
         if size > MOST_LABELS:  # Labels that tie for the last place are all pooled.
             common &= profile.totals > max(4, np.sort(profile.totals)[-MOST_LABELS - 1])
         if profile.totals[common].sum() < filled / 4 or size > 0.7 * filled:
@@ -235,11 +264,16 @@ def _labels(profile: Profile, what: str = "Labels") -> Column:
     return profile.column("states", reason, states=(*kept, pool), pooled=pooled)
 
 
+def _are_common(profile: Profile, least: float = 5) -> Array:
+    """Which labels have rows enough for a state of their own."""
+    return profile.totals >= np.clip(profile.totals.sum() / 200, least, 100)
+
+
 def _states(profile: Profile, chosen: Array | slice = slice(None)) -> tuple[Label, ...]:
     labels = profile.distinct[chosen]
     if all(isinstance(label, float | np.floating) and label.is_integer() for label in labels):
         labels = objects([int(label) for label in labels])
-    return check_states(profile.name, sorted(labels, key=sort_key))
+    return check_states(profile.name, sorted(labels, key=sort_key)) if len(labels) else ()
 
 
 def _pool_name(labels: tuple[Label, ...]) -> str:

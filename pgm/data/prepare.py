@@ -14,11 +14,12 @@ from pgm.core.labels import check_states
 from pgm.core.options import Option
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import Rule, add_bins
-from pgm.data.cells import GAP, Cells, Source, code_type, expanded
+from pgm.data.cells import GAP, Cells, Source, expanded
 from pgm.data.column import Column, Kind, Unknown
-from pgm.data.column_types import decide, lookalike_note
+from pgm.data.column_types import decide, extended, lookalike_note
 from pgm.data.io.read import as_source
-from pgm.data.table import Table
+from pgm.data.schema import Columns, Schema
+from pgm.data.table import Table, all_gaps
 
 KINDS = ("discrete", "gaussian", "mixed")
 TABLE = {
@@ -49,6 +50,7 @@ class TableOptions(TypedDict, total=False):
 
 def prepare(
     data: Any,
+    schema: Schema | None = None,
     *,
     kind: str | None = None,
     bins: Any = None,
@@ -57,14 +59,10 @@ def prepare(
     weights: Any = None,
     target: Name = None,
 ) -> Table:
-    """Decide what each column of a DataFrame or file is, and encode it.
+    """Decide what each column of a DataFrame or file is, and encode it. See `TABLE`.
 
-    `kind` says whether numbers are binned ("discrete") or stay continuous ("gaussian", "mixed").
-    `bins` is a count, "auto", "quantile", "width", a method with a count, a list of edges, or a
-    dict of these by column. `types` overrules decisions: "states", "binned", "continuous" or
-    "left out", by column. `missing` lists the values that mean a gap, for all columns or by column.
-    `weights` is one number per row, or the name of a column. Bins keep what numbers say about
-    `target`, if given, and otherwise about all columns. A `Table` has been decided already.
+    With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
+    added, unless an option asks for something else. A `Table` has been decided already.
 
     >>> table = prepare({"size": [1.5, 2.5, 7.0, 9.5], "sold": ["no", "no", "yes", "yes"]})
     >>> [column.states for column in table.columns]
@@ -72,33 +70,42 @@ def prepare(
     """
     if isinstance(data, Table):
         return _weighted(data, weights)
-    kind = "discrete" if kind is None else kind
-    check_choice("kind", kind, KINDS)
-    source = as_source(data, missing)
+    if kind is not None:
+        check_choice("kind", kind, KINDS)
+    choices, known = _Choices(kind, bins, types), schema or Schema()
+    standing = {name: column for name, column in known.items() if choices.allow(column)}
+    source = as_source(data, missing, standing.values())
+    if not source.cells or not len(source.index):
+        raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
+    for name in (*choices.types, *([] if target is None else [target])):
+        check_choice("column", name, source.cells)
     names = list(source.cells)
-    if not names or not len(source.index):
-        raise PGMError(f"The table is empty: it has no {'rows' if names else 'columns'}.")
-    chosen, rules, usual_rule = _choices(names, types, bins, target)
-    columns: dict[Name, Column] = {}
-    if _is_name(weights):
-        columns[weights] = Column(weights, "left out", reason="It holds the row weights.")
-    weights = _row_weights(weights, source)
+    known, weights = _with_weights(known, weights, source)
+    columns = {name: column for name, column in known.items() if column.kind == "left out"}
     counts = _as_row_counts(weights)
     values: dict[Name, Array] = {}
     pending = []
-    for name in (name for name in names if name not in columns):
-        cells = source.cells.pop(name)  # A large file is then never held in both forms.
+    for name in schema.variables if schema else [name for name in names if name not in columns]:
+        cells = _take_cells(source, name, names)
         markers = source.markers.get(name, ())
-        if isinstance(cells, pd.Categorical) and chosen.get(name, "states") == "states":
-            column, values[name] = _categorical(name, cells, markers)
+        chosen = choices.types.get(name)
+        if name in standing:
+            cells = standing[name].coded(cells) if standing[name].kind == "states" else cells
+            column = replace(extended(standing[name], cells, markers, counts), role="")
+        elif isinstance(cells, pd.Categorical) and chosen in (None, "states"):
+            columns[name], values[name] = _categorical(name, cells, markers)
+            continue
         else:
-            column = decide(name, cells, kind, chosen.get(name), markers, counts)
-            if column.kind == "binned":
-                pending.append((column, cells, rules.get(name, usual_rule)))
-            elif column.kind != "left out":
-                values[name] = column.encode(cells, index=source.index)
-            if note := lookalike_note(column):
-                source.notes.append(note)
+            if schema:
+                markers, chosen = (*known[name].missing, *markers), choices.instead_of(known[name])
+            column = decide(name, cells, kind or "discrete", chosen, markers, counts)
+            column = _as_before(column, known[name], choices) if schema else column
+        if column.kind == "binned" and name not in standing:
+            pending.append((column, cells, choices.rule(name)))
+        elif column.kind != "left out":
+            values[name] = column.encode(cells, index=source.index)
+        if note := lookalike_note(column):
+            source.notes.append(note)
         columns[name] = column
     if kind == "gaussian":
         _refuse_discrete(columns.values())
@@ -107,7 +114,9 @@ def prepare(
         columns |= add_bins(pending, discrete, len(source.index), counts, target)
         for column, cells, _ in pending:
             values[column.name] = columns[column.name].encode(cells, index=source.index)
-    table = _table([columns[name] for name in names], values, source, weights)
+    table = _table(
+        [columns[name] for name in (known if schema else names)], values, source, weights
+    )
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
@@ -116,61 +125,91 @@ def prepare(
 
 def encode(
     data: Any,
-    columns: Iterable[Column],
+    columns: Columns,
     *,
     unknown: Unknown = "error",
     absent: Literal["error", "gap"] = "error",
     missing: Any = None,
     weights: Any = None,
+    weighted: bool = False,
 ) -> Table:
     """Encode new rows as `columns` say. `unknown` is for unseen states, `absent` for columns.
+
+    If the rows are `weighted` and no `weights` are given, the schema's column of them is read.
 
     >>> encode({"size": [0, 100]}, prepare({"size": [1.5, 2.5, 7.0, 9.5]}).columns).values
     (array([0, 1], dtype=int8),)
     """
     check_choice("value of unknown=", unknown, get_args(Unknown))
     check_choice("value of absent=", absent, get_args(Unknown))
-    columns = tuple(columns)
-    kept = [column for column in columns if column.kind != "left out"]
+    schema = Schema(columns)
     if isinstance(data, Table):
         own = {column.name: column.states for column in data.columns}
-        if all(own.get(column.name) == column.states for column in kept):
-            return _weighted(data.select(column.name for column in kept), weights)
+        if all(own.get(name) == schema[name].states for name in schema.variables):
+            return _weighted(data.select(schema.variables), weights)
         data, weights = data.to_frame(), data.weights if weights is None else weights
-    source = as_source(data, missing, columns)
-    weights = _row_weights(weights, source)
-    values = {}
-    for column in kept:
-        if column.name in source.cells:
-            if markers := source.markers.get(column.name):
-                column = replace(column, missing=column.missing + markers)
-            values[column.name] = column.encode(
-                source.cells.pop(column.name), unknown, source.index
-            )
-        elif absent == "gap":
-            gap = code_type(len(column.states)).type(GAP) if column.is_discrete else np.nan
-            values[column.name] = np.full(len(source.index), gap)
-        else:
-            others = [*values, *source.cells]
-            raise PGMError(f"The rows have no column {column.name!r}, only {listing(others)}.")
-    return _table(columns, values, source, weights)
+    source = as_source(data, missing, schema.values())
+    if weighted or weights is not None:
+        schema, weights = _with_weights(schema, weights, source)
+    values, read, headings = {}, dict(schema), list(source.cells)
+    for name in schema.variables:
+        if name not in source.cells and absent == "gap":
+            values[name] = all_gaps(schema[name], len(source.index))
+            continue
+        markers = source.markers.get(name, ())
+        column = read[name] = schema[name].with_markers(markers)
+        values[name] = column.encode(_take_cells(source, name, headings), unknown, source.index)
+        if states := [column.code(marker) for marker in markers if marker in column.states]:
+            values[name] = np.where(np.isin(values[name], states), GAP, values[name])
+    return _table(read.values(), values, source, weights)
 
 
-def _choices(
-    names: list[Name], types: Mapping[Name, str] | None, bins: Any, target: Name
-) -> tuple[dict[Name, str], dict[Name, Rule], Rule]:
-    """The kinds and the bins that the user chose by column, and the bins of the other columns."""
-    if not isinstance(types, Mapping | None):
-        raise PGMError(f"types must be a dict from column names to types, not {types!r}.")
-    by_column = isinstance(bins, Mapping)
-    rules = {name: Rule.of(rule) for name, rule in bins.items()} if by_column else {}
-    chosen = dict.fromkeys(rules, "binned") | dict(types or {})
-    for name, choice in chosen.items():
-        check_choice("column", name, names)
-        check_choice("type", choice, get_args(Kind))
-    if target is not None:
-        check_choice("column", target, names)
-    return chosen, rules, Rule.of(None if by_column else bins)
+class _Choices:
+    """The kinds and bins that the user asked for."""
+
+    def __init__(self, kind: str | None, bins: Any, types: Mapping[Name, str] | None) -> None:
+        if not isinstance(types, Mapping | None):
+            raise PGMError(f"types must be a dict from column names to types, not {types!r}.")
+        by_column = isinstance(bins, Mapping)
+        self._kind = kind
+        self._rules = {name: Rule.of(rule) for name, rule in bins.items()} if by_column else {}
+        self._usual_rule = None if by_column or bins is None else Rule.of(bins)
+        self.types = dict.fromkeys(self._rules, "binned") | dict(types or {})
+        for choice in self.types.values():
+            check_choice("type", choice, get_args(Kind))
+
+    def rule(self, name: Name) -> Rule:
+        return self._rules.get(name) or self._usual_rule or Rule()
+
+    def allow(self, column: Column) -> bool:
+        """Whether an earlier decision can stand."""
+        is_cut_again = column.kind == "binned" and (self._usual_rule or column.name in self._rules)
+        return column.kind == "left out" or (
+            not is_cut_again and self.instead_of(column) == column.kind
+        )
+
+    def instead_of(self, column: Column) -> str | None:
+        """The kind that a model's column is to have, or None if the rows must tell."""
+        if column.name in self.types:
+            return self.types[column.name]
+        if self._kind == "gaussian" and column.is_discrete:
+            return None
+        follows_kind = column.kind != "states" and not (column.chosen or column.date_format)
+        is_changed = self._kind == ("mixed" if column.is_discrete else "discrete")
+        return None if follows_kind and is_changed else column.kind
+
+
+def _as_before(column: Column, before: Column, choices: _Choices) -> Column:
+    """A kind that was only carried over is not the user's choice, unless it was before."""
+    is_chosen = column.name in choices.types or (before.chosen and before.kind == column.kind)
+    return replace(column, chosen=is_chosen)
+
+
+def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:
+    """The source lets go of them, so that a large file is never held in both forms."""
+    if name not in source.cells:
+        raise PGMError(f"The rows have no column {name!r}, only {listing(headings)}.")
+    return source.cells.pop(name)
 
 
 def _categorical(name: Name, cells: Cells, markers: tuple[Label, ...]) -> tuple[Column, Array]:
@@ -201,14 +240,19 @@ def _is_name(weights: Any) -> bool:
     return isinstance(weights, str | int)
 
 
-def _row_weights(weights: Any, source: Source) -> Array | None:
+def _with_weights(schema: Schema, weights: Any, source: Source) -> tuple[Schema, Array | None]:
+    """The schema that names the column of weights, if any, and each row's weight."""
+    if weights is None and schema.weights is not None:
+        weights = schema.weights_among(source.cells)
+        if weights is None:
+            source.notes.append(f"Rows without the column {schema.weights!r} counted once each.")
+    elif isinstance(weights, pd.Series) and weights.index.is_unique:
+        weights = weights.loc[source.index] if source.index.isin(weights.index).all() else weights
     if _is_name(weights):
         if weights not in source.cells:
             raise errors.unknown("column", weights, source.cells, "for the weights")
-        weights = expanded(source.cells[weights])
-    elif isinstance(weights, pd.Series) and weights.index.is_unique:
-        weights = weights.loc[source.index] if source.index.isin(weights.index).all() else weights
-    return None if weights is None else check_weights(weights, len(source.index))
+        schema, weights = schema.weighted_by(weights), expanded(source.cells[weights])
+    return schema, None if weights is None else check_weights(weights, len(source.index))
 
 
 def _as_row_counts(weights: Array | None) -> Array | None:

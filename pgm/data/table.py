@@ -1,6 +1,6 @@
 """A table in encoded form: what every learner and batch query works on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,8 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Name
-from pgm.data.column import GAP, Column
+from pgm.data.column import GAP, Column, code_type
+from pgm.data.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,22 @@ class Table:
         return {name: position for position, name in enumerate(self.names)}
 
     @property
+    def schema(self) -> Schema:
+        """How the table was read."""
+        return Schema((*self.columns, *self.left_out))
+
+    @property
     def n_rows(self) -> int:
         return len(self.index)
 
     @property
     def total_weight(self) -> float:
         return float(self.n_rows if self.weights is None else self.weights.sum())
+
+    @property
+    def row_weights(self) -> Array:
+        """`weights`, or a 1 for each row."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -69,6 +80,20 @@ class Table:
             values=tuple(self.values[position] for position in positions),
         )
 
+    def with_hidden(self, columns: Sequence[Column]) -> "Table":
+        """The table with these columns, all gaps, in place of any of the same names."""
+        added = {column.name for column in columns}
+        for name in added.intersection(self.names):
+            if not self.gaps(self.position(name)).all():
+                raise PGMError(f"{name!r} is declared hidden, but the rows have values for it.")
+        table = self.select(name for name in self.names if name not in added)
+        return replace(
+            table,
+            columns=(*table.columns, *columns),
+            values=(*table.values, *(all_gaps(column, self.n_rows) for column in columns)),
+            left_out=tuple(column for column in self.left_out if column.name not in added),
+        )
+
     def take(self, rows: Array | slice) -> "Table":
         """These rows, by position or mask."""
         return replace(
@@ -83,3 +108,10 @@ class Table:
         pairs = zip(self.columns, self.values, strict=True)
         decoded = {column.name: column.decode(values) for column, values in pairs}
         return pd.DataFrame(decoded, index=self.index)
+
+
+def all_gaps(column: Column, n_rows: int) -> Array:
+    """The values of a column that no row has."""
+    return np.full(
+        n_rows, code_type(len(column.states)).type(GAP) if column.is_discrete else np.nan
+    )

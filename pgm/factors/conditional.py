@@ -1,40 +1,189 @@
-"""What the kinds of conditional distribution have in common."""
+"""What networks, fitting and files need of a conditional distribution, whatever its kind."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pgm.core.types import Label, Name
+from pgm.core.errors import PGMError
+from pgm.core.options import documented
+from pgm.core.regression import Moments
+from pgm.core.types import Array, Label, Name
+from pgm.data.table import Table
+from pgm.factors.settings import ParentStates
 
-StatesByName = Mapping[Name, tuple[Label, ...]]
+StatesByName: TypeAlias = Mapping[Name, tuple[Label, ...]]
+Statistics: TypeAlias = Any  # counts for a discrete variable, or else `Moments`; they add with +
+Fields: TypeAlias = dict[str, Any]
+
+CPDS = {
+    "name": "The variable's name.",
+    "states": "Its labels, in order.",
+    "parents": "The names of its parents, in the order of the table's axes.",
+    "fit": "The counts or moments behind the numbers, which `pgm.fit` sets.",
+    "variables": "The states of each discrete variable in the network.",
+    "statistics": "The family's counts or moments.",
+    "complete": "Their part from the rows with no gap in the family.",
+    "method": "As in `pgm.fit`.",
+    "prior": "As in `pgm.fit`.",
+    "rng": "A numpy generator.",
+}
+interface = documented(CPDS)
 
 
 class Conditional(ABC):
-    """The immutable distribution of one variable given its parents."""
+    """The immutable distribution of one variable given its parents.
+
+    Inference takes a discrete variable's `factors`, and a continuous one's linear `parameters`.
+    To add a kind, subclass `DiscreteConditional`.
+
+    Attributes
+    ----------
+    states
+        Empty for a continuous variable.
+    parents
+        The discrete ones, then the `continuous_parents`.
+    parent_states
+        Those of the discrete parents, which are known once the CPD is in a network.
+    fit
+        What a fitted CPD rests on, and otherwise None.
+    tag
+        The kind's name in JSON. A kind without one cannot be saved there.
+    """
+
+    tag: ClassVar[str] = ""
+    fit_type: ClassVar[type]
 
     name: Name
     parents: tuple[Name, ...]
+    states: tuple[Label, ...] = ()
+    continuous_parents: tuple[Name, ...] = ()
+    parent_states: ParentStates | None = None
+    fit: Any = None
 
-    @abstractmethod
-    def bound(self, states: StatesByName) -> Self:
-        """This distribution laid out over its parents' states. Continuous ones are not listed."""
-
-    @abstractmethod
-    def renamed(self, names: Mapping[Name, Name]) -> Self:
-        """This distribution with its variable and parents renamed."""
-
-    @abstractmethod
-    def to_frame(self) -> pd.DataFrame:
-        """The parameters, with one row per parent setting."""
+    @property
+    def discrete_parents(self) -> tuple[Name, ...]:
+        """The parents that have states."""
+        return self.parents[: len(self.parents) - len(self.continuous_parents)]
 
     @property
     @abstractmethod
     def n_parameters(self) -> int:
         """The number of free parameters."""
+
+    @abstractmethod
+    def to_frame(self) -> pd.DataFrame:
+        """The numbers, with one row per parent setting."""
+
+    @abstractmethod
+    @interface
+    def bound(self, variables: StatesByName) -> Self:
+        """This distribution laid out over its parents' states."""
+
+    @interface
+    def renamed(self, names: Mapping[Name, Name], variables: StatesByName | None = None) -> Self:
+        """The same numbers under other names and, given `variables`, other labels.
+
+        Parameters
+        ----------
+        names
+            The new names, by the old ones.
+        """
+        parents = tuple(names.get(parent, parent) for parent in self.parents)
+        fields: Fields = {"name": names.get(self.name, self.name), "parents": parents}
+        fields["continuous_parents"] = parents[len(self.discrete_parents) :]
+        if variables is not None:
+            fields["states"] = variables[self.name]
+            fields["parent_states"] = tuple(variables[own] for own in self.discrete_parents)
+        return self._with(**fields)
+
+    @interface
+    def for_refit(self, variables: StatesByName) -> Self | None:
+        """What to fit in this one's place, or None for a plain table or regression."""
+        return None
+
+    @abstractmethod
+    def statistics(self, table: Table) -> Statistics:
+        """The counts or moments of the rows that have the whole family.
+
+        Parameters
+        ----------
+        table
+            Encoded rows.
+        """
+
+    @abstractmethod
+    @interface
+    def fitted(self, statistics: Statistics, method: str, prior: Any) -> Self:
+        """The estimate from these statistics."""
+
+    @abstractmethod
+    @interface
+    def refitted(self, statistics: Statistics, complete: Array | None) -> Self:
+        """The estimate from other statistics, by the same method and prior."""
+
+    @abstractmethod
+    @interface
+    def em_start(self, complete: Statistics, guess: Statistics, method: str, prior: Any) -> Self:
+        """A start under which no row is impossible. It fixes the prior, so EM has one objective.
+
+        Parameters
+        ----------
+        guess
+            The statistics that the family would have if its columns were unrelated.
+        """
+
+    @abstractmethod
+    @interface
+    def em_step(self, statistics: Statistics) -> Self:
+        """The maximum of the expected log-likelihood plus `log_prior`."""
+
+    @abstractmethod
+    @interface
+    def log_prior(self, statistics: Statistics) -> float:
+        """The prior's term in EM's objective."""
+
+    @abstractmethod
+    @interface
+    def perturbed(self, rng: np.random.Generator) -> Self:
+        """A start in which the parent settings differ at random, as a hidden parent needs."""
+
+    @abstractmethod
+    @interface
+    def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
+        """Draws of `values`, or of `parameters`, from their posterior, along a new first axis.
+
+        Parameters
+        ----------
+        n
+            How many.
+        """
+
+    def fit_notes(self) -> list[str]:
+        """What the user should know about estimates that the rows could not settle."""
+        return []
+
+    @interface
+    def with_fit(self, fit: Any) -> Self:
+        """The same numbers, resting on `fit`."""
+        return self._with(fit=fit)
+
+    @abstractmethod
+    def to_json(self) -> Fields:
+        """The numbers, in the types that JSON has. Names and labels are saved beside them."""
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, fields: Fields) -> Self:
+        """The inverse of `to_json`. The fields also have the name, states and parents."""
+
+    def _layout(self) -> ParentStates:
+        if self.parent_states is None and self.discrete_parents:
+            raise PGMError(f"Put {self.name!r} in a network first: its parents order the rows.")
+        return self.parent_states or ()
 
     @abstractmethod
     def _content(self) -> tuple[Any, ...]:
@@ -66,3 +215,16 @@ class Conditional(ABC):
 
     def _repr_html_(self) -> str:
         return str(self.to_frame().to_html(max_rows=60))
+
+
+def counts_of(statistics: Statistics) -> Array:
+    """The counts in either kind of statistics."""
+    return statistics.counts if isinstance(statistics, Moments) else statistics
+
+
+def kinds_by_tag(base: type[Conditional] = Conditional) -> dict[str, type[Conditional]]:
+    """The kinds that have been defined so far, ours or not."""
+    kinds = {base.tag: base} if vars(base).get("tag") else {}
+    for kind in base.__subclasses__():
+        kinds |= kinds_by_tag(kind)
+    return kinds

@@ -31,11 +31,13 @@ class Density:
         weights, means, variances = frozen_floats(name, [weights, means, variances]).reshape(3, -1)
         if (weights < 0).any() or (variances < 0).any() or not weights.any():
             raise PGMError("Weights and variances cannot be negative, nor every weight zero.")
-        pairs = np.column_stack([means, variances])[weights > 0]
-        distinct, positions = np.unique(pairs, axis=0, return_inverse=True)
-        merged = np.bincount(positions.ravel(), weights[weights > 0])
-        self.weights = frozen_floats(name, merged / merged.sum())
-        self.means, self.variances = frozen_floats(name, distinct.T)
+        if len(weights) > 1:
+            pairs = np.column_stack([means, variances])[weights > 0]
+            distinct, positions = np.unique(pairs, axis=0, return_inverse=True)
+            weights = np.bincount(positions.ravel(), weights[weights > 0])
+            means, variances = frozen_floats(name, distinct.T)
+        self.weights = frozen_floats(name, weights / weights.sum())
+        self.means, self.variances = means, variances
 
     @property
     def mean(self) -> float:

@@ -1,32 +1,46 @@
 """Distributions in which each parent acts on the child independently of the others."""
 
+import functools
+import math
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import check_states, label_key, plain
+from pgm.core.labels import check_states
 from pgm.core.types import Array, Label, Name
-from pgm.factors.conditional import StatesByName
-from pgm.factors.settings import check_parents, frozen_floats, require_table
+from pgm.factors.conditional import Fields, StatesByName, interface
+from pgm.factors.discrete import Auxiliary, DiscreteConditional
+from pgm.factors.settings import ParentStates, frozen_floats
 from pgm.factors.tabular import CPD
 
+_LARGEST_TABLE = 1024  # Past this many cells, inference takes a chain of small tables.
 
+
+@interface
 class NoisyMAX(CPD):
     """The child takes the highest level that any parent, or the leak, gives it.
 
-    `states` run from absent to most severe, or the other way if `descending`. `effects` has, for
-    each parent, the child's distribution under that parent alone: one row per parent state, as a
-    list or a dict. `leak` is its distribution under no parent; by default it is then absent.
+    Parameters
+    ----------
+    states
+        The levels, from absent to most severe.
+    effects
+        For each parent, the child's distribution under that parent alone: one row per parent
+        state, as a list or a dict.
+    leak
+        The child's distribution under no parent. None means that it is then absent.
+    descending
+        Whether `states` run from most severe to absent instead.
 
     >>> flu = {"no": [1, 0, 0], "yes": [0.1, 0.4, 0.5]}
     >>> NoisyMAX("Fever", ["none", "mild", "high"], {"Flu": flu}, leak=[0.9, 0.1, 0])
     NoisyMAX(Fever | Flu)
     """
 
+    tag = "noisy-max"
     descending: bool
     _leak: CPD
     _effects: tuple[CPD, ...]
@@ -40,17 +54,13 @@ class NoisyMAX(CPD):
         *,
         descending: bool = False,
     ) -> None:
-        name, states = plain(name), check_states(name, states)
         if not isinstance(effects, Mapping):
             raise PGMError(f"{name!r} needs a dict from each parent to its effect.")
+        DiscreteConditional.__init__(self, name, states, list(effects))
+        states = self.states
         if leak is None:
             leak = np.eye(len(states))[-1 if descending else 0]
         vars(self).update(
-            name=name,
-            states=states,
-            parents=check_parents(name, list(effects)),
-            parent_states=None if effects else (),
-            fit=None,
             descending=bool(descending),
             _leak=CPD(name, states, leak),
             _effects=tuple(CPD(name, states, rows, [parent]) for parent, rows in effects.items()),
@@ -76,17 +86,20 @@ class NoisyMAX(CPD):
         outcomes = np.eye(len(levels))[higher]
         return [effect.values @ outcomes for effect in self._effects]
 
-    @cached_property
-    def values(self) -> Array:
-        """The whole table, which is worked out when first asked for."""
-        if self.parent_states is None:
-            raise PGMError(f"Put {self.name!r} in a network first: its parents order the rows.")
-        require_table(self.name, (*map(len, self.parent_states), len(self.states)))
-        table = self.leak
-        for link in self.links():
-            table = np.tensordot(table, link, 1)
-        table.flags.writeable = False
-        return table
+    values = DiscreteConditional.values
+    maximised = DiscreteConditional.maximised
+
+    def table(self) -> Array:
+        return functools.reduce(
+            lambda table, link: np.tensordot(table, link, 1), self.links(), self.leak
+        )
+
+    def factors(self) -> list[tuple[tuple[Name, ...], Array]]:
+        if math.prod(map(len, self._layout())) * len(self.states) <= _LARGEST_TABLE:
+            return super().factors()
+        levels = [*(Auxiliary(self.name, at) for at in range(len(self.parents))), self.name]
+        scopes = zip(levels, self.parents, levels[1:], strict=False)
+        return [((levels[0],), self.leak), *zip(scopes, self.links(), strict=True)]
 
     @property
     def n_parameters(self) -> int:
@@ -94,50 +107,56 @@ class NoisyMAX(CPD):
         n_rows = 1 + sum(len(rows) - 1 for rows in self.effects.values())
         return n_rows * (len(self.states) - 1)
 
-    def bound(self, states: StatesByName) -> Self:
-        effects = tuple(effect.bound(states) for effect in self._effects)
-        parent_states = tuple(states[parent] for parent in self.parents)
-        if parent_states == self.parent_states:
-            return self
-        laid_out = self._with(_effects=effects, parent_states=parent_states)
-        vars(laid_out).pop("values", None)
-        return laid_out
+    def _laid_out(self, parent_states: ParentStates) -> Self:
+        variables = dict(zip(self.parents, parent_states, strict=True))
+        effects = tuple(effect.bound(variables) for effect in self._effects)
+        return self._changed(_effects=effects, parent_states=parent_states)
 
-    def renamed(self, names: Mapping[Name, Name]) -> Self:
-        effects = tuple(effect.renamed(names) for effect in self._effects)
-        return super().renamed(names)._with(_leak=self._leak.renamed(names), _effects=effects)
+    def renamed(self, names: Mapping[Name, Name], variables: StatesByName | None = None) -> Self:
+        leak, *effects = (own.renamed(names, variables) for own in (self._leak, *self._effects))
+        return super().renamed(names, variables)._with(_leak=leak, _effects=tuple(effects))
 
-    def to_frame(self) -> pd.DataFrame:
-        """The whole table, with a row per parent setting and a column per state."""
-        table = CPD(self.name, self.states, self.values, self.parents)
-        return table.bound(
-            dict(zip(self.parents, self.parent_states or (), strict=True))
-        ).to_frame()
+    def to_json(self) -> Fields:
+        effects = [rows.tolist() for rows in self.effects.values()]
+        return {"effects": effects, "leak": self.leak.tolist(), "descending": self.descending}
+
+    @classmethod
+    def from_json(cls, fields: Fields) -> Self:
+        cpd, effects = (
+            cls.__new__(cls),
+            dict(zip(fields["parents"], fields["effects"], strict=True)),
+        )
+        given = fields["name"], fields["states"], effects, fields["leak"]
+        NoisyMAX.__init__(cpd, *given, descending=fields["descending"])
+        return cpd
 
     def _repr_html_(self) -> str:
         frames = [part.to_frame() for part in (*self._effects, self._leak)]
         return str(pd.concat(frames, keys=[*self.parents, "(leak)"]).to_html(max_rows=60))
 
     def _content(self) -> tuple[Any, ...]:
-        return (
-            self.name,
-            tuple(map(label_key, self.states)),
-            self.descending,
-            self._leak,
-            self._effects,
-        )
+        return self.descending, self._leak, self._effects
 
 
+@interface
 class NoisyOR(NoisyMAX):
-    """A two-state child that each parent can bring about alone. `states` is [absent, present].
+    """A two-state child that each parent can bring about alone.
 
-    `strengths` has, for each parent, the chance that it does so: one number if the parent's two
-    states are [absent, present], or else one per parent state, as a list or a dict. `leak` is the
-    chance that the child is present with no cause.
+    Parameters
+    ----------
+    states
+        [absent, present].
+    strengths
+        For each parent, the chance that it does so: one number if the parent's two states are
+        [absent, present], or else one per parent state, as a list or a dict.
+    leak
+        The chance that the child is present with no cause.
 
     >>> NoisyOR("Cough", ["no", "yes"], {"Flu": 0.8, "Cold": 0.5}, leak=0.01)
     NoisyOR(Cough | Flu, Cold)
     """
+
+    tag = "noisy-or"
 
     def __init__(
         self, name: Name, states: Iterable[Label], strengths: Mapping[Name, Any], leak: float = 0.0

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,23 @@ def _rows_from_dict(
         if setting not in rows:
             raise PGMError(f"{name!r} has no values for {describe_setting(parents, setting)}.")
     return frozen_floats(name, [rows[setting] for setting in itertools.product(*parent_states)])
+
+
+def rearranger(
+    name: Name, parents: Sequence[Name], old: ParentStates, new: ParentStates
+) -> Callable[[Any], Any]:
+    """What moves an array by setting, or each one in a fit, to follow its parents' labels."""
+    places = {key: np.array(at) for at, key in enumerate(itertools.product(*old))}
+    order = by_setting(name, places, parents, new, ()).astype(np.intp)
+
+    def moved(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return frozen_floats(name, value.reshape(-1, *value.shape[len(old) :])[order])
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{key: moved(own) for key, own in vars(value).items()})
+        return value
+
+    return moved
 
 
 def describe_setting(parents: Sequence[Name], setting: Sequence[Label]) -> str:

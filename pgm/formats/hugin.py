@@ -72,7 +72,7 @@ def write(network: writing.Network) -> str:
     positions = writing.positions(bn)
     bottom = max((y for _, y in positions.values()), default=0)
     for name, cpd in bn.cpds.items():
-        if isinstance(cpd, GaussianCPD):
+        if not cpd.states:
             lines += [f"continuous node {name}", "{"]
         else:
             states = " ".join(f'"{state}"' for state in cpd.states)
@@ -80,7 +80,7 @@ def write(network: writing.Network) -> str:
         x, y = positions[name]
         lines += [f"  position = ({x} {bottom - y});", "}"]
     for cpd in bn.cpds.values():
-        if isinstance(cpd, GaussianCPD):
+        if not cpd.states:
             entries = [_normal_text(cpd, row) for row in cpd.parameters.tolist()]
         else:
             entries = [f"({row})" for row in writing.rows(cpd)]

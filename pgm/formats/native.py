@@ -1,7 +1,7 @@
 """The project's own JSON, which loses nothing. docs/files.md describes each field.
 
-Version 1 is a promise: every later release must open such a file whole. A change that an older
-release would misread raises `VERSION`, and `read` goes on reading the earlier versions.
+Every later release must open a saved file whole. A change that an older release would misread
+raises `VERSION`, and `read` goes on reading the earlier versions.
 """
 
 import dataclasses
@@ -13,23 +13,29 @@ from typing import Any, get_args
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
-from pgm.core.types import Name
-from pgm.data.column import Column, Kind
-from pgm.factors.conditional import Conditional
+from pgm.data.column import Column, Kind, Role
+from pgm.factors.conditional import Conditional, Fields, kinds_by_tag
 from pgm.factors.factor import Factor
-from pgm.factors.gaussian import GaussianCPD, MomentFit
+from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.noisy import NoisyMAX, NoisyOR
-from pgm.factors.settings import frozen_floats
-from pgm.factors.tabular import CPD, TableFit
+from pgm.factors.settings import check_parents, frozen_floats
+from pgm.factors.tabular import CPD
 from pgm.formats.tagging import checking, tagged, untagged
 from pgm.formats.writing import Network
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.markov import MarkovNetwork
 from pgm.models.report import Provenance
 
-FORMAT, VERSION = "pgmkit", 1
+FORMAT, VERSION = "pgmkit", 2
 
-Fields = dict[str, Any]
+_LISTS_OF_LABELS = ("states", "parents", "discrete_parents", "continuous_parents")
+# Version 1 said only in a column's reason what version 2 has fields for.
+_VERSION_1_REASONS: dict[str, Fields] = {
+    "It holds the row weights.": {"role": "weights"},
+    "Hidden: no row has a value for it.": {"role": "hidden"},
+    "Continuous, as asked.": {"chosen": True},
+    "at the given edges.": {"chosen": True},
+}
 
 
 def write(network: Network) -> str:
@@ -66,11 +72,14 @@ def read(data: bytes) -> Network:
                 f"to version {VERSION}. Upgrade pgmkit."
             )
         check_choice("kind", document["kind"], ("bayesian", "markov"))
-        columns = [column_from(fields) for fields in document.get("columns", [])]
+        columns = [
+            column_from(fields, document["version"]) for fields in document.get("columns", [])
+        ]
         if document["kind"] == "markov":
             return MarkovNetwork(map(_factor_from, document["factors"]), columns=columns)
+        kinds = kinds_by_tag() | {own.tag: own for own in (CPD, GaussianCPD, NoisyMAX, NoisyOR)}
         bn = BayesianNetwork(
-            [_cpd_from(fields) for fields in document["cpds"]],
+            [_cpd_from(fields, kinds) for fields in document["cpds"]],
             columns=columns,
             provenance=_record_from(Provenance, document.get("provenance", {})),
         )
@@ -84,9 +93,14 @@ def column_fields(column: Column) -> Fields:
     return _record_fields(column)
 
 
-def column_from(fields: Fields) -> Column:
-    """The inverse of `column_fields`."""
+def column_from(fields: Fields, version: int) -> Column:
+    """The inverse of `column_fields`, as it was in this version of the format."""
     column: Column = _record_from(Column, fields)
+    for ending, implied in _VERSION_1_REASONS.items() if version == 1 else ():
+        column = (
+            dataclasses.replace(column, **implied) if column.reason.endswith(ending) else column
+        )
+    check_choice("role of a column", column.role, get_args(Role))
     check_choice("kind of column", column.kind, get_args(Kind))
     edges = [-math.inf, *column.edges]
     are_sorted = all(low < high for low, high in itertools.pairwise(edges))
@@ -102,7 +116,7 @@ def _record_fields(record: Any) -> Fields:
         value = getattr(record, field.name)
         if isinstance(value, np.ndarray):
             fields[field.name] = value.tolist()
-        elif value or field.default not in (None, (), ""):
+        elif value or not (field.default in (None, (), "") or field.default is False):
             fields[field.name] = tagged(list(value) if field.default == () else value)
     return fields
 
@@ -133,86 +147,41 @@ def _factor_fields(factor: Factor) -> Fields:
 
 
 def _factor_from(fields: Fields) -> Factor:
-    return Factor(_paired(fields["variables"], untagged(fields["states"])), fields["values"])
-
-
-def _paired(names: Any, entries: Any) -> dict[Name, Any]:
-    pairs = dict(zip(_listed(untagged(names)), entries, strict=True))
-    if len(pairs) < len(names):
+    names = _listed(untagged(fields["variables"]))
+    if len(set(names)) < len(names):
         raise ValueError(f"{names} repeats a name")
-    return pairs
+    return Factor(dict(zip(names, untagged(fields["states"]), strict=True)), fields["values"])
 
 
-def _cpd_fields(cpd: Any) -> Fields:
-    fields: Fields = {"name": tagged(cpd.name)}
-    if isinstance(cpd, GaussianCPD):
-        fields |= {
-            "type": "gaussian",
-            "discrete_parents": tagged(list(cpd.discrete_parents)),
-            "continuous_parents": tagged(list(cpd.continuous_parents)),
-            "intercept": np.asarray(cpd.intercept).tolist(),
-            "coefficients": [np.asarray(slope).tolist() for slope in cpd.coefficients.values()],
-            "variance": np.asarray(cpd.variance).tolist(),
-        }
-    else:
-        fields |= {"type": "table", "states": tagged(list(cpd.states))}
-        fields["parents"] = tagged(list(cpd.parents))
-        if isinstance(cpd, NoisyMAX):
-            fields |= {
-                "type": "noisy-or" if isinstance(cpd, NoisyOR) else "noisy-max",
-                "effects": [rows.tolist() for rows in cpd.effects.values()],
-                "leak": cpd.leak.tolist(),
-                "descending": cpd.descending,
-            }
-        else:
-            fields["values"] = cpd.values.tolist()
+def _cpd_fields(cpd: Conditional) -> Fields:
+    if not cpd.tag:
+        raise PGMError(f"JSON would lose the kind of {cpd!r}. Give its class a tag.")
+    labels = ("states", "parents") if cpd.states else ("discrete_parents", "continuous_parents")
+    fields = {"name": tagged(cpd.name), "type": cpd.tag}
+    fields |= {key: tagged(list(getattr(cpd, key))) for key in labels} | cpd.to_json()
     return fields if cpd.fit is None else fields | {"fit": _record_fields(cpd.fit)}
 
 
-def _cpd_from(fields: Fields) -> Conditional:
-    name, kind = untagged(fields["name"]), fields["type"]
-    check_choice("type of CPD", kind, ("table", "gaussian", "noisy-or", "noisy-max"))
-    if kind == "gaussian":
-        return GaussianCPD(
-            name,
-            fields["intercept"],
-            _paired(fields["continuous_parents"], fields["coefficients"]),
-            fields["variance"],
-            _listed(untagged(fields["discrete_parents"])),
-            fit=_fit_from(MomentFit, name, fields.get("fit")),
-        )
-    states, parents = _listed(untagged(fields["states"])), _listed(untagged(fields["parents"]))
-    if kind == "table":
-        fit = _fit_from(TableFit, name, fields.get("fit"))
-        return CPD(name, states, fields["values"], parents, fit=fit)
-    effects = _paired(fields["parents"], fields["effects"])
-    noisy = NoisyMAX(name, states, effects, fields["leak"], descending=fields["descending"])
-    if kind == "noisy-max":
-        return noisy
-    strengths = {parent: rows[:, -1] for parent, rows in noisy.effects.items()}
-    return NoisyOR(name, states, strengths, noisy.leak[-1])
-
-
-def _fit_from(kind: type, name: Name, fields: Fields | None) -> Any:
-    if fields is None:
-        return None
-    arrays = {key: frozen_floats(name, fields[key]) for key in fields if key != "method"}
-    return kind(**fields | arrays)
+def _cpd_from(fields: Fields, kinds: dict[str, type[Conditional]]) -> Conditional:
+    check_choice("type of CPD (import the module that defines it)", fields["type"], kinds)
+    name, kind = untagged(fields["name"]), kinds[fields["type"]]
+    labels = {key: _listed(untagged(fields[key])) for key in _LISTS_OF_LABELS if key in fields}
+    for key in labels.keys() - {"states"}:
+        check_parents(name, labels[key])
+    cpd = kind.from_json(fields | labels | {"name": name})
+    if (fit := fields.get("fit")) is None:
+        return cpd
+    arrays = {key: frozen_floats(name, fit[key]) for key in fit if key != "method"}
+    return cpd.with_fit(kind.fit_type(**fit | arrays))
 
 
 def _check_fit(cpd: Any) -> None:
     """Refuse statistics that do not fit their CPD, since compiled code will index them."""
     if cpd.fit is None:
         return
-    settings = tuple(map(len, cpd.parent_states))
-    if isinstance(cpd, GaussianCPD):
-        width = len(cpd.continuous_parents) + 1
-        usual, shapes = (
-            settings,
-            {"means": (*settings, width), "scatters": (*settings, width, width)},
-        )
-    else:
-        usual, shapes = cpd.values.shape, {}
+    settings, width = tuple(map(len, cpd.parent_states)), len(cpd.continuous_parents) + 1
+    usual = (*settings, len(cpd.states)) if cpd.states else settings
+    shapes = {"means": (*settings, width), "scatters": (*settings, width, width)}
     for key, value in vars(cpd.fit).items():
         if isinstance(value, np.ndarray) and value.shape != shapes.get(key, usual):
             raise PGMError(f"The {key} of {cpd.name!r} must have shape {shapes.get(key, usual)}.")

@@ -7,17 +7,13 @@ open the file. A comment, which they skip, holds the original column, and `resto
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Label, Name
 from pgm.data.column import Column
-from pgm.factors.conditional import Conditional
-from pgm.factors.gaussian import GaussianCPD
-from pgm.factors.noisy import NoisyMAX
-from pgm.factors.tabular import CPD
 from pgm.formats import native, tagging
 from pgm.models.bayesian import BayesianNetwork
 
@@ -45,14 +41,18 @@ class Spelling:
             if name in names:
                 states[name] = self._legal(column.states, self.state, "s")
                 kind: Any = "states" if column.is_discrete else "continuous"
-                if replace(column, reason="") == Column(names[name], kind, states[name]):
+                if replace(column, reason="", chosen=False) == Column(
+                    names[name], kind, states[name]
+                ):
                     continue
                 note = {"name": names[name], "states": states[name]}
-            text = json.dumps(note | {"column": native.column_fields(column)})
+            text = json.dumps(
+                note | {"version": native.VERSION, "column": native.column_fields(column)}
+            )
             notes.append("pgmkit column: " + text.replace("--", r"-\u002d"))  # "--" is not XML
         if not notes:
             return bn, notes
-        return BayesianNetwork(_relabelled(cpd, names, states) for cpd in bn.cpds.values()), notes
+        return BayesianNetwork(cpd.renamed(names, states) for cpd in bn.cpds.values()), notes
 
     def _legal(self, labels: Sequence[Label], pattern: str, prefix: str) -> tuple[str, ...]:
         """Distinct legal texts for the labels. Those that are legal already stay as they are."""
@@ -99,7 +99,7 @@ def restored(bn: BayesianNetwork, text: str) -> BayesianNetwork:
     for note_text in notes:
         with tagging.checking("A 'pgmkit column' comment"):
             note = json.loads(note_text)
-            column = native.column_from(note["column"])
+            column = native.column_from(note["column"], note.get("version", 1))
             if "name" not in note:
                 left_out.append(column)
                 continue
@@ -112,20 +112,5 @@ def restored(bn: BayesianNetwork, text: str) -> BayesianNetwork:
             names[written], states[written], columns[written] = column.name, column.states, column
     if not notes:
         return bn
-    cpds = [_relabelled(cpd, names, states) for cpd in bn.cpds.values()]
+    cpds = [cpd.renamed(names, states) for cpd in bn.cpds.values()]
     return BayesianNetwork(cpds, columns=[*left_out, *columns.values()])
-
-
-def _relabelled(
-    cpd: Any, names: Mapping[Name, Name], states: Mapping[Name, Sequence[Label]]
-) -> Conditional:
-    """The same numbers under other names and states."""
-    name = names[cpd.name]
-    if isinstance(cpd, GaussianCPD):
-        slopes = {names[parent]: slope for parent, slope in cpd.coefficients.items()}
-        discrete = [names[parent] for parent in cpd.discrete_parents]
-        return GaussianCPD(name, cpd.intercept, slopes, cpd.variance, discrete)
-    if isinstance(cpd, NoisyMAX):
-        effects = {names[parent]: rows for parent, rows in cpd.effects.items()}
-        return NoisyMAX(name, states[cpd.name], effects, cpd.leak, descending=cpd.descending)
-    return CPD(name, states[cpd.name], cpd.values, [names[parent] for parent in cpd.parents])

@@ -8,7 +8,7 @@ import networkx as nx
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Name
-from pgm.factors.tabular import CPD
+from pgm.factors.discrete import DiscreteConditional
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.markov import MarkovNetwork
 
@@ -27,7 +27,7 @@ def require_directed(network: Network, title: str) -> BayesianNetwork:
 def require_discrete(network: Network, title: str) -> BayesianNetwork:
     """Refuse all but a Bayesian network of discrete variables."""
     bn = require_directed(network, title)
-    if continuous := [name for name, cpd in bn.cpds.items() if not isinstance(cpd, CPD)]:
+    if continuous := bn.columns.continuous:
         raise PGMError(
             f"{title} would lose the continuous variables {listing(continuous)}. Use .json or .net."
         )
@@ -39,12 +39,14 @@ def numbers(values: Iterable[float], separator: str = " ") -> str:
     return separator.join(map(repr, values))
 
 
-def rows(cpd: CPD, separator: str = " ") -> list[str]:
+def rows(cpd: DiscreteConditional, separator: str = " ") -> list[str]:
     """The probabilities for each parent setting, last parent fastest."""
     return [numbers(row, separator) for row in cpd.values.reshape(-1, len(cpd.states)).tolist()]
 
 
-def labelled_rows(cpd: CPD, labels: Iterable[Iterable[Any]]) -> Iterator[tuple[str, str]]:
+def labelled_rows(
+    cpd: DiscreteConditional, labels: Iterable[Iterable[Any]]
+) -> Iterator[tuple[str, str]]:
     """Each setting of the parents' `labels` with its probabilities, both comma-separated.
 
     The first parent runs fastest, as in the published files, since some readers rely on it.

@@ -9,7 +9,7 @@ import networkx as nx
 import pandas as pd
 
 from pgm.core.types import Name
-from pgm.data.column import Column
+from pgm.data.schema import Columns, Schema
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG
@@ -30,14 +30,14 @@ class Structure:
         trace: Mapping[str, Any] | None = None,
         search: Mapping[str, Any] | None = None,
         notes: Iterable[str] = (),
-        columns: Iterable[Column] = (),
+        columns: Columns = (),
     ) -> None:
         self._parents = parents
         self._score = score
         self._trace = dict(trace or {})
         self.search = dict(search or {})
         self.notes = tuple(notes)
-        self.columns = tuple(columns)
+        self.columns = Schema(columns)
 
     @property
     def variables(self) -> list[Name]:

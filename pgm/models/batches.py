@@ -1,7 +1,6 @@
 """From the user's rows to a `Table`, and from filled gaps back to the user's rows."""
 
 import contextlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,43 +8,28 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
-from pgm.data.column import Column, Unknown
+from pgm.data.column import Column
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
-from pgm.data.spelling import folded
+from pgm.data.schema import Schema
 from pgm.data.table import Table
 
 
-def read_rows(
-    rows: Any, columns: Mapping[Name, Column], unknown: Unknown, missing: Any, ignored: Name = None
-) -> tuple[Any, Table]:
+def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -> tuple[Any, Table]:
     """The rows as a DataFrame or a `Table`, and encoded. A variable with no column is all gaps."""
     if not isinstance(rows, Table):
-        rows = as_frame(rows, missing, columns.values())
-    headings = rows.names if isinstance(rows, Table) else rows.columns
-    _refuse_misnamed(list(headings), columns)
-    if ignored is not None and isinstance(rows, pd.DataFrame) and ignored in rows:
-        rows = rows.drop(columns=[ignored])
-    return rows, encode(rows, columns.values(), unknown=unknown, absent="gap", missing=missing)
-
-
-def _refuse_misnamed(headings: list[Name], columns: Mapping[Name, Column]) -> None:
-    """A misspelt heading would otherwise pass for a variable that was not seen."""
-    if not (others := {folded(heading): heading for heading in headings if heading not in columns}):
-        return
-    present = set(headings)
-    variables = [name for name, column in columns.items() if column.kind != "left out"]
-    for name in variables:
-        if name not in present and folded(name) in others:
-            raise PGMError(
-                f"The rows have a column {others[folded(name)]!r}, but the variable is {name!r}. "
-                "Rename the column, or drop it."
-            )
-    if present.isdisjoint(variables):
+        rows = as_frame(rows, options.get("missing"), schema.values())
+    headings = rows.names if isinstance(rows, Table) else rows.columns.tolist()
+    schema.refuse_misspelt(schema.variables, set(headings))
+    if {*headings}.isdisjoint(schema.variables) and not schema.keys() >= {*headings}:
         raise PGMError(
             f"None of the columns {listing(headings)} is a variable. The network has "
-            f"{listing(variables)}."
+            f"{listing(schema.variables)}."
         )
+    seen = (
+        rows.drop(columns=[ignored]) if isinstance(rows, pd.DataFrame) and ignored in rows else rows
+    )
+    return rows, encode(seen, schema, absent="gap", **options)
 
 
 def with_gaps_filled(frame: pd.DataFrame, table: Table, filled: Table) -> pd.DataFrame:

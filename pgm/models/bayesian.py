@@ -1,7 +1,6 @@
 """The Bayesian network."""
 
 import functools
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,30 +8,39 @@ from types import MappingProxyType
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, listing, unknown
+from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
+from pgm.data.schema import Columns, Schema
 from pgm.factors.conditional import Conditional
+from pgm.factors.dirichlet import TableFit
 from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
 from pgm.graphs import separation
 from pgm.graphs.dags import graph_of, topological_order
 from pgm.graphs.equivalence import cpdag
-from pgm.models.compiled import Compiled, Findings, column_of, names_in
-from pgm.models.flattening import flatten_cpds
+from pgm.models.compiled import Compiled
+from pgm.models.findings import Findings, findings_in
+from pgm.models.intervals import interval
 from pgm.models.markov import MarkovNetwork
-from pgm.models.network import Network
+from pgm.models.network import Network, asking
 from pgm.models.report import Provenance, Report
 
 
+@asking
 class BayesianNetwork(Network):
     """An immutable network, defined by one CPD per variable. An edit returns a new network.
 
-    `columns` says how raw values become states, and which columns were left out. Learners set it,
-    along with `provenance`.
+    Parameters
+    ----------
+    cpds
+        One for each variable, in any order.
+    provenance
+        How it was learned, for its `report`. Learners set this.
 
     >>> bn = BayesianNetwork([
     ...     CPD("Rain", ["no", "yes"], [0.8, 0.2]),
@@ -46,7 +54,7 @@ class BayesianNetwork(Network):
         self,
         cpds: Iterable[Conditional],
         *,
-        columns: Iterable[Column] = (),
+        columns: Columns = (),
         provenance: Provenance | None = None,
     ) -> None:
         given = _by_name(cpds)
@@ -57,18 +65,15 @@ class BayesianNetwork(Network):
                 if parent not in given:
                     raise unknown("parent", parent, given, f"of {cpd.name!r}")
         topological_order({name: cpd.parents for name, cpd in given.items()})
-        states = {name: cpd.states for name, cpd in given.items() if isinstance(cpd, CPD)}
+        states = {name: cpd.states for name, cpd in given.items()}
         self._cpds = {name: cpd.bound(states) for name, cpd in given.items()}
-        self._columns = {name: _plain_column(cpd) for name, cpd in given.items()}
-        for column in columns:
-            if not _fits(column, given.get(column.name)):
-                raise PGMError(f"The column {column.name!r} does not match the CPDs.")
-            self._columns[column.name] = column
+        schema = Schema(columns)
+        for name, column in schema.items():
+            if not _fits(column, given.get(name)):
+                raise PGMError(f"The column {name!r} does not match the CPDs.")
+        own = (schema.get(name) or _plain_column(cpd) for name, cpd in given.items())
+        self._schema = Schema([*own, *schema.values()])
         self._provenance = provenance or Provenance()
-        if len(states) < len(given):
-            from pgm.models import hybrid
-
-            self._questions = self._rows = hybrid
 
     @property
     def cpds(self) -> Mapping[Name, Any]:
@@ -87,7 +92,7 @@ class BayesianNetwork(Network):
     @property
     def is_discrete(self) -> bool:
         """Whether every variable has states."""
-        return not self._continuous
+        return not self._schema.continuous
 
     @property
     def n_parameters(self) -> int:
@@ -102,17 +107,25 @@ class BayesianNetwork(Network):
     @property
     def report(self) -> Report:
         """What was done with each column and why, the search, and what rests on few rows."""
-        return Report(self._cpds.values(), self._columns, self._provenance)
+        return Report(self._cpds.values(), self._schema, self._provenance)
 
+    @asking
     def markov_blanket(self, name: Name) -> set[Name]:
         """A variable's parents, its children, and their other parents."""
-        return separation.markov_blanket(self.graph, column_of(self._columns, name).name)
+        return separation.markov_blanket(self.graph, self._schema.variable(name).name)
 
     def d_separated(self, x: Any, y: Any, given: Any = None) -> bool:
-        """Whether `given` blocks every path between `x` and `y`. Each is a name or a list."""
-        groups = (names_in(self._columns, own) for own in (x, y, () if given is None else given))
+        """Whether `given` blocks every path between `x` and `y`.
+
+        Parameters
+        ----------
+        x, y, given
+            Each is a variable or a list of them.
+        """
+        groups = map(self._schema.names_in, (x, y, () if given is None else given))
         return separation.d_separated(self.graph, *groups)
 
+    @asking
     def interval(
         self,
         targets: Any,
@@ -124,88 +137,116 @@ class BayesianNetwork(Network):
         n_draws: int = 4000,
         random_state: RandomState = 0,
     ) -> pd.DataFrame:
-        """`query` with a credible interval, for a fitted network: `probability`, `low`, `high`."""
-        from pgm.models.intervals import interval
+        """`query` with a credible interval, for a fitted network. A CPD set by hand is certain.
 
-        options: dict[str, Any] = {"level": level, "n_draws": n_draws, "random_state": random_state}
-        return interval(self, targets, given, do=do, soft=soft, **options)
+        Parameters
+        ----------
+        level
+            The posterior probability of the interval, which has equal tails.
+        n_draws
+            How many times the parameters are drawn.
+
+        Returns
+        -------
+        DataFrame
+            `probability`, `low` and `high` for each state. For a continuous target, of its `mean`.
+        """
+        if not (isinstance(level, float) and 0 < level < 1):
+            raise PGMError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
+        answer = self.query(targets, given, do=do, soft=soft)
+        question = self._schema.names_in(targets), findings_in(given=given, do=do, soft=soft)
+        draws = check_count("n_draws", n_draws, least=2), np.random.default_rng(random_state)
+        return interval(answer, self._cpds, self._schema, *question, level, *draws)
 
     def with_cpds(self, *cpds: Conditional) -> "BayesianNetwork":
-        """A network in which these CPDs are added, or replace those of the same variables."""
-        changed = _by_name(cpds)
-        columns = [
-            column
-            for name, column in self._columns.items()
-            if name not in changed or _fits(column, changed[name])
+        """A network with some other CPDs.
+
+        Parameters
+        ----------
+        *cpds
+            Each is added, or replaces that of the same variable.
+        """
+        changed, known = _by_name(cpds), self._schema
+        stale = [
+            name for name in changed if name in known and not _fits(known[name], changed[name])
         ]
         note = f"The CPDs of {listing(changed)} were set by hand."
-        return self._edited((self._cpds | changed).values(), columns, note)
+        return self._edited((self._cpds | changed).values(), known.without(stale), note)
 
     def without(self, *names: Any) -> "BayesianNetwork":
-        """A network without these variables.
+        """A network without some variables.
 
         A child that stays has a lost parent averaged out, by that parent's distribution given the
         child's other parents. So each remaining family keeps its conditional distribution.
+
+        Parameters
+        ----------
+        *names
+            The variables, or lists of them.
         """
-        gone = dict.fromkeys(name for each in names for name in names_in(self._columns, each))
+        gone = dict.fromkeys(name for each in names for name in self._schema.names_in(each))
         cpds = [self._detached(cpd, gone) for name, cpd in self._cpds.items() if name not in gone]
-        columns = [column for name, column in self._columns.items() if name not in gone]
-        return self._edited(cpds, columns, f"Removed by hand: {listing(gone)}.")
+        return self._edited(cpds, self._schema.without(gone), f"Removed by hand: {listing(gone)}.")
 
     def rename(self, names: Mapping[Name, Name]) -> "BayesianNetwork":
-        """A network in which some variables have new names."""
-        names = {column_of(self._columns, old).name: plain(new) for old, new in names.items()}
-        columns = [replace(own, name=names.get(old, old)) for old, own in self._columns.items()]
-        name, count = Counter(column.name for column in columns).most_common(1)[0]
-        if count > 1:
-            raise PGMError(f"Two columns would be named {name!r}.")
-        cpds = [cpd.renamed(names) for cpd in self._cpds.values()]
-        return BayesianNetwork(cpds, columns=columns, provenance=self._provenance)
+        """A network in which some variables have new names.
+
+        Parameters
+        ----------
+        names
+            The new names, by the old ones.
+        """
+        names = {self._schema.variable(old).name: plain(new) for old, new in names.items()}
+        schema, cpds = (
+            self._schema.renamed(names),
+            (own.renamed(names) for own in self._cpds.values()),
+        )
+        return BayesianNetwork(cpds, columns=schema, provenance=self._provenance)
 
     def to_markov(self) -> MarkovNetwork:
         """The same distribution as a Markov network, whose graph is the moral graph."""
-        self._require_discrete()
+        if continuous := self._schema.continuous:
+            raise PGMError(
+                f"A Markov network is discrete, but {listing(continuous)} is continuous. Remove "
+                "it, or learn the network with kind='discrete'."
+            )
         factors = [
             Factor({name: self.states(name) for name in (*cpd.parents, cpd.name)}, cpd.values)
             for cpd in self.cpds.values()
         ]
-        return MarkovNetwork(factors, columns=self._columns.values())
+        return MarkovNetwork(factors, columns=self._schema)
 
     @cached_property
     def _compiled(self) -> Compiled:
-        self._require_discrete()
-        return Compiled(*flatten_cpds(self.cpds), self._columns)
+        return Compiled.of_cpds(self._cpds, self._schema)
 
-    def _require_discrete(self) -> None:
-        if self._continuous:
-            raise PGMError(
-                f"This needs discrete variables, but the network has the continuous "
-                f"{listing(self._continuous)}. Use query, or learn it with kind='discrete'."
-            )
-
-    def _detached(self, cpd: Any, gone: Mapping[Name, None]) -> Conditional:
+    def _detached(self, cpd: Conditional, gone: Mapping[Name, None]) -> Conditional:
         kept = [parent for parent in cpd.parents if parent not in gone]
         if len(kept) == len(cpd.parents):
             return cpd
-        if not isinstance(cpd, CPD):
+        if not cpd.states:
             raise PGMError(
                 f"The continuous {cpd.name!r} would lose a parent. Remove it too, or first give it "
                 "another CPD with with_cpds."
             )
-        rows = self.query(cpd.name, by=kept or None)
-        return CPD(cpd.name, cpd.states, rows.fillna(1 / len(cpd.states)).to_numpy(), kept)
+        rows = self.query(cpd.name, by=kept or None).fillna(1 / len(cpd.states)).to_numpy()
+        rows = rows.reshape(*(len(self.states(name)) for name in (*kept, cpd.name)))
+        fit = cpd.fit and cpd.fit.summed_over(
+            tuple(np.flatnonzero([p in gone for p in cpd.parents]))
+        )
+        if fit is None and any(self._cpds[own].fit for own in nx.ancestors(self.graph, cpd.name)):
+            # It now rests on estimates, so it is no longer certain; yet no rows say how sure it is.
+            fit = TableFit(np.zeros_like(rows), rows.clip(min=1e-12), "bayes", np.zeros_like(rows))
+        return CPD(cpd.name, cpd.states, rows, kept, fit=fit)
 
-    def _edited(
-        self, cpds: Iterable[Conditional], columns: Iterable[Column], note: str
-    ) -> "BayesianNetwork":
+    def _edited(self, cpds: Iterable[Conditional], schema: Schema, note: str) -> "BayesianNetwork":
         record = self._provenance
         if record.n_rows:
             record = replace(record, notes=(*record.notes, note))
-        return BayesianNetwork(cpds, columns=columns, provenance=record)
+        return BayesianNetwork(cpds, columns=schema, provenance=record)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        columns = list(self._columns.values())
-        rebuild = functools.partial(type(self), columns=columns, provenance=self._provenance)
+        rebuild = functools.partial(type(self), columns=self._schema, provenance=self._provenance)
         return rebuild, (list(self._cpds.values()),)
 
     def __eq__(self, other: object) -> bool:
@@ -230,13 +271,10 @@ def _by_name(cpds: Iterable[Conditional]) -> dict[Name, Conditional]:
 
 
 def _plain_column(cpd: Conditional) -> Column:
-    if isinstance(cpd, CPD):
-        return Column(cpd.name, "states", cpd.states)
-    return Column(cpd.name, "continuous")
+    return Column(cpd.name, "states" if cpd.states else "continuous", cpd.states)
 
 
 def _fits(column: Column, cpd: Conditional | None) -> bool:
     if cpd is None or column.kind == "left out":
         return cpd is None and column.kind == "left out"
-    states = cpd.states if isinstance(cpd, CPD) else ()
-    return list(map(label_key, column.states)) == list(map(label_key, states))
+    return list(map(label_key, column.states)) == list(map(label_key, cpd.states))

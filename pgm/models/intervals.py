@@ -4,65 +4,60 @@ The number of the draw becomes one more parent of each fitted variable. One exac
 parent then answers under many draws at once.
 """
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, TooLarge, check_count, listing
-from pgm.core.labels import as_names
+from pgm.core.errors import PGMError, TooLarge, listing
+from pgm.core.labels import sort_key
 from pgm.core.progress import progress
-from pgm.core.types import Array, Name, RandomState
+from pgm.core.types import Array, Name
+from pgm.data.column import Column
+from pgm.data.schema import Schema
+from pgm.factors.conditional import Conditional
 from pgm.factors.density import Density
+from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
-from pgm.models.hybrid.questions import Extra, Findings, ancestors
+from pgm.models.answers import posterior
+from pgm.models.compiled import Asking, Compiled
+from pgm.models.findings import Finding, by_kind
 
-if TYPE_CHECKING:
-    from pgm.models.bayesian import BayesianNetwork
-
-_DRAW = Extra("draw")
+_DRAW = Auxiliary(None)
 _CELLS_PER_QUERY = 2**21
-_LEAST_LOG = -230.0  # of a drawn probability: no draw may rule the findings out by underflow
 
 
 def interval(
-    bn: "BayesianNetwork",
-    targets: Any,
-    given: Findings = None,
-    *,
-    do: Findings = None,
-    soft: Findings = None,
-    level: float = 0.95,
-    n_draws: int = 4000,
-    random_state: RandomState = 0,
+    answer: Any,
+    cpds: Mapping[Name, Conditional],
+    schema: Schema,
+    targets: list[Name],
+    findings: Sequence[Finding],
+    level: float,
+    n_draws: int,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """The answer of `query`, with the ends of its equal-tailed credible interval.
-
-    For a continuous target, the interval is that of its mean.
-    """
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise PGMError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
-    check_count("n_draws", n_draws, least=2)
-    answer = bn.query(targets, given=given, do=do, soft=soft)
+    """The `answer` of a query, with the ends of its equal-tailed credible interval."""
     if isinstance(answer, Density):
-        answer = pd.Series([answer.mean], [answer.name], name="mean")
-    elif isinstance(answer, pd.Series):
-        answer = answer.rename("probability")
-    else:
+        answer = pd.Series([answer.mean], pd.Index(targets, tupleize_cols=False), name="mean")
+    elif not isinstance(answer, pd.Series):
         raise PGMError("Ask for the interval of one continuous variable at a time.")
-    named = [*as_names(targets), *(name for own in (given, do, soft) for name in _names(own))]
-    cpds = [bn.cpds[name] for name in ancestors(bn.cpds, named)]
-    _check_fitted(cpds)
-    rng = np.random.default_rng(random_state)
-    cells = sum(cpd.n_parameters for cpd in cpds if cpd.fit is not None)
+    needed = _ancestors(cpds, [*targets, *(finding.name for finding in findings)])
+    fitted = [cpd for cpd in needed if cpd.fit is not None]
+    _check_fitted(fitted)
+    cells = sum(max(cpd.n_parameters, cpd.fit.counts.size // 2) for cpd in fitted)
     size = min(n_draws, 1 + _CELLS_PER_QUERY // max(cells, 1))
 
     def answers(n: int) -> Array:
-        drawn = [CPD(_DRAW, range(n), np.full(n, 1 / n)), *(_drawn(cpd, n, rng) for cpd in cpds)]
-        many = type(bn)(drawn, columns=[bn.columns[cpd.name] for cpd in cpds])
-        table = many.query(targets, given=given, by=[_DRAW], do=do, soft=soft)
+        draw = Column(_DRAW, "states", tuple(range(n)))
+        columns = Schema([draw, *(schema[cpd.name] for cpd in needed)])
+        states = {name: column.states for name, column in columns.items()}
+        drawn = [CPD(_DRAW, draw.states, np.full(n, 1 / n)), *(_drawn(c, n, rng) for c in needed)]
+        many = Compiled.of_cpds({cpd.name: cpd.bound(states) for cpd in drawn}, columns)
+        with Asking(many, **by_kind(findings)) as evidence:
+            table = posterior(many, evidence, targets, [_DRAW])
         return np.asarray(table[["mean"]] if answer.name == "mean" else table)
 
     parts: list[Array] = []
@@ -79,20 +74,23 @@ def interval(
     return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
 
 
-def _names(findings: Findings) -> list[Name]:
-    return [] if findings is None else list(findings.keys())
+def _ancestors(cpds: Mapping[Name, Conditional], names: list[Name]) -> list[Conditional]:
+    """Theirs and their ancestors', sorted so that no draw depends on the CPDs' order."""
+    found, waiting = set(names), list(names)
+    while waiting:
+        fresh = set(cpds[waiting.pop()].parents) - found
+        found |= fresh
+        waiting += fresh
+    return [cpds[name] for name in sorted(found, key=sort_key)]
 
 
-def _check_fitted(cpds: Sequence[Any]) -> None:
-    fitted = [cpd for cpd in cpds if cpd.fit is not None]
+def _check_fitted(fitted: Sequence[Conditional]) -> None:
     if not fitted:
         raise PGMError(
             "An interval needs the counts behind the CPDs. Only a network fitted by pgm.fit or "
             "pgm.learn has them, and only JSON saves them."
         )
-    if unseen := [
-        c.name for c in fitted if c.fit.complete is not None and not c.fit.complete.any()
-    ]:
+    if unseen := [cpd.name for cpd in fitted if not cpd.fit.support.any()]:
         raise PGMError(
             f"No row has {listing(unseen)} together with all the parents, as with a hidden "
             "variable, so the counts cannot say how sure the answer is. Refit on resampled rows, "
@@ -100,62 +98,12 @@ def _check_fitted(cpds: Sequence[Any]) -> None:
         )
 
 
-def _drawn(cpd: Any, n: int, rng: np.random.Generator) -> Any:
+def _drawn(cpd: Conditional, n: int, rng: np.random.Generator) -> Conditional:
     if cpd.fit is None:
         return cpd
-    return (_drawn_regression if isinstance(cpd, GaussianCPD) else _drawn_table)(cpd, n, rng)
-
-
-def _drawn_table(cpd: Any, n: int, rng: np.random.Generator) -> CPD:
-    fit, counts = cpd.fit, cpd.fit.counts
-    if fit.complete is not None:
-        # Expected counts are guesses. Each setting is only as sure as its rows without gaps.
-        totals = counts.sum(axis=-1, keepdims=True)
-        counts = counts * fit.complete.sum(axis=-1, keepdims=True) / np.where(totals, totals, 1)
-    concentrations = counts + (1 / len(cpd.states) if fit.method == "mle" else fit.prior)
-    shape = (n, *counts.shape)
-    # A gamma draw of small shape underflows, but its logarithm can be drawn.
-    logs = np.log(rng.standard_gamma(concentrations + 1, shape))
-    logs -= rng.standard_exponential(shape) / concentrations
-    values = np.exp((logs - logs.max(axis=-1, keepdims=True)).clip(min=_LEAST_LOG))
-    values /= values.sum(axis=-1, keepdims=True)
-    return CPD(cpd.name, cpd.states, values, [_DRAW, *cpd.parents])
-
-
-def _drawn_regression(cpd: Any, n: int, rng: np.random.Generator) -> GaussianCPD:
-    """Draws under the reference prior, which gives the classical t intervals."""
-    fit, parameters, width = cpd.fit, cpd.parameters, len(cpd.continuous_parents)
-    sure = (fit.counts if fit.complete is None else fit.complete).ravel()
-    counts, thin = fit.counts.ravel(), sure < width + 2
-    means = fit.means.reshape(len(counts), -1)[:, :-1].copy()
-    scatters = fit.scatters.reshape(len(counts), width + 1, -1)[:, :-1, :-1]
-    means[counts == 0] = counts @ means / counts.sum()
-    scatters = np.where(
-        thin[:, None, None],
-        scatters.sum(axis=0) / counts.sum(),
-        scatters * (sure / np.where(thin, 1, counts))[:, None, None],
-    )
-    shape = (n, len(counts))
-    rows = np.maximum(sure, width + 2)
-    variances = parameters[:, -1] * rows / rng.chisquare(rows - width - 1, shape)
-    noise = rng.standard_normal((*shape, width + 1)) * np.sqrt(variances)[..., None]
-    tilts = np.einsum("sij,nsj->nsi", _inverse_roots(scatters), noise[..., 1:])
-    lifts = noise[..., 0] / np.sqrt(np.maximum(sure, 1)) - (tilts * means).sum(axis=-1)
-    layout = (n, *fit.counts.shape)
-    slopes = np.moveaxis(parameters[:, 1:-1] + tilts, -1, 0).reshape(width, *layout)
-    return GaussianCPD(
-        cpd.name,
-        (parameters[:, 0] + lifts).reshape(layout),
-        dict(zip(cpd.continuous_parents, slopes, strict=True)),
-        variances.reshape(layout),
-        [_DRAW, *cpd.discrete_parents],
-    )
-
-
-def _inverse_roots(scatters: Array) -> Array:
-    """For each matrix, an R such that R R' is its inverse within the directions that vary."""
-    spreads = np.sqrt(np.einsum("sii->si", scatters))
-    spreads = np.where(spreads > 0, spreads, 1.0)
-    sizes, directions = np.linalg.eigh(scatters / spreads[:, :, None] / spreads[:, None, :])
-    roots = np.sqrt(np.where(sizes > 1e-12, sizes, np.inf))
-    return directions / roots[:, None, :] / spreads[:, :, None]
+    draws, parents = cpd.posterior_draws(n, rng), [_DRAW, *cpd.discrete_parents]
+    if cpd.states:
+        return CPD(cpd.name, cpd.states, draws, parents)
+    intercepts, *slopes, variances = draws.reshape(-1, draws.shape[-1]).T
+    coefficients = dict(zip(cpd.continuous_parents, slopes, strict=True))
+    return GaussianCPD(cpd.name, intercepts, coefficients, variances, parents)

@@ -13,25 +13,30 @@ import networkx as nx
 from pgm.core.errors import PGMError
 from pgm.core.types import Name
 from pgm.data.column import Column
+from pgm.data.schema import Columns, Schema
 from pgm.factors.factor import Factor, shared_states
-from pgm.models import discrete
-from pgm.models.compiled import Compiled, Findings, column_of
-from pgm.models.flattening import flatten_factors
-from pgm.models.network import Network
+from pgm.models.compiled import Compiled
+from pgm.models.findings import Findings
+from pgm.models.network import Network, asking
 
 
+@asking
 class MarkovNetwork(Network):
     """An immutable undirected model: the normalised product of its factors.
 
-    It answers the same questions as a `BayesianNetwork`, apart from interventions. `columns` says
-    how raw values become states.
+    It answers the same questions as a `BayesianNetwork`, apart from interventions.
+
+    Parameters
+    ----------
+    factors
+        A list of `Factor`.
 
     >>> mn = MarkovNetwork([Factor({"A": [0, 1], "B": [0, 1]}, [[3, 1], [1, 3]])])
     >>> mn.query("A", given={"B": 1}).tolist(), round(mn.partition_function(), 9)
     ([0.25, 0.75], 8.0)
     """
 
-    def __init__(self, factors: Iterable[Factor], *, columns: Iterable[Column] = ()) -> None:
+    def __init__(self, factors: Iterable[Factor], *, columns: Columns = ()) -> None:
         self._factors = tuple(factors if isinstance(factors, Iterable) else [factors])
         for factor in self._factors:
             if not isinstance(factor, Factor):
@@ -41,15 +46,12 @@ class MarkovNetwork(Network):
         self._states = shared_states(self._factors)
         if not self._states:
             raise PGMError("A Markov network needs at least one factor with a variable.")
-        given = {column.name: column for column in columns}
+        given = Schema(columns)
         for name, column in given.items():
             if column.states != self._states.get(name, ()):
                 raise PGMError(f"The column {name!r} does not match the factors.")
-        self._columns = given | {
-            name: Column(name, "states", own)
-            for name, own in self._states.items()
-            if name not in given
-        }
+        plain = (Column(name, "states", own) for name, own in self._states.items())
+        self._schema = given.with_columns(own for own in plain if own.name not in given)
 
     @property
     def factors(self) -> tuple[Factor, ...]:
@@ -73,14 +75,17 @@ class MarkovNetwork(Network):
                 terms.update(map(frozenset, itertools.combinations(varying, size)))
         return sum(math.prod(len(self._states[name]) - 1 for name in term) for term in terms)
 
+    @asking
     def markov_blanket(self, name: Name) -> set[Name]:
         """A variable's neighbours."""
-        return set(self.graph[column_of(self._columns, name).name])
+        return set(self.graph[self._schema.variable(name).name])
 
+    @asking
     def log_partition_function(self, given: Findings = None, *, soft: Findings = None) -> float:
         """The log of the factors' product, summed over the settings that the findings allow."""
-        return discrete.log_probability(self, given, do=None, soft=soft)
+        return self._log_total(given, None, soft)
 
+    @asking
     def partition_function(self, given: Findings = None, *, soft: Findings = None) -> float:
         """The factors' product, summed over the settings that the findings allow."""
         log_total = self.log_partition_function(given, soft=soft)
@@ -93,7 +98,7 @@ class MarkovNetwork(Network):
 
     @cached_property
     def _compiled(self) -> Compiled:
-        return Compiled(*flatten_factors(self._factors, self._states), self._columns)
+        return Compiled.of_factors(self._factors, self._schema)
 
     @cached_property
     def _log_normaliser(self) -> float:
@@ -102,7 +107,7 @@ class MarkovNetwork(Network):
         return log_total
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(type(self), columns=list(self._columns.values())), (self._factors,)
+        return functools.partial(type(self), columns=self._schema), (self._factors,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MarkovNetwork) and self._factors == other._factors

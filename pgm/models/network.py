@@ -1,40 +1,54 @@
-"""The questions that both kinds of network answer. The work is done in the modules beside this."""
+"""The questions that every kind of network answers."""
 
+import contextlib
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
-from types import MappingProxyType, ModuleType
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
-from pgm.core.criteria import LikelihoodModel
+from pgm.core.criteria import LikelihoodModel, weighted_total
 from pgm.core.errors import PGMError
+from pgm.core.options import documented
 from pgm.core.types import Label, Name, RandomState
-from pgm.data.column import Column, Unknown
+from pgm.data.column import Unknown
+from pgm.data.prepare import TABLE
+from pgm.data.schema import Schema
 from pgm.data.table import Table
-from pgm.models import batches, discrete, discrete_rows
-from pgm.models.compiled import Compiled, Findings, column_of, findings_in
-from pgm.models.explaining import rank_findings
+from pgm.inference.evidence import ZeroProbability
+from pgm.inference.sampling.sampler import Sampler
+from pgm.models import answers
+from pgm.models.batches import read_rows, with_gaps_filled
+from pgm.models.compiled import Asking, Compiled
+from pgm.models.explain import rank_findings
+from pgm.models.findings import Findings, findings_in
 from pgm.models.results import Explanation, Marginals, Plan
+
+_QUESTIONS = {
+    "name": "A variable.",
+    "targets": "A variable, or a list of them for their joint distribution.",
+    "target": "A variable. Its own column is ignored.",
+    "given": "What was seen: for each variable a state, a raw number, or a set of states.",
+    "do": "What was set by intervention: for each variable a state or a number.",
+    "soft": "For each variable, the likelihood of a report under each of its states.",
+    "by": "Discrete variables, for each setting of which there is an answer.",
+    "rows": "A DataFrame or a path, with any gaps. A variable with no column is unseen.",
+    "columns": "How raw values are read, and which columns were left out. Learners set this.",
+}
+asking = documented(TABLE, _QUESTIONS)
 
 
 class Network(LikelihoodModel):
     """An immutable joint distribution over named variables.
 
-    Questions take three kinds of findings, in any combination. `given` maps a variable to a state,
-    a raw number or a set of states. `soft` maps it to a likelihood for each state. `do` sets it by
-    intervention. Findings that cannot hold together raise `ImpossibleEvidence`.
-
-    Rows are a DataFrame or a path, with any gaps; a variable with no column is unseen. A state that
-    the network does not know is an error, or with `unknown="gap"` a gap.
+    Findings (`given`, `do` and `soft`) combine freely. Those that cannot hold together raise
+    `ImpossibleEvidence`.
     """
 
-    _columns: dict[Name, Column]
-    _questions: ModuleType = discrete
-    _rows: ModuleType = discrete_rows
+    _schema: Schema
 
     @property
     def graph(self) -> nx.Graph:
@@ -58,19 +72,21 @@ class Network(LikelihoodModel):
     @property
     def variables(self) -> list[Name]:
         """The names, in the order in which they were given."""
-        return [name for name, column in self._columns.items() if column.kind != "left out"]
+        return list(self._schema.variables)
 
     @property
-    def columns(self) -> Mapping[Name, Column]:
+    def columns(self) -> Schema:
         """How each variable's raw values are read, and the columns that were left out."""
-        return MappingProxyType(self._columns)
+        return self._schema
 
+    @asking
     def states(self, name: Name) -> list[Label]:
         """The states of a discrete variable."""
-        if not column_of(self._columns, name).is_discrete:
+        if not self._schema.variable(name).is_discrete:
             raise PGMError(f"{name!r} is continuous, so it has no states.")
-        return list(self._columns[name].states)
+        return list(self._schema[name].states)
 
+    @asking
     def query(
         self,
         targets: Any,
@@ -80,53 +96,64 @@ class Network(LikelihoodModel):
         do: Findings = None,
         soft: Findings = None,
     ) -> Any:
-        """The exact posterior: a Series, or for a continuous variable a `Density`.
+        """The exact posterior.
 
-        A list of targets gives their joint. `by` gives a DataFrame with a row for each setting of
-        those variables; a setting that the evidence rules out has NaN.
+        Returns
+        -------
+        Series, Density or DataFrame
+            A Series by state, or for a continuous variable a `Density`. With `by`, a row for each
+            setting; one that the evidence rules out has NaN.
 
         >>> import pgm
         >>> pgm.examples.asia().query("lung", given={"xray": "yes"}).round(3).to_dict()
         {'yes': 0.489, 'no': 0.511}
         """
-        return self._questions.query(self, targets, given, by=by, do=do, soft=soft)
+        with Asking(self._compiled, given, do, soft) as evidence:
+            return answers.posterior(self._compiled, evidence, targets, by)
 
+    @asking
     def marginals(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Marginals:
-        """A dict of every variable's posterior, from one run of a junction tree."""
-        return Marginals(self._questions.marginals(self, given, do=do, soft=soft))
+        """A dict of every variable's posterior. The discrete ones come from one junction tree."""
+        with Asking(self._compiled, given, do, soft) as evidence:
+            return answers.marginals(self._compiled, evidence)
 
+    @asking
     def probability(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> float:
-        """The probability of the findings, which is 0 if they are impossible."""
+        """The findings' probability: 0 if they are impossible, a density if any is continuous."""
         return math.exp(self.log_probability(given, do=do, soft=soft))
 
+    @asking
     def log_probability(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> float:
         """The log of `probability`, which stays exact where that would underflow."""
-        log_total = self._questions.log_probability(self, given, do=do, soft=soft)
-        return float(log_total - self._log_normaliser)
+        return self._log_total(given, do, soft) - self._log_normaliser
 
+    @asking
     def mpe(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Explanation:
-        """The most probable joint states of all the variables whose state is not given.
+        """The most probable joint states of all the discrete variables that are not given.
 
         >>> import pgm
         >>> pgm.examples.asia().mpe(given={"dysp": "yes"}).assignment["bronc"]
         'yes'
         """
-        return discrete.most_probable(self, None, given, do=do, soft=soft)
+        return self.map(None, given, do=do, soft=soft)
 
+    @asking
     def map(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Explanation:
         """The most probable joint states of the targets, with the other variables summed out."""
-        return discrete.most_probable(self, targets, given, do=do, soft=soft)
+        with Asking(self._compiled, given, do, soft) as evidence:
+            return answers.most_probable(self._compiled, evidence, targets)
 
+    @asking
     def plan(
         self,
         targets: Any,
@@ -137,20 +164,26 @@ class Network(LikelihoodModel):
         soft: Findings = None,
     ) -> Plan:
         """The steps that `query` would take, with their cost and largest table. Nothing is run."""
-        return discrete.plan(self, targets, given, by=by, do=do, soft=soft)
+        with Asking(self._compiled, given, do, soft) as evidence:
+            return answers.plan(self._compiled, evidence, targets, by)
 
+    @asking
     def explain(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> pd.DataFrame:
         """The findings, ranked by how far each moves the answer.
 
-        `shift` is the probability that moves when the finding is added to all the others, and
-        `towards` the state that gains most. `shift_alone` is what it moves with no other finding.
-        For a continuous target, they are the change of the mean in standard deviations.
+        Returns
+        -------
+        DataFrame
+            `shift` is the probability that moves when the finding is added to all the others, and
+            `towards` the state that gains most. `shift_alone` is what it moves with no other
+            finding. For a continuous target, they are the mean's change in standard deviations.
         """
         ask = functools.partial(self.query, targets)
         return rank_findings(ask, findings_in(given=given, do=do, soft=soft))
 
+    @asking
     def estimate(
         self,
         targets: Any,
@@ -163,23 +196,28 @@ class Network(LikelihoodModel):
         random_state: RandomState = 0,
         n_jobs: int | None = None,
     ) -> pd.DataFrame:
-        """The posterior by sampling: `probability`, `standard_error` and `effective_size`.
+        """The posterior by sampling.
 
-        `method` is "likelihood_weighting" (the default; a Markov network's is "gibbs"), "gibbs",
-        "rejection" or "exact". There are 100,000 samples by default, or 20,000 for Gibbs.
+        Parameters
+        ----------
+        method
+            "likelihood_weighting", "gibbs", "rejection" or "exact". None is the first, or "gibbs"
+            in a Markov network or where continuous findings leave few samples that count.
+        n_samples
+            None is 100,000, or 20,000 for Gibbs. Where continuous variables matter, a tenth of it.
+
+        Returns
+        -------
+        DataFrame
+            Each state's `probability`, `standard_error` and `effective_size`. For a continuous
+            target, the `estimate` of its mean and variance.
         """
-        return self._questions.estimate(
-            self,
-            targets,
-            given,
-            do=do,
-            soft=soft,
-            method=method,
-            n_samples=n_samples,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
+        rng = np.random.default_rng(random_state)
+        with Asking(self._compiled, given, do, soft) as evidence:
+            sampler = Sampler(self._compiled.engine, evidence, method, rng, n_jobs)
+            return answers.estimate(self._compiled, sampler, targets, n_samples)
 
+    @asking
     def sample(
         self,
         n_rows: int = 1,
@@ -191,16 +229,22 @@ class Network(LikelihoodModel):
         random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> pd.DataFrame:
-        """Rows drawn given the findings, as categoricals. By default they are exact draws.
+        """Rows drawn given the findings, with the discrete variables as categoricals.
 
-        So are those of "rejection". "likelihood_weighting" adds a column `weight`, without which
-        the rows are wrong. Those of "gibbs" depend on one another.
+        Parameters
+        ----------
+        n_rows
+            How many.
+        method
+            "exact" and "rejection" give exact draws. "likelihood_weighting" adds a column `weight`,
+            without which the rows are wrong. Those of "gibbs" depend on one another.
         """
-        draw = self._questions.sample
-        if method != "exact":
-            draw = functools.partial(discrete.sample, method=method)
-        return draw(self, n_rows, given, do=do, soft=soft, random_state=random_state, n_jobs=n_jobs)
+        rng = np.random.default_rng(random_state)
+        with Asking(self._compiled, given, do, soft) as evidence:
+            sampler = Sampler(self._compiled.engine, evidence, method or "exact", rng, n_jobs)
+            return answers.sample(self._compiled, sampler, n_rows)
 
+    @asking
     def predict_proba(
         self,
         rows: Any,
@@ -210,18 +254,14 @@ class Network(LikelihoodModel):
         missing: Any = None,
         n_jobs: int | None = None,
     ) -> pd.DataFrame:
-        """Each row's exact posterior of `target`, whose own column is ignored.
+        """Each row's exact posterior: a column for each state, or else `mean` and `variance`."""
+        states = self._schema.variable(target).states or ("mean", "variance")
+        table = read_rows(rows, self._schema, target, unknown=unknown, missing=missing)[1]
+        with self._compiled.rows(table, n_jobs) as numbered:
+            found = numbered.posteriors(self._compiled.numbers[target])
+        return pd.DataFrame(found, table.index, pd.Index(states, name=target, tupleize_cols=False))
 
-        A continuous target has the columns `mean` and `variance`.
-        """
-        column = column_of(self._columns, target)
-        table = batches.read_rows(rows, self._columns, unknown, missing, ignored=target)[1]
-        states = column.states or ("mean", "variance")
-        headings = pd.Index(states, name=target, tupleize_cols=False)
-        return pd.DataFrame(
-            self._rows.posteriors(self, table, target, n_jobs), table.index, headings
-        )
-
+    @asking
     def predict(
         self,
         rows: Any,
@@ -233,10 +273,11 @@ class Network(LikelihoodModel):
     ) -> pd.Series:
         """Each row's most probable state of `target`, or its mean if it is continuous."""
         found = self.predict_proba(rows, target, unknown=unknown, missing=missing, n_jobs=n_jobs)
-        column = self._columns[target]
+        column = self._schema[target]
         best = found.to_numpy().argmax(axis=1) if column.is_discrete else found["mean"].to_numpy()
         return pd.Series(column.decode(best), found.index, name=target)
 
+    @asking
     def impute(
         self,
         rows: Any,
@@ -249,15 +290,14 @@ class Network(LikelihoodModel):
 
         A gap among binned numbers gets a typical number of its bin, and a continuous one its mean.
         """
-        rows, table = batches.read_rows(rows, self._columns, unknown, missing)
+        rows, table = read_rows(rows, self._schema, unknown=unknown, missing=missing)
         frame = rows.to_frame() if isinstance(rows, Table) else rows
-        if self._rows is discrete_rows:
-            names = [name for name in table.names if name in frame]
-            filled = discrete_rows.impute(self, table, names, n_jobs)
-        else:
-            filled = self._rows.impute(self, table, n_jobs)
-        return batches.with_gaps_filled(frame, table, filled)
+        names = [name for name in table.names if name in frame]
+        with self._compiled.rows(table, n_jobs) as numbered:
+            numbered.impute(self._compiled.numbered(names))
+        return with_gaps_filled(frame, table, self._compiled.filled(table.select(names), numbered))
 
+    @asking
     def score_samples(
         self,
         rows: Any,
@@ -267,10 +307,21 @@ class Network(LikelihoodModel):
         n_jobs: int | None = None,
     ) -> pd.Series:
         """Each row's log-likelihood, with its gaps summed out; -inf if it is impossible."""
-        table = batches.read_rows(rows, self._columns, unknown, missing)[1]
-        scores = self._rows.score_samples(self, table, n_jobs) - self._log_normaliser
+        table = read_rows(rows, self._schema, unknown=unknown, missing=missing)[1]
+        with self._compiled.rows(table, n_jobs) as numbered:
+            scores = numbered.scores() - self._log_normaliser
         return pd.Series(scores, table.index, name="log_likelihood")
 
+    def _total_and_size(self, data: Any, weights: Any) -> tuple[float, float]:
+        table = read_rows(data, self._schema, weights=weights, weighted=True)[1]
+        return weighted_total(self.score_samples(table), table.weights)
+
+    def _log_total(self, given: Findings, do: Findings, soft: Findings) -> float:
+        with contextlib.suppress(ZeroProbability):
+            return self._compiled.engine.log_total(self._compiled.evidence(given, do, soft))
+        return -math.inf
+
+    @asking
     def plot(
         self,
         given: Findings = None,
@@ -285,14 +336,22 @@ class Network(LikelihoodModel):
     ) -> Any:
         """Draw the graph, and return the matplotlib Axes.
 
-        With findings, or `marginals=True`, the nodes show their posteriors as bars. `around` draws
-        only some variables with their Markov blankets, or all within `radius` edges of them.
+        Parameters
+        ----------
+        marginals
+            Whether the nodes show their posteriors as bars. None shows them if there are findings.
+        around
+            Draw only these variables, with their Markov blankets.
+        radius
+            With `around`, draw all that lie within this many edges instead.
+        highlight
+            Variables to pick out in colour.
         """
         from pgm.plotting.network.plot import plot_network
 
         findings = findings_in(given=given, do=do, soft=soft)
         for finding in findings:
-            column_of(self._columns, finding.name)
+            self._schema.variable(finding.name)
         has_bars = bool(findings) if marginals is None else marginals
         return plot_network(
             self.graph,
@@ -306,13 +365,9 @@ class Network(LikelihoodModel):
             highlight=highlight,
             around=around,
             radius=radius,
-            continuous=self._continuous,
+            continuous=self._schema.continuous,
             ax=ax,
         )
-
-    @property
-    def _continuous(self) -> list[Name]:
-        return [name for name, column in self._columns.items() if column.kind == "continuous"]
 
     def __repr__(self) -> str:
         n_edges = self.graph.number_of_edges()
@@ -321,4 +376,4 @@ class Network(LikelihoodModel):
     def _repr_svg_(self) -> str | None:
         from pgm.plotting.network.plot import network_svg
 
-        return network_svg(self.graph, continuous=self._continuous)
+        return network_svg(self.graph, continuous=self._schema.continuous)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.core.types import Array, Name
+from pgm.core.types import Name
 from pgm.data.column import Column
 from pgm.factors.settings import describe_setting
 from pgm.models.results import html_table, html_text
@@ -37,7 +37,7 @@ class Report:
     def __init__(
         self, cpds: Iterable[Any], columns: Mapping[Name, Column], provenance: Provenance
     ) -> None:
-        self._fitted = [cpd for cpd in cpds if getattr(cpd, "fit", None) is not None]
+        self._fitted = [cpd for cpd in cpds if cpd.fit is not None]
         self._columns, self._provenance = dict(columns), provenance
 
     @property
@@ -72,8 +72,8 @@ class Report:
         """The parent settings that fewer than 5 rows have; at most 1,000 for each variable."""
         rows = []
         for cpd in self._fitted:
-            support = _support(cpd)
-            parents = getattr(cpd, "discrete_parents", cpd.parents)
+            support = cpd.fit.support
+            parents = cpd.discrete_parents
             for codes in np.argwhere(support < FEW_ROWS)[:_MOST_LISTED_SETTINGS]:
                 setting = [own[code] for own, code in zip(cpd.parent_states, codes, strict=True)]
                 rows.append((cpd.name, describe_setting(parents, setting), support[tuple(codes)]))
@@ -82,7 +82,7 @@ class Report:
     def _thin_summary(self) -> list[str]:
         lines = []
         for cpd in self._fitted:
-            support = _support(cpd)
+            support = cpd.fit.support
             if n_thin := np.sum(support < FEW_ROWS):
                 lines.append(
                     f"{cpd.name}: {n_thin} of {support.size} parent settings rest on fewer than "
@@ -129,10 +129,3 @@ def _kind(column: Column) -> str:
         return column.kind
     count, unit = len(column.states), "bin" if column.kind == "binned" else "state"
     return f"{count} {unit}{'' if count == 1 else 's'}"
-
-
-def _support(cpd: Any) -> Array:
-    """The rows behind each parent setting. Those that EM filled in are no evidence."""
-    complete = getattr(cpd.fit, "complete", None)
-    counts = cpd.fit.counts if complete is None else complete
-    return np.asarray(counts.sum(axis=-1) if hasattr(cpd, "states") else counts)

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from pgm import PGMError
-from pgm.data.column import GAP, Column
+from pgm.data.column import GAP
 from pgm.data.prepare import encode, prepare
+from pgm.formats.native import VERSION, column_fields, column_from
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=200)
@@ -239,7 +240,9 @@ def test_columns_survive_json_and_pickle():
         "s": ["a"] * 170 + list(range(30)),
     }
     table = prepare(frame, missing=[-1])
-    restored = [Column.from_dict(json.loads(json.dumps(c.to_dict()))) for c in table.columns]
+    restored = [
+        column_from(json.loads(json.dumps(column_fields(c))), VERSION) for c in table.columns
+    ]
     assert tuple(restored) == table.columns == pickle.loads(pickle.dumps(table)).columns
     assert np.array_equal(encode(frame, restored).values, table.values)
 

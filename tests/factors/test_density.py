@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import pgm
-from tests.inference.hybrid import twins
+from tests.inference.mixed import twins
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -9,32 +9,33 @@ from tests.inference.twins import ab, binary, joint, marginal, random_case
 
 
 @pytest.mark.parametrize("seed", range(80))
-def test_every_question_agrees_with_enumeration(seed):
+def test_every_question_agrees_with_enumeration(seed, lone):
     bn, findings = random_case(seed)
+    asked = lone(bn)
     table, (first, second, third) = joint(bn, **findings), bn.variables[:3]
-    assert bn.probability(**findings) == approx(table.sum())
+    assert asked.probability(**findings) == approx(table.sum())
     if not table.any():
-        for ask in (bn.marginals, bn.mpe, lambda **own: bn.query(first, **own)):
+        for ask in (asked.marginals, asked.mpe, lambda **own: asked.query(first, **own)):
             with pytest.raises(pgm.ImpossibleEvidence):
                 ask(**findings)
         return
-    marginals = bn.marginals(**findings)
+    marginals = asked.marginals(**findings)
     for name in bn.variables:
-        assert bn.query(name, **findings).to_numpy() == approx(marginal(bn, table, [name]))
+        assert asked.query(name, **findings).to_numpy() == approx(marginal(bn, table, [name]))
         assert marginals[name].to_numpy() == approx(marginal(bn, table, [name]))
     pair = marginal(bn, table, [third, first])
-    assert bn.query([third, first], **findings).to_numpy() == approx(pair.ravel())
+    assert asked.query([third, first], **findings).to_numpy() == approx(pair.ravel())
     with np.errstate(invalid="ignore"):
         rows = pair / pair.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(bn.query(first, by=[third], **findings), rows)
-    assert bn.mpe(**findings).probability == approx(table.max() / table.sum())
-    best, pair = bn.map([first, second], **findings), marginal(bn, table, [first, second])
+    np.testing.assert_allclose(asked.query(first, by=[third], **findings), rows)
+    assert asked.mpe(**findings).probability == approx(table.max() / table.sum())
+    best, pair = asked.map([first, second], **findings), marginal(bn, table, [first, second])
     cell = tuple(bn.states(name).index(best.assignment[name]) for name in (first, second))
     assert best.probability == approx(pair.max()) == pair[cell]
 
 
 @pytest.mark.parametrize("seed", range(1, 120, 2))
-def test_a_conflict_is_a_smallest_one(seed):
+def test_a_conflict_is_a_smallest_one(seed, lone):
     bn, _ = random_case(seed)
     rng = np.random.default_rng(seed)
     given = {name: rng.choice(bn.states(name)).item() for name in bn.variables}
@@ -45,19 +46,19 @@ def test_a_conflict_is_a_smallest_one(seed):
         return marginal(bn, table, names)[cell] > 0
 
     if is_possible(bn.variables):
-        assert bn.probability(given) > 0
+        assert lone(bn).probability(given) > 0
         return
     with pytest.raises(pgm.ImpossibleEvidence) as caught:
-        bn.marginals(given)
+        lone(bn).marginals(given)
     named = list(caught.value.findings)
     assert not is_possible(named)
     assert all(map(is_possible, itertools.combinations(given, len(named) - 1)))
 
 
-def test_many_findings_do_not_underflow():
+def test_many_findings_do_not_underflow(lone):
     rates = [[0.001, 0.002]] * 61 + [[0.002, 0.001]] * 60
     children = [binary(f"X{i}", rate, "C") for i, rate in enumerate(rates)]
-    bn = pgm.BayesianNetwork([binary("C", 0.5), *children])
+    bn = lone(pgm.BayesianNetwork([binary("C", 0.5), *children]))
     given = {child.name: "y" for child in children}
     assert bn.query("C", given)["y"] == approx(2 / 3)
     assert bn.marginals(given)["C"]["y"] == approx(2 / 3)
@@ -77,10 +78,9 @@ def test_findings_that_pull_far_both_ways_cancel():
 
 
 @pytest.mark.parametrize("method", ["exact", "rejection", "likelihood_weighting", "gibbs"])
-def test_pruning_does_not_hide_impossible_evidence(method):
-    bn = pgm.BayesianNetwork(
-        [binary("A", 0.3), binary("B", [0, 1], "A"), binary("C", [0.2, 0.9], "B")]
-    )
+def test_pruning_does_not_hide_impossible_evidence(method, lone):
+    chain = [binary("A", 0.3), binary("B", [0, 1], "A"), binary("C", [0.2, 0.9], "B")]
+    bn = lone(pgm.BayesianNetwork(chain))
     given = {"A": "n", "B": "y"}
     for ask in (
         lambda: bn.query("C", given),

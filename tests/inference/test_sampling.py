@@ -9,14 +9,14 @@ METHODS = ["exact", "rejection", "likelihood_weighting", "gibbs"]
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_estimates_lie_within_their_standard_errors(method):
+def test_estimates_lie_within_their_standard_errors(method, lone):
     errors = []
     for seed in range(24):
         bn, findings = random_case(seed)
         table, target = joint(bn, **findings), bn.variables[0]
         if table.sum() < 0.01:
             continue
-        found = bn.estimate(target, method=method, n_samples=8000, **findings)
+        found = lone(bn).estimate(target, method=method, n_samples=8000, **findings)
         error = abs(found["probability"] - marginal(bn, table, [target]))
         errors += list(error / (found["standard_error"] + 1e-12))
     assert len(errors) > 20
@@ -40,10 +40,10 @@ def test_gibbs_is_not_confidently_wrong_on_deterministic_tables():
 
 
 @pytest.mark.parametrize("seed", range(0, 12, 2))
-def test_samples_follow_the_posterior(seed):
+def test_samples_follow_the_posterior(seed, lone):
     bn, findings = random_case(seed)
     names = bn.variables[:3]
-    rows = bn.sample(20_000, random_state=seed, **findings)
+    rows = lone(bn).sample(20_000, random_state=seed, **findings)
     shares = rows.groupby(names, observed=False).size().to_numpy() / len(rows)
     assert shares == approx(marginal(bn, joint(bn, **findings), names).ravel(), abs=0.015)
 

@@ -10,7 +10,7 @@ from pytest import approx
 
 import pgm
 from pgm.learning.learn import SEARCHES
-from tests.inference.hybrid.twins import blanked
+from tests.inference.mixed.twins import blanked
 
 ROWS = pgm.examples.asia().sample(400, random_state=0)
 NUMBERS = pgm.examples.random_network(5, kind="gaussian", random_state=0).sample(

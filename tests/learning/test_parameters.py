@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import pgm
-from tests.inference.hybrid.twins import blanked
+from tests.inference.mixed.twins import blanked
 from tests.inference.twins import binary, k
 
 

@@ -9,7 +9,7 @@ from pytest import approx
 import pgm
 from pgm.learning.scores import builtin
 from pgm.learning.scores.definition import Definition
-from tests.inference.hybrid.twins import blanked
+from tests.inference.mixed.twins import blanked
 from tests.learning import twins
 
 SCORES = ["loglik", "aic", "bic", "k2", "bdeu", "qnml"]

@@ -13,7 +13,7 @@ from pytest import approx
 
 import pgm
 from pgm.learning.learn import SEARCHES
-from tests.inference.hybrid.twins import blanked
+from tests.inference.mixed.twins import blanked
 from tests.learning import twins
 
 BY_SCORE = [name for name in SEARCHES if name != "pc"]
@@ -81,11 +81,12 @@ def test_tabu_and_restarts_escape_local_maxima():
 def test_ges_recovers_classes_from_many_rows():
     for seed in range(10):
         bn = pgm.examples.random_network(8, kind="gaussian", n_edges=8, random_state=seed)
-        rows = bn.sample(50_000, random_state=seed)
-        assert (
-            pgm.ges(rows, kind="gaussian").score
-            >= pgm.score(bn.graph, rows, kind="gaussian") - 1e-4
-        )
+        rows = bn.sample(100, random_state=seed)
+        # GES is optimal in the limit, so the rows get the network's covariance and a large weight.
+        true = np.linalg.cholesky(bn.query(bn.variables).covariance)
+        rows[:] = np.linalg.solve(np.linalg.cholesky(rows.cov()), rows.T).T @ true.T
+        options = {"kind": "gaussian", "weights": np.full(100, 100_000)}
+        assert pgm.ges(rows, **options).score >= pgm.score(bn.graph, rows, **options) - 1e-4
 
 
 @pytest.mark.parametrize("search", SEARCHES)

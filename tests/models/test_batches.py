@@ -4,19 +4,19 @@ import pytest
 from pytest import approx
 
 import pgm
-from tests.inference.hybrid.twins import blanked
+from tests.inference.mixed.twins import blanked
 from tests.inference.twins import ab, binary, joint, marginal, random_case
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_rows_with_gaps_agree_with_enumeration(seed):
+def test_rows_with_gaps_agree_with_enumeration(seed, lone):
     bn, _ = random_case(seed)
     rows = blanked(bn.sample(10, random_state=seed), 0.4, seed).set_axis(list("qwertyuiop"))
     target = bn.variables[1]
     scores, chances, filled = (
-        bn.score_samples(rows),
-        bn.predict_proba(rows, target),
-        bn.impute(rows),
+        lone(bn).score_samples(rows),
+        lone(bn).predict_proba(rows, target),
+        lone(bn).impute(rows),
     )
     for label, row in rows.iterrows():
         given = row.dropna().to_dict()

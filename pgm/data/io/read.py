@@ -1,7 +1,7 @@
 """Taking a table in: from a DataFrame, a text file, a workbook or Parquet."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ def read_table(
     `missing` lists the values that mean a gap, for all columns or in a dict by column. Given a
     model's `columns`, text is read as their labels. The `options` are those of `TableFile`.
     """
-    source = as_source(TableFile(path, **options) if options else path, missing, columns)
+    source = as_source(TableFile(path, **options) if options else path, missing, list(columns))
     values = {name: expanded(cells) for name, cells in source.cells.items()}
     frame = pd.DataFrame(values, index=source.index).infer_objects()
     for name, markers in source.markers.items() if missing is not None else ():
@@ -68,12 +68,13 @@ def as_frame(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> 
         ) from None
 
 
-def as_source(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> Source:
+def as_source(data: Any, missing: Any = None, columns: Collection[Column] = ()) -> Source:
     """The table's columns in compact form. A file is streamed, and never held as a DataFrame."""
     if isinstance(data, str | os.PathLike):
         source = _read(data if isinstance(data, TableFile) else TableFile(data), missing, columns)
     else:
-        source = _frame_source(as_frame(data))
+        source = _frame_source(frame := as_frame(data))
+        source.markers = {} if columns else _file_markers(frame)
     source.markers |= _by_column(missing, source.cells)
     return source
 
@@ -99,8 +100,19 @@ def _frame_source(frame: pd.DataFrame) -> Source:
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
         raise PGMError(f"The table has duplicate column names: {listing(repeated)}. Rename them.")
     found = frame.attrs.get(_ATTRIBUTE, {})
-    markers = {name: tuple(gaps) for name, gaps in found.get("markers", {}).items()}
-    return Source(cells, frame.index, list(found.get("notes", ())), markers)
+    return Source(cells, frame.index, list(found.get("notes", ())))
+
+
+def _file_markers(frame: pd.DataFrame) -> dict[Name, tuple[Label, ...]]:
+    """What meant a gap in the file behind a frame, for a new model to know in later rows.
+
+    `read_table` made gaps of them all, so one that is in a column now was put there as a label.
+    """
+    return {
+        name: tuple(marker for marker in markers if not frame[name].isin([marker]).any())
+        for name, markers in frame.attrs.get(_ATTRIBUTE, {}).get("markers", {}).items()
+        if name in frame
+    }
 
 
 def _read(file: TableFile, missing: Any, columns: Iterable[Column]) -> Source:

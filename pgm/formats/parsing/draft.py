@@ -14,8 +14,9 @@ from pgm.core.memory import require_memory
 from pgm.core.types import Array, Label, Name
 from pgm.data.column import Column
 from pgm.factors.conditional import Conditional
+from pgm.factors.discrete import ROUNDING_TOLERANCE
 from pgm.factors.settings import describe_setting
-from pgm.factors.tabular import CPD, ROUNDING_TOLERANCE
+from pgm.factors.tabular import CPD
 from pgm.formats.parsing.scanner import Scanner
 from pgm.models.bayesian import BayesianNetwork
 

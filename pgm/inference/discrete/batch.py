@@ -5,20 +5,20 @@ own. Light rows are answered in chunks, without leaving compiled code; the other
 """
 
 import math
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from pgm.core.jit.kernels import as_int, kernel
+from pgm.core.jit.kernels import as_int, helper, kernel
 from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
-from pgm.inference.discrete.exact import Engine, plan_posed
-from pgm.inference.discrete.flat_model import Evidence, ZeroProbability
+from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
@@ -32,16 +32,11 @@ from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.pruning import select
 from pgm.inference.discrete.variable_elimination import choose_states, collect, distribute
 from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.evidence import Evidence, ZeroProbability
 
-SCORE, PREDICT, IMPUTE, DRAW, COUNT = range(5)
+SCORE, PREDICT, IMPUTE, DRAW, COUNT, MEAN = range(6)  # From DRAW on, the tables must stay.
 
-_PARTS = {
-    SCORE: ANCESTORS,
-    PREDICT: AROUND_KEPT,
-    IMPUTE: ANCESTORS,
-    DRAW: EVERYTHING,
-    COUNT: EVERYTHING,
-}
+_PARTS = {PREDICT: AROUND_KEPT, DRAW: EVERYTHING, COUNT: EVERYTHING}
 _ROLES = {PREDICT: KEEP, IMPUTE: MAXIMISE}
 _LIGHT_CELLS = 2**17
 _MOST_CHUNK_ROWS = 1024
@@ -54,72 +49,104 @@ class Batch:
     """A task for each column of `codes[variable, row]`, and the results once it has run.
 
     IMPUTE fills the gaps of `targets` in `codes`, and DRAW fills all gaps. PREDICT has one target.
-    A row whose plan is longer than `most_cells` is left undone, with NaN in `log_totals`.
+    COUNT leaves all the tables' expected counts, flat, in `statistics`. Every row shares the
+    likelihoods and interventions of `evidence`. A row whose plan is longer than `most_cells` is
+    left undone, with NaN in `log_totals`.
     """
 
-    engine: Engine
+    solver: VariableElimination
     task: int
     codes: Array
     targets: tuple[int, ...] = ()
     weights: Array | None = None
     seed: int = 0
     most_cells: float = math.inf
+    evidence: Evidence = field(default_factory=Evidence)
 
     def __post_init__(self) -> None:
-        model, n_rows = self.engine.model, self.codes.shape[1]
+        n_rows, self._part = self.codes.shape[1], _PARTS.get(self.task, ANCESTORS)
         self._weights = np.ones(n_rows) if self.weights is None else np.array(self.weights, float)
         self.log_totals = np.full(n_rows, np.nan)  # -inf for an impossible row
-        width = model.sizes[self.targets[0]] if self.task == PREDICT else 0
-        self.posteriors = np.empty((n_rows, width))
-        self.counts = np.zeros(len(model.tables.values) if self.task == COUNT else 0)
+        width = self.solver.model.sizes[self.targets[0]] if self.task == PREDICT else 0
+        # For MEAN: the total weight, which is 1, the mean and the variance.
+        self.posteriors = np.zeros((n_rows, 3 if self.task == MEAN else width))
+        self.statistics: list[Any] = []
 
-    def run(self, n_jobs: int | None) -> "Batch":
+    def run(self, n_jobs: int | None) -> Self:
         """Answer every row."""
-        size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // len(self.codes) + 1)
+        size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // len(self.solver.model.sizes) + 1)
         self._add_up(self._answer_light, chunks(len(self._weights), size), n_jobs)
         self._add_up(self._answer_heavy, np.flatnonzero(np.isnan(self.log_totals)).tolist(), n_jobs)
         return self
 
-    def _add_up(self, answer: Callable[[Any], Array], items: list[Any], n_jobs: int | None) -> None:
+    def add(self, statistics: list[Any]) -> None:
+        """Add the statistics of more rows, if they have any."""
+        both = list(map(operator.add, self.statistics, statistics))
+        self.statistics = both or self.statistics or statistics
+
+    def _add_up(
+        self, answer: Callable[[Any], list[Any]], items: list[Any], n_jobs: int | None
+    ) -> None:
         groups = chunks(len(items), _AT_ONCE if self.task == COUNT else len(items) + 1)
         results = (
             each for group in groups for each in thread_results(answer, items[group], n_jobs)
         )
-        for counts in progress(results, "Rows", len(items)):
-            self.counts += counts
+        for statistics in progress(results, "Rows", len(items)):
+            self.add(statistics)
 
-    def _pose(self, space: Workspace) -> Array:
-        space.pose(Evidence())
-        space.work.role[list(self.targets)] = _ROLES.get(self.task, SUM)
-        return np.zeros(len(self.counts))
-
-    def _answer_light(self, rows: slice) -> Array:
-        with self.engine.workspace() as space:
-            counts = self._pose(space)
+    def _answer_light(self, rows: slice) -> list[Any]:
+        with self.solver.workspace() as space:
+            self._pose(space)
             room = min(2 * _LIGHT_CELLS, memory_limit() // 8)
             space.reserve(room)
-            _answer_rows(
-                *(space.address, self.task, self.codes, rows.start, rows.stop, _PARTS[self.task]),
-                *(room, self._weights, self.seed, counts, self.posteriors, self.log_totals),
-            )
-        return counts
+            return self._run_light(space, rows, room)
 
-    def _answer_heavy(self, row: int) -> Array:
-        with self.engine.workspace() as space:
-            counts = self._pose(space)
-            space.work.state[: len(self.codes)] = self.codes[:, row]
-            n_cells = plan_posed(space, _PARTS[self.task], self.task >= DRAW, self.most_cells)
+    def _answer_heavy(self, row: int) -> list[Any]:
+        with self.solver.workspace() as space:
+            self._pose(space)
+            self._load(space, row)
+            n_cells = space.plan(self._part, self.task >= DRAW, self.most_cells)
             if n_cells > self.most_cells:
-                return counts
+                return []
             space.reserve(n_cells)
             try:
                 self.log_totals[row] = space.run()
             except ZeroProbability:
                 self.log_totals[row] = -math.inf
-            else:
-                arguments = row, self._weights[row], self.seed, counts, self.posteriors
-                _finish_row(space.address, self.task, self.codes, *arguments)
-        return counts
+                return []
+            return self._finish(space, row)
+
+    def _pose(self, space: Workspace) -> None:
+        space.pose(self.evidence)
+        space.work.role[list(self.targets)] = _ROLES.get(self.task, SUM)
+
+    def _load(self, space: Workspace, row: int) -> None:
+        space.work.state[: len(self.codes)] = self.codes[:, row]
+
+    def _run_light(self, space: Workspace, rows: slice, room: int) -> list[Any]:
+        counts = np.zeros(len(space.tables.values) if self.task == COUNT else 0)
+        _answer_rows(
+            *(space.address, self.task, self.codes, rows.start, rows.stop, self._part, room),
+            *(self._weights, self.seed, counts, self.posteriors, self.log_totals),
+        )
+        return [counts]
+
+    def _finish(self, space: Workspace, row: int) -> list[Any]:
+        counts = np.zeros(len(space.tables.values) if self.task == COUNT else 0)
+        arguments = row, self._weights[row], self.seed, counts, self.posteriors
+        finish_row(space.address, self.task, self.codes, *arguments)
+        return [counts]
+
+
+@helper
+def eliminate(address: int, task: int, room: int) -> float:
+    """The log of the total of the factors that were selected, or NaN if the row is not light."""
+    if find_order(address, as_int(BY_SIZE), _LIGHT_CELLS / 8) > _LIGHT_CELLS:
+        return math.nan
+    if lay_out(address, as_int(0), task >= DRAW) > room:
+        return math.nan
+    collect(address, as_int(0))
+    return work_at(address).log_total[0]
 
 
 @kernel
@@ -137,23 +164,18 @@ def _answer_rows(
     posteriors: Array,
     log_totals: Array,
 ) -> None:
-    work, zero = work_at(address), as_int(0)
+    work = work_at(address)
     for row in range(start, stop):
         for variable in range(len(codes)):
             work.state[variable] = codes[variable, row]
         select(address, part)
-        if find_order(address, as_int(BY_SIZE), _LIGHT_CELLS / 8) > _LIGHT_CELLS:
-            continue
-        if lay_out(address, zero, task >= DRAW) > room:
-            continue
-        collect(address, zero)
-        log_totals[row] = work.log_total[0]
+        log_totals[row] = eliminate(address, task, room)
         if log_totals[row] > -math.inf:
-            _finish_row(address, task, codes, row, weights[row], seed, counts, posteriors)
+            finish_row(address, task, codes, row, weights[row], seed, counts, posteriors)
 
 
 @kernel
-def _finish_row(
+def finish_row(
     address: int,
     task: int,
     codes: Array,
@@ -163,11 +185,12 @@ def _finish_row(
     counts: Array,
     posteriors: Array,
 ) -> None:
+    """Take what the task wants from a row that has been eliminated."""
     work = work_at(address)
     if task == PREDICT:
         for state in range(posteriors.shape[1]):
             posteriors[row, state] = work.arena[work.table_at[work.n_steps[0] - 1] + state]
-    elif task == COUNT:
+    elif task >= COUNT:
         distribute(address, weight, as_int(counts.ctypes.data))
     elif task != SCORE:
         choose_states(address, seed, row * len(codes))

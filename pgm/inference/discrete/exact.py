@@ -1,7 +1,7 @@
 """Exact answers to single questions: select, order, lay out, run."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.elimination_order import BY_RANK, BY_SIZE, find_order
-from pgm.inference.discrete.flat_model import Evidence, FlatModel, ZeroProbability
+from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
@@ -24,9 +24,9 @@ from pgm.inference.discrete.layouts import (
     work_at,
 )
 from pgm.inference.discrete.planning import lay_out
-from pgm.inference.discrete.pruning import select
 from pgm.inference.discrete.variable_elimination import choose_states, distribute
 from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.evidence import Evidence, ZeroProbability
 
 _DRAWS_PER_CALL = 2**21
 
@@ -38,14 +38,16 @@ class Step(NamedTuple):
     n_cells: int
 
 
-class Engine:
+class VariableElimination:
     """Answers questions about one model, from any number of threads.
 
     Evidence that cannot occur raises `ZeroProbability`.
     """
 
-    def __init__(self, model: FlatModel) -> None:
-        self.model = model
+    def __init__(
+        self, model: FlatModel, new_workspace: Callable[[list[Workspace]], Workspace]
+    ) -> None:
+        self.model, self._new_workspace = model, new_workspace
         self._idle: list[Workspace] = []
 
     def workspace(self) -> Workspace:
@@ -53,36 +55,19 @@ class Engine:
         try:
             return self._idle.pop()
         except IndexError:
-            return Workspace(self.model, self._idle)
+            return self._new_workspace(self._idle)
 
     def posterior(self, evidence: Evidence, kept: Sequence[int], n_given: int = 0) -> Array:
         """The flat joint table of `kept`, conditional on the last `n_given` of them."""
         with self.workspace() as space:
-            space.reserve(self._plan_joint(space, evidence, kept, n_given))
-            space.run()
-            work = space.work
-            last = work.n_steps.item(0) - 1
-            start = work.table_at.item(last)
-            return work.arena[start : start + work.table_size.item(last)].copy()
-
-    def steps(self, evidence: Evidence, kept: Sequence[int]) -> tuple[list[Step], int]:
-        """The steps that `posterior` would take, and the bytes that they need."""
-        with self.workspace() as space:
-            n_cells = self._plan_joint(space, evidence, kept, 0)
-            if n_cells == math.inf:
-                space.reserve(n_cells)
-            work, steps = space.work, []
-            for step in range(work.n_steps[0]):
-                axes = slice(work.table_axes[step], work.axes_end[work.first_message[0] + step])
-                variables = work.order[work.axis_position[axes]].tolist()
-                steps.append(Step(variables, work.table_size.item(step)))
-            return steps, 8 * int(n_cells)
+            space.pose(evidence)
+            return joint_table(space, kept, n_given)
 
     def log_total(self, evidence: Evidence, part: int = ANCESTORS) -> float:
         """The log of the product of the factors, summed over what the evidence allows."""
         with self.workspace() as space:
             space.pose(evidence)
-            space.reserve(plan_posed(space, part))
+            space.reserve(space.plan(part))
             return space.run()
 
     def is_possible(self, evidence: Evidence) -> bool:
@@ -99,7 +84,7 @@ class Engine:
             space.pose(evidence)
             space.work.rank[:] = self._ranks
             try:
-                space.reserve(plan_posed(space, EVERYTHING, keeps_tables=True, trial=BY_RANK))
+                space.reserve(space.plan(EVERYTHING, keeps_tables=True, trial=BY_RANK))
             except TooLarge:
                 # One at a time, each variable needs only its own ancestors and the evidence's.
                 variables = progress(range(len(self.model.sizes)), "Marginals")
@@ -116,7 +101,7 @@ class Engine:
         with self.workspace() as space:
             space.pose(evidence)
             space.work.role[list(chosen)] = MAXIMISE
-            space.reserve(plan_posed(space, ANCESTORS))
+            space.reserve(space.plan(ANCESTORS))
             log_best = space.run()
             choose_states(space.address, 0, 0)
             states = space.work.state[list(chosen)].tolist()
@@ -129,7 +114,7 @@ class Engine:
         """
         with self.workspace() as space:
             space.pose(evidence)
-            space.reserve(plan_posed(space, ANCESTORS, keeps_tables=True))
+            space.reserve(space.plan(ANCESTORS, keeps_tables=True))
             space.run()
             drawn, seed = space.work.members[: space.work.n_members[0]].copy(), new_seed(rng)
             parts = chunks(codes.shape[1], _DRAWS_PER_CALL // (len(drawn) + 1) + 1)
@@ -142,41 +127,58 @@ class Engine:
         """Each variable's place in the order of the whole model's junction tree."""
         with self.workspace() as space:
             space.pose(Evidence())
-            select(space.address, EVERYTHING)
+            space.select(EVERYTHING)
             if find_order(space.address, BY_SIZE, math.inf) == math.inf:
                 return np.zeros_like(space.work.rank)
             return space.work.position.copy()
 
-    def _plan_joint(
-        self, space: Workspace, evidence: Evidence, kept: Sequence[int], n_given: int
-    ) -> float:
-        space.pose(evidence)
-        n_cells = 1
-        for variable in kept:
-            space.give_role(variable, KEEP)
-            n_cells *= self.model.sizes[variable]
-        select(space.address, AROUND_KEPT)
-        if n_cells > 2**50 or find_order(space.address, BY_SIZE, math.inf) == math.inf:
-            return math.inf
-        if len(kept) > 1:
-            work = space.work
-            places = np.arange(work.n_members[0] - len(kept), work.n_members[0])
-            work.order[places], work.position[list(kept)] = kept, places
-        return lay_out(space.address, n_given, False)
+
+def joint_table(space: Workspace, kept: Sequence[int], n_given: int) -> Array:
+    """`VariableElimination.posterior`, for the question that was posed."""
+    n_cells = _select_around(space, kept)
+    space.weigh(AROUND_KEPT)
+    space.reserve(_plan_joint(space, kept, n_cells, n_given))
+    space.run()
+    if not kept:
+        return np.ones(1)
+    work = space.work
+    last = work.n_steps.item(0) - 1
+    start = work.table_at.item(last)
+    return work.arena[start : start + work.table_size.item(last)].copy()
 
 
-def plan_posed(
-    space: Workspace,
-    part: int,
-    keeps_tables: bool = False,
-    patience: float = math.inf,
-    trial: int = BY_SIZE,
-) -> float:
-    """Plan the question that was posed. Returns the length of arena that it needs."""
-    select(space.address, part)
-    if find_order(space.address, trial, float(patience)) == math.inf:
+def joint_steps(space: Workspace, kept: Sequence[int]) -> tuple[list[Step], int]:
+    """The steps that `joint_table` would take, and the bytes that they need."""
+    n_cells = _plan_joint(space, kept, _select_around(space, kept), 0)
+    if n_cells == math.inf:
+        space.reserve(n_cells)
+    work, steps = space.work, []
+    for step in range(work.n_steps[0]):
+        axes = slice(work.table_axes[step], work.axes_end[work.first_message[0] + step])
+        steps.append(
+            Step(work.order[work.axis_position[axes]].tolist(), work.table_size.item(step))
+        )
+    return steps if kept else [*steps, Step([], 1)], 8 * int(n_cells)
+
+
+def _select_around(space: Workspace, kept: Sequence[int]) -> int:
+    """Returns the cells in the answer."""
+    n_cells = 1
+    for variable in kept:
+        space.give_role(variable, KEEP)
+        n_cells *= space.model.sizes[variable]
+    space.select(AROUND_KEPT)
+    return n_cells
+
+
+def _plan_joint(space: Workspace, kept: Sequence[int], n_cells: int, n_given: int) -> float:
+    if n_cells > 2**50 or find_order(space.address, BY_SIZE, math.inf) == math.inf:
         return math.inf
-    return lay_out(space.address, 0, keeps_tables)
+    if len(kept) > 1:
+        work = space.work
+        places = np.arange(work.n_members[0] - len(kept), work.n_members[0])
+        work.order[places], work.position[list(kept)] = kept, places
+    return lay_out(space.address, n_given, False)
 
 
 @kernel

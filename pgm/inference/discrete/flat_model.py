@@ -1,7 +1,6 @@
-"""A discrete model as flat arrays, and evidence about it. Variables and states are numbers here."""
+"""A discrete model as flat arrays. Variables and states are numbers here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,11 +23,11 @@ class FlatModel:
         directed: bool,
     ) -> None:
         self.sizes = list(sizes)
-        self.scopes = scopes
+        self.scopes, self.arrays = scopes, arrays
         self.directed = directed
-        self.state_start: list[int] = _starts(sizes).tolist()
+        self.state_start: list[int] = starts_of(sizes).tolist()
         values = np.concatenate([np.empty(0), *(array.ravel() for array in arrays)])
-        value_start = _starts([array.size for array in arrays])
+        value_start = starts_of([array.size for array in arrays])
         scope = np.array([variable for own in scopes for variable in own], np.int64)
         owners = np.repeat(np.arange(len(scopes)), [len(own) for own in scopes])
         has_zeros = np.logical_or.reduceat(values == 0, value_start[:-1])
@@ -41,8 +40,8 @@ class FlatModel:
             n_factors=np.array([len(scopes)], np.int64),
             directed=np.array([directed], np.int64),
             sizes=np.array(sizes, np.int64),
-            state_start=_starts(sizes),
-            scope_start=_starts([len(own) for own in scopes]),
+            state_start=starts_of(sizes),
+            scope_start=starts_of([len(own) for own in scopes]),
             scope=scope,
             strides=np.array([step for array in arrays for step in _strides(array)], np.int64),
             value_start=value_start,
@@ -50,7 +49,7 @@ class FlatModel:
             spreads=spreads_of(values, value_start[:-1]),
             has_zeros=has_zeros.astype(np.int64),
             can_fail=can_fail,
-            user_start=_starts(np.bincount(scope, minlength=len(sizes))),
+            user_start=starts_of(np.bincount(scope, minlength=len(sizes))),
             users=owners[np.argsort(scope, kind="stable")].astype(np.int64),
         )
         self._addresses = addresses(self.tables)
@@ -71,25 +70,6 @@ class FlatModel:
         raise TypeError("A FlatModel holds addresses in this process. Send its network instead.")
 
 
-@dataclass
-class Evidence:
-    """What is known. A variable has a state or likelihoods, never both."""
-
-    states: dict[int, int] = field(default_factory=dict)
-    likelihoods: dict[int, Array] = field(default_factory=dict)
-    cut: list[int] = field(default_factory=list)  # the variables that were set by intervention
-
-    def weigh(self, variable: int, likelihoods: Array) -> None:
-        """Add soft evidence, on top of whatever is known of the variable."""
-        if variable in self.states:
-            likelihoods = likelihoods * (np.arange(len(likelihoods)) == self.states.pop(variable))
-        self.likelihoods[variable] = self.likelihoods.get(variable, 1.0) * likelihoods
-
-
-class ZeroProbability(Exception):
-    """The evidence cannot occur. The network that asked then finds which findings conflict."""
-
-
 def spreads_of(values: Array, starts: Array) -> Array:
     """For each run of values, the least over the greatest among 1 and its positive entries.
 
@@ -100,7 +80,8 @@ def spreads_of(values: Array, starts: Array) -> Array:
     return np.maximum(least / np.maximum.reduceat(values, starts).clip(min=1.0), 1e-300)
 
 
-def _starts(lengths: Sequence[int] | Array) -> Array:
+def starts_of(lengths: Sequence[int] | Array) -> Array:
+    """Where runs of these lengths begin, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 

@@ -28,7 +28,7 @@ class Tables(NamedTuple):
     strides: Ints
     value_start: Ints
     values: Floats
-    spreads: Floats  # see `pgm.inference.discrete.flat_model.spreads_of`
+    spreads: Floats  # see `flat_model.spreads_of`; 0 for a factor that is held as logarithms
     has_zeros: Ints
     can_fail: Ints  # per state: whether some parent setting rules it out
     user_start: Ints

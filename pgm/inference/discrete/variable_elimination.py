@@ -218,7 +218,6 @@ def _reduce_logs(address: int, step: int, table: Array) -> float:
     work = work_at(address)
     size, source = work.message_size[step], work.first_message[0] + step
     message = floats_from(work.arena, work.input_at[source])
-    least, peak = math.inf, -math.inf
     for setting in range(size):
         top, total = -math.inf, 0.0
         for cell in range(setting, work.table_size[step], size):
@@ -231,10 +230,22 @@ def _reduce_logs(address: int, step: int, table: Array) -> float:
                 table[cell] /= total
             if work.role[work.order[step]] != MAXIMISE:
                 top += math.log(total)
-            least, peak = min(least, top), max(peak, top)
         message[setting] = top
-    fits = least - peak > _LOG_SAFE_SPREAD
-    for setting in range(size):
-        message[setting] = math.exp(message[setting] - peak) if fits else message[setting] - peak
-    work.input_spread[source] = math.exp(least - peak) if fits else 0.0
+    peak, work.input_spread[source] = rescale_logs(message, size)
     return peak
+
+
+@helper
+def rescale_logs(logs: Array, size: int) -> tuple[float, float]:
+    """Take the peak out of logarithms, and turn them into numbers if none would underflow.
+
+    Returns the peak, and their spread: 0 if they stay logarithms.
+    """
+    least, peak = math.inf, -math.inf
+    for cell in range(size):
+        if logs[cell] > -math.inf:
+            least, peak = min(least, logs[cell]), max(peak, logs[cell])
+    fits = least - peak > _LOG_SAFE_SPREAD
+    for cell in range(size):
+        logs[cell] = math.exp(logs[cell] - peak) if fits else logs[cell] - peak
+    return peak, math.exp(least - peak) if fits else 0.0

@@ -6,10 +6,18 @@ import numpy as np
 
 from pgm.core.jit.pointers import Floats, addresses
 from pgm.core.memory import require_memory
-from pgm.inference.discrete.elimination_order import MOST_AXES, POOL_PER_VARIABLE
-from pgm.inference.discrete.flat_model import Evidence, FlatModel, ZeroProbability, spreads_of
-from pgm.inference.discrete.layouts import NONE, SUM, UNSEEN, Work
+from pgm.inference.discrete.elimination_order import (
+    BY_SIZE,
+    MOST_AXES,
+    POOL_PER_VARIABLE,
+    find_order,
+)
+from pgm.inference.discrete.flat_model import FlatModel, spreads_of
+from pgm.inference.discrete.layouts import NONE, SUM, UNSEEN, Tables, Work
+from pgm.inference.discrete.planning import lay_out
+from pgm.inference.discrete.pruning import select
 from pgm.inference.discrete.variable_elimination import BLOCK_CELLS, collect
+from pgm.inference.evidence import Evidence, ZeroProbability
 
 TOO_LARGE_REMEDY = "bn.estimate gives an approximate answer by sampling."
 
@@ -20,8 +28,10 @@ _FIRST_RUN = np.zeros(1, np.intp)
 class Workspace:
     """A `Work` for a model. Use it in a `with` block, which puts it back in `idle` afterwards."""
 
-    def __init__(self, model: FlatModel, idle: list["Workspace"]) -> None:
-        self.model, self._idle = model, idle
+    def __init__(
+        self, model: FlatModel, idle: list["Workspace"], tables: Tables | None = None
+    ) -> None:
+        self.model, self._idle, self.tables = model, idle, tables or model.tables
         n_variables, n_states = len(model.sizes), model.state_start[-1]
         n_inputs = len(model.scopes) + 2 * n_variables
         n_axes = len(model.tables.scope) + (MOST_AXES + 3) * n_variables
@@ -33,14 +43,14 @@ class Workspace:
             **dict.fromkeys(["marginals", "arena"], n_states),
             "neighbours": POOL_PER_VARIABLE * n_variables,
             "winners": 2 * n_variables,
-            "offsets": BLOCK_CELLS * max(model.sizes),
+            "offsets": BLOCK_CELLS * max(model.sizes, default=1),
         }
         self.work = Work._make(
             np.zeros(lengths.get(name, n_variables + 1), float if hint == Floats else np.int64)
             for name, hint in Work.__annotations__.items()
         )
         self.work.member_of.fill(NONE)
-        self._addresses = addresses(model.tables, self.work)
+        self._addresses = addresses(self.tables, self.work)
         self.address: int = self._addresses.ctypes.data
         self._state = self.work.state.data  # Setting items of a memoryview is quickest.
 
@@ -48,8 +58,13 @@ class Workspace:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if len(self.work.arena) <= _IDLE_CELLS:
+        if self.n_cells <= _IDLE_CELLS:
             self._idle.append(self)
+
+    @property
+    def n_cells(self) -> int:
+        """The size of the arrays that grow with a question."""
+        return len(self.work.arena)
 
     def pose(self, evidence: Evidence) -> None:
         """Start on a new question, in which every unseen variable is to be summed out."""
@@ -77,6 +92,27 @@ class Workspace:
             likelihoods.fill(0)
             likelihoods[self._state[variable]] = work.soft_spread[variable] = 1
             self._state[variable] = UNSEEN
+
+    def select(self, part: int) -> None:
+        """Choose the factors that the question needs, for one of the parts named in `layouts`."""
+        select(self.address, part)
+
+    def weigh(self, part: int) -> None:
+        """Work out those of the chosen factors that depend on the question. Here none does."""
+
+    def plan(
+        self,
+        part: int,
+        keeps_tables: bool = False,
+        patience: float = math.inf,
+        trial: int = BY_SIZE,
+    ) -> float:
+        """Plan the question that was posed. Returns the length of arena that it needs."""
+        self.select(part)
+        self.weigh(part)
+        if find_order(self.address, trial, float(patience)) == math.inf:
+            return math.inf
+        return lay_out(self.address, 0, keeps_tables)
 
     def reserve(self, n_cells: float) -> None:
         """Make the arena this long, or raise `TooLarge`."""

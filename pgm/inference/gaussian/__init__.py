@@ -1,6 +1,6 @@
-"""Exact inference in networks with continuous variables, a batch of rows at a time.
+"""Continuous variables, which are linear and Gaussian given the discrete ones.
 
-Rows are a float matrix with a column per node: a number, a state's position, or NaN for a gap.
-A row's continuous gaps are integrated out in independent blocks (`conditioning`). That leaves
-factors over its discrete gaps, which are summed out in turn (`bucket_elimination`).
+Their gaps fall into blocks (`blocks`), and each block is integrated out for every case of the
+discrete gaps that it depends on (`conditioning`). That leaves one more factor over those gaps, so
+the discrete kernels do the rest.
 """

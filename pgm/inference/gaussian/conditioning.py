@@ -1,4 +1,4 @@
-"""Conditioning a block of linear Gaussian families on what a row knows, one case at a time.
+"""Conditioning a block of linear Gaussian families on what is known, one case at a time.
 
 Each gap is kept as a mean plus loadings on independent unit noises, and each known value updates
 both (Potter's square-root filter). No matrix is inverted and no variance is subtracted, so nodes
@@ -6,207 +6,217 @@ without noise, large offsets and tiny units all stay accurate.
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from pgm.core.jit.kernels import bare_helper, kernel
+from pgm.core.jit.kernels import as_int, helper, kernel
+from pgm.core.jit.pointers import floats_from
 from pgm.core.types import Array
-from pgm.inference.gaussian.packing import Packed, entry_of, log_density, predict, setting_of
-from pgm.inference.gaussian.pieces import Pieces
+from pgm.inference.discrete.layouts import NONE, TAKEN, tables_at, work_at
+from pgm.inference.discrete.variable_elimination import rescale_logs
+from pgm.inference.gaussian.layouts import blocks_at, linear_at
 
 _CANCELLED = 1e-13  # what rounding leaves of loadings that cancel exactly
+_SAME_NUMBER = 1e-11  # relative to the terms that were added up to give it
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
-class Workspace(NamedTuple):
-    """The posterior of the case that was solved last. A slot is a gap's line in `loadings`."""
+@kernel
+def weigh(address: int, weighs_all: bool) -> float:
+    """Write the factors of the blocks that were taken. Returns the log of the scale taken out.
 
-    means: Array  # by row and node: known values, the case's states, and the gaps' means
-    slots: Array  # by node
-    owners: Array  # by slot
-    scales: Array  # by slot: the deviation before anything cancelled
-    loadings: Array
-    shifts: Array  # by member of the family being summed
+    With `weighs_all`, that includes the likelihood of the blocks that have no scope.
+    """
+    linear, blocks = linear_at(address), blocks_at(address)
+    tables, work = tables_at(blocks.discrete[0]), work_at(blocks.discrete[0])
+    log_scale, start = 0.0, tables.value_start[linear.first[0]]
+    for leader in range(linear.first[0], linear.end[0]):
+        if work.standing[leader] == TAKEN:
+            logs, n_cases = floats_from(tables.values, start), int(blocks.n_cases[leader])
+            for case in range(n_cases):
+                logs[case] = _solve(address, leader, case)[0]
+            peak, tables.spreads[leader] = rescale_logs(logs, n_cases)
+            tables.value_start[leader] = start
+            log_scale, start = log_scale + peak, start + n_cases
+        elif weighs_all and work.cut[leader] and blocks.leaders[leader] == leader:
+            log_scale += _solve(address, leader, as_int(0))[0]
+    return log_scale
 
 
-def workspace(rows: Array, most_gaps: int) -> Workspace:
-    """Room to solve blocks of these rows."""
-    n_nodes, room = rows.shape[1], most_gaps + 1
-    slots, owners = np.zeros(n_nodes, np.int64), np.zeros(room, np.int64)
-    loadings = np.zeros((room, room))
-    return Workspace(rows.copy(), slots, owners, np.zeros(room), loadings, np.zeros(n_nodes))
+@kernel
+def describe(address: int, leader: int, targets: Array, records: Array) -> None:
+    """Give each case of the block of these wanted variables the record of their posterior."""
+    for case in range(len(records)):
+        used = as_int(0) if leader == NONE else _solve(address, leader, case)[1]
+        record = floats_from(as_int(records.ctypes.data), case * records.shape[1])
+        for place in range(len(targets)):
+            blocks_at(address).members[place] = targets[place]
+        add_moments(address, as_int(len(targets)), used, 1.0, record)
 
 
-@bare_helper
-def _solve(
-    net: Packed,
-    pieces: Pieces,
-    piece: int,
-    case: int,
-    row: Array,
-    means: Array,
-    work: Workspace,
-    atom: float,
-) -> tuple[float, int]:
-    """The log-likelihood of one case of a piece, and the number of slots that it filled."""
-    rest = case - pieces.case_starts[piece]
-    for position in range(pieces.scope_starts[piece], pieces.scope_starts[piece + 1]):
-        node = pieces.scopes[position]
-        means[node] = rest % net.sizes[node]
-        rest //= net.sizes[node]
-    loadings, total, used = work.loadings, 0.0, 0
-    for position in range(pieces.member_starts[piece], pieces.member_starts[piece + 1]):
-        node = pieces.members[position]
-        entry = entry_of(net, node, means)
-        if net.sizes[node]:
-            return net.numbers[entry + int(means[node])], 0
-        mean, noise, magnitude = predict(net, node, means)
-        for j in range(used):
-            loadings[used, j] = loadings[j, used] = 0.0
-        reach = 0.0
-        for edge in range(net.continuous_starts[node], net.parent_starts[node + 1]):
-            entry += 1
-            if math.isnan(row[net.parents[edge]]):
-                slot, slope = work.slots[net.parents[edge]], net.numbers[entry]
-                reach += abs(slope) * work.scales[slot]
+@helper
+def add_expected(address: int, weight: float, counts: Array, target: int, records: Array) -> None:
+    """Add a row's expected moments: of `target` or, with NONE, of each family that matters.
+
+    `counts` has each case's posterior times `weight`, and is left clear for the next row.
+    """
+    linear, blocks = linear_at(address), blocks_at(address)
+    tables, work = tables_at(blocks.discrete[0]), work_at(blocks.discrete[0])
+    for leader in range(linear.first[0], linear.end[0]):
+        if blocks.leaders[leader] != leader or (
+            target != NONE and blocks.leaders[target] != leader
+        ):
+            continue
+        for case in range(int(blocks.n_cases[leader])):
+            share = weight if work.cut[leader] else counts[tables.value_start[leader] + case]
+            if share == 0:
+                continue
+            used = _solve(address, leader, case)[1]
+            if target == NONE:
+                _add_families(address, leader, used, share, records)
+            else:
+                blocks.members[0] = target
+                add_moments(address, as_int(1), used, share, records)
+    for leader in range(linear.first[0], linear.end[0]):
+        for case in range(0 if work.cut[leader] else int(blocks.n_cases[leader])):
+            counts[tables.value_start[leader] + case] = 0.0
+
+
+@helper
+def draw_gaps(address: int, noise: Array) -> float:
+    """Leave a joint draw in `means`, for a row with no discrete gap. Returns its log-likelihood.
+
+    `noise` has a standard normal number for each continuous variable.
+    """
+    linear, blocks = linear_at(address), blocks_at(address)
+    first, total = linear.first[0], 0.0
+    for leader in range(first, linear.end[0]):
+        if blocks.leaders[leader] == leader:
+            log_likelihood, used = _solve(address, leader, as_int(0))
+            total += log_likelihood
+            for slot in range(used):
                 for j in range(used):
-                    loadings[used, j] += slope * loadings[slot, j]
+                    step = _line(address, slot)[j] * noise[blocks.owners[j] - first]
+                    blocks.means[blocks.owners[slot]] += step
+    for node in range(first, linear.end[0]):
+        if math.isnan(blocks.means[node]):  # Nothing known depends on it.
+            mean, deviation, _ = _predict(address, node, _numbers(address, node))
+            blocks.means[node] = mean + deviation * noise[node - first]
+    return total
+
+
+@helper
+def add_moments(address: int, width: int, used: int, weight: float, record: Array) -> None:
+    """Add the posterior of `members` to a record: total weight, means, and products about them."""
+    blocks = blocks_at(address)
+    share = weight / (record[0] + weight)
+    for i in range(width):
+        one = blocks.members[i]
+        blocks.shifts[i] = blocks.means[one] - record[1 + i]
+        record[1 + i] += share * blocks.shifts[i]
+        for j in range(i + 1):
+            other, covariance = blocks.members[j], 0.0
+            if math.isnan(blocks.row[one]) and math.isnan(blocks.row[other]):
+                ours, theirs = (
+                    _line(address, blocks.slots[one]),
+                    _line(address, blocks.slots[other]),
+                )
+                for k in range(used):
+                    covariance += ours[k] * theirs[k]
+            between = record[0] * share * blocks.shifts[i] * blocks.shifts[j]
+            record[1 + width + i * width + j] += weight * covariance + between
+            record[1 + width + j * width + i] = record[1 + width + i * width + j]
+    record[0] += weight
+
+
+@helper
+def _add_families(address: int, node: int, used: int, weight: float, records: Array) -> None:
+    linear, blocks = linear_at(address), blocks_at(address)
+    while node != NONE:
+        width = linear.family_start[node + 1] - linear.continuous_start[node]
+        for place in range(width):
+            blocks.members[place] = linear.family[linear.continuous_start[node] + place]
+        start = linear.record_start[node] + _setting(address, node) * (1 + width + width**2)
+        add_moments(address, width, used, weight, floats_from(records, start))
+        node = blocks.following[node]
+
+
+@helper
+def _solve(address: int, leader: int, case: int) -> tuple[float, int]:
+    """The log-likelihood of one case of a block, and the number of slots that it filled."""
+    linear, blocks = linear_at(address), blocks_at(address)
+    tables, row, means = tables_at(blocks.discrete[0]), blocks.row, blocks.means
+    for axis in range(tables.scope_start[leader], tables.scope_start[leader + 1] - 1):
+        means[tables.scope[axis]] = case // tables.strides[axis] % tables.sizes[tables.scope[axis]]
+    total, used, node = 0.0, as_int(0), leader
+    while node != NONE:
+        numbers, line = _numbers(address, node), _line(address, used)
+        mean, noise, magnitude = _predict(address, node, numbers)
+        for j in range(used):
+            line[j] = _line(address, j)[used] = 0.0
+        reach, start = 0.0, linear.continuous_start[node]
+        for place in range(start, linear.family_start[node + 1] - 1 if used else start):
+            if math.isnan(row[linear.family[place]]):
+                slot, slope = blocks.slots[linear.family[place]], numbers[1 + place - start]
+                reach += abs(slope) * blocks.scales[slot]
+                for j in range(used):
+                    line[j] += slope * _line(address, slot)[j]
         variance = noise**2
         for j in range(used):
-            variance += loadings[used, j] ** 2
+            variance += line[j] ** 2
         deviation = math.sqrt(variance)
         if math.isnan(row[node]):
-            means[node], work.slots[node], work.owners[used] = mean, used, node
-            loadings[used, used], work.scales[used] = noise, deviation if noise else reach
+            means[node], blocks.slots[node], blocks.owners[used] = mean, used, node
+            line[used], blocks.scales[used] = noise, deviation if noise else reach
             used += 1
-            continue
-        if noise == 0 and deviation <= _CANCELLED * reach:
-            deviation = 0.0
-        residual = row[node] - mean
-        total += log_density(residual, deviation, magnitude + reach, atom)
-        for slot in range(used if deviation else 0):
-            gain = 0.0
-            for j in range(used):
-                gain += loadings[slot, j] * loadings[used, j]
-            gain /= deviation
-            means[work.owners[slot]] += gain * (residual / deviation)
-            gain /= deviation + noise
-            for j in range(used):
-                loadings[slot, j] -= gain * loadings[used, j]
+        elif noise == 0 and deviation <= _CANCELLED * reach:  # a point mass
+            is_hit = abs(row[node] - mean) <= _SAME_NUMBER * (magnitude + reach)
+            total += blocks.atom[0] if is_hit else -math.inf
+        else:
+            residual = (row[node] - mean) / deviation
+            total -= 0.5 * residual**2 + math.log(deviation) + _LOG_ROOT_TWO_PI
+            for slot in range(used):
+                other, gain = _line(address, slot), 0.0
+                for j in range(used):
+                    gain += other[j] * line[j]
+                gain /= deviation
+                means[blocks.owners[slot]] += gain * residual
+                gain /= deviation + noise
+                for j in range(used):
+                    other[j] -= gain * line[j]
+        node = blocks.following[node]
     return total, used
 
 
-@kernel
-def weigh_cases(net: Packed, pieces: Pieces, rows: Array, work: Workspace, atom: float) -> Array:
-    """The log-likelihood of every case."""
-    logs = np.empty(pieces.case_starts[-1])
-    for index in range(len(rows)):
-        row, means = rows[index], work.means[index]
-        for piece in range(pieces.piece_starts[index], pieces.piece_starts[index + 1]):
-            for case in range(pieces.case_starts[piece], pieces.case_starts[piece + 1]):
-                logs[case] = _solve(net, pieces, piece, case, row, means, work, atom)[0]
-    return logs
+@helper
+def _line(address: int, slot: int) -> Array:
+    blocks = blocks_at(address)
+    return floats_from(blocks.loadings, slot * blocks.width[0])
 
 
-@kernel
-def draw_blocks(net: Packed, pieces: Pieces, rows: Array, work: Workspace, normal: Array) -> None:
-    """Leave a joint draw of each block in `work.means`. The pieces must have no scopes."""
-    for index in range(len(rows)):
-        row, means = rows[index], work.means[index]
-        for piece in range(pieces.piece_starts[index], pieces.piece_starts[index + 1]):
-            used = _solve(net, pieces, piece, pieces.case_starts[piece], row, means, work, 0.0)[1]
-            for slot in range(used):
-                for j in range(used):
-                    noise = normal[index, work.owners[j]]
-                    means[work.owners[slot]] += work.loadings[slot, j] * noise
+@helper
+def _setting(address: int, node: int) -> int:
+    """The position of the present setting of a node's discrete parents."""
+    linear, blocks, setting = linear_at(address), blocks_at(address), 0
+    for place in range(linear.family_start[node], linear.continuous_start[node]):
+        parent = linear.family[place]
+        setting = setting * tables_at(blocks.discrete[0]).sizes[parent] + int(blocks.means[parent])
+    return setting
 
 
-@kernel
-def sum_families(
-    net: Packed, pieces: Pieces, rows: Array, work: Workspace, weights: Array, offsets: Array
-) -> Array:
-    """The weighted statistics of the families in the pieces, from each node's offset on.
-
-    They are a discrete node's counts or, for each setting of a continuous node's parents, the
-    record that `_add_moments` keeps.
-    """
-    sums = np.zeros(offsets[-1])
-    for index in range(len(rows)):
-        row, means = rows[index], work.means[index]
-        for piece in range(pieces.piece_starts[index], pieces.piece_starts[index + 1]):
-            for case in range(pieces.case_starts[piece], pieces.case_starts[piece + 1]):
-                if weights[case] == 0:
-                    continue
-                used = _solve(net, pieces, piece, case, row, means, work, 0.0)[1]
-                for position in range(pieces.member_starts[piece], pieces.member_starts[piece + 1]):
-                    node = pieces.members[position]
-                    setting = setting_of(net, node, means)
-                    if net.sizes[node]:
-                        cell = setting * net.sizes[node] + int(means[node])
-                        sums[offsets[node] + cell] += weights[case]
-                    else:
-                        width = net.parent_starts[node + 1] - net.continuous_starts[node] + 1
-                        record = sums[offsets[node] + setting * (1 + width + width**2) :]
-                        _add_moments(net, node, row, means, work, used, weights[case], record)
-    return sums
+@helper
+def _numbers(address: int, node: int) -> Array:
+    linear = linear_at(address)
+    width = linear.family_start[node + 1] - linear.continuous_start[node] + 1
+    return floats_from(linear.numbers, linear.number_start[node] + _setting(address, node) * width)
 
 
-@kernel
-def describe_last(
-    net: Packed, pieces: Pieces, rows: Array, work: Workspace, weights: Array
-) -> tuple[Array, Array, Array]:
-    """For each possible case of the last node's piece: its row, that node's setting, its record."""
-    node = len(net.sizes) - 1
-    width = net.parent_starts[node + 1] - net.continuous_starts[node] + 1
-    owning, n_cases = np.zeros(len(rows), np.int64), 0
-    for index in range(len(rows)):
-        for piece in range(pieces.piece_starts[index], pieces.piece_starts[index + 1]):
-            if pieces.members[pieces.member_starts[piece + 1] - 1] == node:
-                owning[index] = piece
-                n_cases += pieces.case_starts[piece + 1] - pieces.case_starts[piece]
-    indices, settings = np.zeros(n_cases, np.int64), np.zeros(n_cases, np.int64)
-    records, done = np.zeros((n_cases, 1 + width + width**2)), 0
-    for index in range(len(rows)):
-        row, means, piece = rows[index], work.means[index], owning[index]
-        for case in range(pieces.case_starts[piece], pieces.case_starts[piece + 1]):
-            if weights[case] > 0:
-                used = _solve(net, pieces, piece, case, row, means, work, 0.0)[1]
-                _add_moments(net, node, row, means, work, used, 1.0, records[done])
-                records[done, 0] = weights[case]
-                indices[done], settings[done] = index, setting_of(net, node, means)
-                done += 1
-    return indices[:done], settings[:done], records[:done]
-
-
-@bare_helper
-def _add_moments(
-    net: Packed,
-    node: int,
-    row: Array,
-    means: Array,
-    work: Workspace,
-    used: int,
-    weight: float,
-    record: Array,
-) -> None:
-    """Add the family's posterior to a record: total weight, means, then products about them."""
-    first = net.continuous_starts[node]
-    width = net.parent_starts[node + 1] - first + 1
-    share = weight / (record[0] + weight)
-    for i in range(width):
-        one = net.parents[first + i] if i < width - 1 else node
-        work.shifts[i] = means[one] - record[1 + i]
-        record[1 + i] += share * work.shifts[i]
-        for j in range(i + 1):
-            other = net.parents[first + j] if j < width - 1 else node
-            covariance = 0.0
-            if math.isnan(row[one]) and math.isnan(row[other]):
-                ours, theirs = work.slots[one], work.slots[other]
-                for k in range(used):
-                    covariance += work.loadings[ours, k] * work.loadings[theirs, k]
-            cell = 1 + width + i * width + j
-            record[cell] += (
-                weight * covariance + record[0] * share * work.shifts[i] * work.shifts[j]
-            )
-            record[1 + width + j * width + i] = record[cell]
-    record[0] += weight
+@helper
+def _predict(address: int, node: int, numbers: Array) -> tuple[float, float, float]:
+    """A node's mean and deviation given its parents, and the size of the terms."""
+    linear, blocks = linear_at(address), blocks_at(address)
+    mean, magnitude, start = numbers[0], abs(numbers[0]), linear.continuous_start[node]
+    n_parents = linear.family_start[node + 1] - 1 - start
+    for place in range(n_parents):
+        term = numbers[1 + place] * blocks.means[linear.family[start + place]]
+        mean, magnitude = mean + term, magnitude + abs(term)
+    noise, blur = numbers[1 + n_parents], blocks.blur[node]
+    return mean, math.hypot(noise, blur) if blur else noise, magnitude

@@ -14,13 +14,14 @@ from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
-from pgm.inference.discrete.exact import Engine
-from pgm.inference.discrete.flat_model import Evidence, FlatModel
+from pgm.inference.discrete.exact import VariableElimination
+from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import NONE, UNSEEN, WAITING, work_at
 from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.pruning import join, release_members, select, spread_from
 from pgm.inference.discrete.variable_elimination import choose_states, collect
 from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.evidence import Evidence
 
 _COUPLINGS = (0.1, 1e-2, 1e-4, 1e-8, 0.0)  # A table's least entry over its greatest.
 _CHEAP_CELLS_PER_VARIABLE = 512
@@ -31,9 +32,9 @@ _CELLS_PER_CALL = 50_000_000
 class Sweeper:
     """Moves chains over the unseen variables in one part of a model. The evidence is possible."""
 
-    def __init__(self, engine: Engine, evidence: Evidence, part: int) -> None:
-        self._engine, self._evidence, self._part = engine, evidence, part
-        with engine.workspace() as space:
+    def __init__(self, solver: VariableElimination, evidence: Evidence, part: int) -> None:
+        self._solver, self._evidence, self._part = solver, evidence, part
+        with solver.workspace() as space:
             space.pose(evidence)
             select(space.address, part)
             work = space.work
@@ -46,18 +47,18 @@ class Sweeper:
         self._room = max((n_cells for _, n_cells in blocks), default=0)
         what = "Gibbs sampling must draw together the variables that zeros tie together, and that"
         require_memory(8 * self._room, what, "Try method='likelihood_weighting'.")
-        shared = engine.model.state_start[-1]
+        shared = solver.model.state_start[-1]
         per_sweep = sum(n_cells - shared + _OVERHEAD_CELLS * len(own) for own, n_cells in blocks)
         self.sweeps_per_call = int(_CELLS_PER_CALL // (per_sweep + 1)) + 1
 
     def start(self, rng: np.random.Generator) -> Array:
         """States for `variables`, drawn uniformly so that chains begin far apart."""
-        return rng.integers(self._engine.model.tables.sizes[self.variables])
+        return rng.integers(self._solver.model.tables.sizes[self.variables])
 
     def advance(self, states: Array, n_sweeps: int, rng: np.random.Generator) -> Array:
         """Move a chain's `states`. Returns them after each sweep, as `codes[variable, sweep]`."""
         codes = np.empty((len(states), n_sweeps), np.int16)
-        with self._engine.workspace() as space:
+        with self._solver.workspace() as space:
             space.pose(self._evidence)
             select(space.address, self._part)
             space.reserve(self._room)

@@ -1,197 +1,203 @@
-"""Sampling given evidence: exactly, by rejection, by likelihood weighting, or by Gibbs."""
+"""Samples and estimates for any network.
 
-import contextlib
-import itertools
-import math
+Only the discrete variables are sampled approximately. The continuous gaps are integrated out while
+those are weighed, so the weights vary as little as they can, and are then drawn exactly.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from pgm.core.errors import PGMError, TooLarge, check_choice
+from pgm.core.errors import PGMError, TooLarge, check_choice, check_count
 from pgm.core.information import safe_log
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
-from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array
-from pgm.inference.discrete.exact import Engine
-from pgm.inference.discrete.flat_model import Evidence, ZeroProbability
-from pgm.inference.discrete.layouts import ANCESTORS
-from pgm.inference.sampling.forward import DRAW, LEAVE, WEIGH, draw_forward
-from pgm.inference.sampling.gibbs import Sweeper
+from pgm.inference.discrete.batch import DRAW, MEAN
+from pgm.inference.discrete.draws import new_seed
+from pgm.inference.discrete.layouts import NONE, UNSEEN
+from pgm.inference.engine import Engine
+from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.gaussian.batch import MixedBatch, draw_values
+from pgm.inference.sampling.states import METHODS, StateSampler, weighted_estimates
 
-METHODS = ("exact", "rejection", "likelihood_weighting", "gibbs")
-N_CHAINS = 32
-
-_LEAST_SWEEPS = 100
-_LEAST_EFFECTIVE_PER_CHAIN = 5  # Below this, Gelman and Rubin's R-hat is over 1.1.
-_BATCH_VALUES = 2**24
-_MOST_REJECTED_VALUES = 2e9
+_SAMPLES, _GIBBS_SAMPLES = 100_000, 20_000
+_MIXED_SAMPLES, _ANNEALED_SAMPLES = 10_000, 2_000
+_ENOUGH_SHARE = 0.04  # of weighted samples that count; below it, annealing pays
+_LEAST_EFFECTIVE = 10  # With fewer, the standard error itself means nothing.
+_ANNEALING_STEPS = 30
+_LEAST_BLUR = 1e-3  # the last share of a finding's spread that is added to its variance
 
 
 @dataclass
 class Sampler:
-    """Draws `codes[variable, row]` from a posterior. Impossible evidence is refused at once."""
+    """Draws from a posterior. `method` None is the one that suits the question."""
 
     engine: Engine
     evidence: Evidence
-    method: str
+    method: str | None
     rng: np.random.Generator
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        self._model = self.engine.model
-        check_choice("method", self.method, METHODS if self._model.directed else ("exact", "gibbs"))
-        self._is_free = self._model.directed and not (
-            self.evidence.likelihoods or self.evidence.states.keys() - self.evidence.cut
-        )
-        # If even this is too large, a sample of positive weight will have to be the proof.
-        with contextlib.suppress(*([] if self.method == "gibbs" else [TooLarge])):
-            if not (self._is_free or self.engine.is_possible(self.evidence)):
-                raise ZeroProbability
+        if self.method is not None:
+            check_choice("method", self.method, METHODS)
+        self._is_informed = self.engine.solver(self.evidence) is not self.engine.discrete
+        if self._is_informed and self.method == "rejection":
+            raise PGMError(
+                "No sample can hit a continuous finding exactly, so rejection would keep none. Use "
+                "method='exact' or 'likelihood_weighting'."
+            )
 
-    def sample(self, n_rows: int) -> tuple[Array, Array]:
-        """The rows, and their weights, which have mean 1."""
-        what = f"A sample of {n_rows} rows"
-        require_memory((len(self._model.sizes) + 8) * n_rows, what, "Draw it in parts.")
-        if self.method == "rejection":
-            return self._until_accepted(n_rows), np.ones(n_rows)
-        if self.method == "gibbs":
-            codes = self._chains(n_rows)
-            spaced = np.linspace(0, codes.shape[1], n_rows, endpoint=False).astype(np.intp)
-            return codes[:, self.rng.permutation(spaced)], np.ones(n_rows)
-        codes, log_weights = self._draw(n_rows)
-        return codes, self._weights(log_weights) if n_rows else log_weights
-
-    def estimate(self, targets: Sequence[int], n_samples: int) -> tuple[Array, Array, Array]:
-        """For each setting of the targets: its probability, standard error and effective size."""
-        shape = [self._model.sizes[target] for target in targets]
-        n_settings = math.prod(shape)
-        require_memory(8 * N_CHAINS * n_settings, "This joint table", "Ask for fewer targets.")
-        if self.method == "gibbs":
-            settings = np.ravel_multi_index(tuple(self._chains(n_samples)[list(targets)]), shape)
-            shares, errors, sizes = _chain_estimates(settings, n_settings)
+    def sample(self, n_rows: int) -> tuple[Array, Array, Array]:
+        """`codes[variable, row]`, `values[continuous variable, row]`, and weights of mean 1."""
+        require_memory(8 * self.engine.n_continuous * n_rows, f"{n_rows} rows", "Draw fewer.")
+        if not self._is_informed or self.method == "exact" or not n_rows:
+            codes, weights = self._states(self.method if n_rows else "exact").sample(n_rows)
+        elif self.method == "gibbs":
+            codes, weights = self._weighted(max(n_rows, _ANNEALED_SAMPLES), _ANNEALING_STEPS)
+            picks = self.rng.choice(len(weights), n_rows, p=_trusted(weights))
+            codes, weights = codes.take(picks, 1), np.ones(n_rows)
         else:
-            require_memory(32 * n_samples, "This number of samples", "Ask for fewer.")
-            settings, log_weights = np.empty(n_samples, np.intp), np.empty(n_samples)
-            for rows in progress(chunks(n_samples, self._batch_rows), "Sampling"):
-                codes, log_weights[rows] = self._draw(rows.stop - rows.start)
-                settings[rows] = np.ravel_multi_index(tuple(codes[list(targets)]), shape)
-            weights = self._weights(log_weights)
-            shares, errors, sizes = _weighted_estimates(settings, weights, n_settings)
-        # A state that no sample had is rare, but is not known to be impossible.
-        return shares, np.maximum(errors, 1 / (sizes + 1)), sizes
+            codes, weights = self._weighted(n_rows, 0)
+            codes[:, weights == 0] = codes[:, [weights.argmax()]]  # Even these rows must be whole.
+            weights *= n_rows
+        return codes, self._continuous(self.evidence, codes)[0], weights
 
-    @property
-    def _batch_rows(self) -> int:
-        return _BATCH_VALUES // (len(self._model.sizes) + 16) + 1
+    def estimate(self, targets: Sequence[int], n_samples: int | None) -> tuple[Array, Array, Array]:
+        """Estimates, their standard errors and their effective sizes.
 
-    def _blank(self, n_rows: int) -> tuple[Array, Array]:
-        """Rows that hold only the evidence, and the actions that would draw the rest."""
-        codes = np.empty((len(self._model.sizes), n_rows), np.int16)
-        actions = np.full(len(codes), DRAW if self._model.directed else LEAVE)
-        for variable, code in self.evidence.states.items():
-            codes[variable], actions[variable] = code, LEAVE
-        for variable in self.evidence.likelihoods.keys() & self.evidence.cut:
-            codes[variable], actions[variable] = self.evidence.likelihoods[variable].argmax(), LEAVE
-        return codes, actions
+        They are of each setting of discrete targets, or of a continuous one's mean and variance.
+        """
+        sizes = self.engine.model.sizes
+        if n_samples is not None:
+            n_samples = check_count("n_samples", n_samples, least=1)
+        if targets[0] < len(sizes) and (not self._is_informed or self.method == "exact"):
+            method = self.method or (
+                "likelihood_weighting" if self.engine.model.directed else "gibbs"
+            )
+            usual = _GIBBS_SAMPLES if method == "gibbs" else _SAMPLES
+            return self._states(method).estimate(targets, n_samples or usual)
+        if self.method in ("exact", "rejection"):
+            codes, weights = self._states(self.method).sample(n_samples or _MIXED_SAMPLES)
+            weights /= len(weights)
+        elif self.method != "gibbs":
+            codes, weights = self._weighted(n_samples or _MIXED_SAMPLES, 0)
+        if self.method == "gibbs" or (
+            self.method is None and 1 / (weights @ weights) < _ENOUGH_SHARE * len(weights)
+        ):
+            codes, weights = self._weighted(n_samples or _ANNEALED_SAMPLES, _ANNEALING_STEPS)
+        counted = np.flatnonzero(_trusted(weights))
+        codes, weights = codes.take(counted, 1), weights[counted]
+        if targets[0] >= len(sizes):
+            return self._moments(targets[0], codes, weights)
+        return weighted_estimates(codes[list(targets)], [sizes[own] for own in targets], weights)
 
-    def _draw(self, n_rows: int) -> tuple[Array, Array]:
-        """Independent rows and their log-weights. A rejected row has weight zero."""
-        codes, actions = self._blank(n_rows)
-        seen = {v: code for v, code in self.evidence.states.items() if v not in self.evidence.cut}
-        if self.method != "exact":
-            actions[list(seen)] = DRAW if self.method == "rejection" else WEIGH
-        elif not self._is_free:
-            actions[self.engine.draw(self.evidence, codes, self.rng)] = LEAVE
-        log_weights = draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
-        if self.method != "exact":
-            for variable, likelihoods in sorted(self.evidence.likelihoods.items()):
-                log_weights += (safe_log(likelihoods) - np.log(likelihoods.max()))[codes[variable]]
-        if self.method == "rejection":
-            accepted = self.rng.random(n_rows) < np.exp(log_weights)
-            for variable, code in seen.items():
-                accepted &= codes[variable] == code
-            log_weights = np.where(accepted, 0.0, -np.inf)
-        return codes, log_weights
+    def _moments(self, target: int, codes: Array, weights: Array) -> tuple[Array, Array, Array]:
+        size = np.full(2, 1 / (weights @ weights))
+        if target in self.evidence.values:
+            return np.array([self.evidence.values[target], 0.0]), np.zeros(2), size
+        batch = self._batch(MEAN, self.evidence, codes, self._known(self.evidence, codes), target)
+        _, means, variances = batch.posteriors.T
+        mean = means[0] + weights @ (means - means[0])
+        squares = variances + (means - mean) ** 2
+        found = np.array([mean, weights @ squares])
+        errors = np.linalg.norm((np.array([means, squares]) - found[:, None]) * weights, axis=1)
+        # The mean's error, squared, is in the variance too: all there is of it in an even mixture.
+        return found, np.hypot(errors, [0, 2 * errors[0] ** 2]), size
 
-    def _weights(self, log_weights: Array) -> Array:
-        if log_weights.max() == -np.inf:
-            raise _too_rare(0, len(log_weights))
-        weights = np.exp(log_weights - log_weights.max())
-        return weights / weights.mean()
-
-    def _until_accepted(self, n_rows: int) -> Array:
-        kept, n_kept, n_tried = [self._blank(0)[0]], 0, 0
-        for _ in progress(itertools.count(), "Sampling"):
-            if n_kept >= n_rows:
-                break
-            n_wanted = (n_rows - n_kept) * (n_tried + 1) / (n_kept + 1)
-            n_values = n_wanted * len(self._model.sizes)
-            if n_tried >= self._batch_rows and n_values > _MOST_REJECTED_VALUES:
-                raise _too_rare(n_kept, n_tried)
-            codes, log_weights = self._draw(min(self._batch_rows, int(1.2 * n_wanted) + 100))
-            kept.append(codes[:, log_weights == 0])
-            n_kept, n_tried = n_kept + kept[-1].shape[1], n_tried + codes.shape[1]
-        return np.concatenate(kept, axis=1)[:, :n_rows]
-
-    def _chains(self, n_samples: int) -> Array:
-        """At least `n_samples` rows, one chain after another. Chains that disagree are an error."""
-        n_sweeps = max(_LEAST_SWEEPS, -(-n_samples // N_CHAINS))
-        n_values = len(self._model.sizes) * n_sweeps * N_CHAINS
-        require_memory(8 * n_values, "This number of samples", "Ask for fewer.")
-        sweeper = Sweeper(self.engine, self.evidence, ANCESTORS)
-        streams = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=N_CHAINS)]
-        states = [sweeper.start(stream) for stream in streams]
-        n_run = n_sweeps + max(_LEAST_SWEEPS, n_sweeps // 4)
-        visited = np.empty((len(sweeper.variables), N_CHAINS, n_run), np.int16)
-
-        def advance(job: tuple[int, slice]) -> None:
-            chain, sweeps = job
-            n_taken = sweeps.stop - sweeps.start
-            visited[:, chain, sweeps] = sweeper.advance(states[chain], n_taken, streams[chain])
-
-        for sweeps in progress(chunks(n_run, sweeper.sweeps_per_call), "Gibbs sweeps"):
-            thread_map(advance, [(chain, sweeps) for chain in range(N_CHAINS)], self.n_jobs)
-        codes, actions = self._blank(N_CHAINS * n_sweeps)
-        for variable, own in zip(sweeper.variables, visited, strict=True):
-            codes[variable], actions[variable] = own[:, -n_sweeps:].ravel(), LEAVE
-            _check_mixing(codes[variable], self._model.sizes[variable])
-        draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
-        return codes
-
-
-def _weighted_estimates(settings: Array, weights: Array, n: int) -> tuple[Array, Array, Array]:
-    """The ratio estimate with its delta-method error, and Kish's effective size."""
-    weights = weights / weights.sum()
-    shares, squares = np.bincount(settings, weights, n), np.bincount(settings, weights**2, n)
-    variances = squares * (1 - shares) ** 2 + (squares.sum() - squares) * shares**2
-    return shares, np.sqrt(variances), np.full(n, 1 / squares.sum())
-
-
-def _chain_estimates(settings: Array, n: int) -> tuple[Array, Array, Array]:
-    """The chains are independent, so their scatter gives the error whatever happens in each."""
-    chains = settings.reshape(N_CHAINS, -1)
-    means = np.array([np.bincount(chain, minlength=n) for chain in chains]) / chains.shape[1]
-    shares, variances = means.mean(axis=0), means.var(axis=0, ddof=1) / N_CHAINS
-    independent = shares * (1 - shares)
-    variances = np.maximum(variances, independent / settings.size)
-    sizes = np.divide(
-        independent, variances, np.full(n, float(settings.size)), where=independent > 0
-    )
-    return shares, np.sqrt(variances), np.where(independent > 0, sizes, sizes.min())
-
-
-def _check_mixing(codes: Array, n_states: int) -> None:
-    if _chain_estimates(codes, n_states)[2].min() < _LEAST_EFFECTIVE_PER_CHAIN * N_CHAINS:
-        raise PGMError(
-            "The Gibbs chains disagree: they stay near where they started, so their average cannot "
-            "be trusted. Ask for more samples, or use another method."
+    def _states(self, method: Any) -> StateSampler:
+        exact = self.engine.solver(self.evidence)
+        return StateSampler(
+            self.engine.discrete, self.evidence, method, self.rng, self.n_jobs, exact
         )
 
+    def _weighted(self, n_rows: int, n_steps: int) -> tuple[Array, Array]:
+        """Independent rows of states, and their weights, which sum to 1.
 
-def _too_rare(n_kept: int, n_tried: int) -> PGMError:
-    return PGMError(
-        f"Only {n_kept} of {n_tried} samples fit the evidence, which is too rare for this method. "
-        "Use method='exact' or 'gibbs'."
-    )
+        The continuous findings start blurred and come into focus over `n_steps` Gibbs sweeps
+        (annealed importance sampling; Neal 2001). The weights stay right even if the sweeps do not
+        mix. With no steps, this is likelihood weighting.
+        """
+        start = replace(self, evidence=replace(self.evidence, values={}))
+        try:
+            codes, weights = start._states("exact").sample(n_rows)
+        except TooLarge:  # Even the discrete part is too large, so a sweep would be too.
+            (codes, weights), n_steps = start._states("likelihood_weighting").sample(n_rows), 0
+        logs = safe_log(weights)
+        for stage in progress(self._stages(codes, n_steps), "Annealing"):
+            values, arriving = self._continuous(stage, codes)
+            values[self._barren()] = np.nan  # They would only hold the states in place.
+            moved = np.full_like(codes, UNSEEN)
+            moved[list(stage.states)] = codes[list(stage.states)]
+            is_moved = self._batch(DRAW, stage, moved, values).log_totals > -np.inf
+            codes = np.where(is_moved, moved, codes)
+            logs += arriving - np.where(is_moved, self._continuous(stage, codes)[1], 0.0)
+        logs += self._continuous(self.evidence, codes)[1]
+        if logs.max() == -np.inf:
+            if not self.engine.is_possible(self.evidence):
+                raise ZeroProbability
+            raise PGMError("No sample agrees with the findings. Raise n_samples, or use bn.query.")
+        weights = np.exp(logs - logs.max())
+        return codes, weights / weights.sum()
+
+    def _stages(self, codes: Array, n_steps: int) -> list[Evidence]:
+        """The evidence with extra noise on the continuous findings: much at first, then less."""
+        if not (n_steps and self._is_informed):
+            return []
+        known, fixed = self.evidence.values, self.evidence.fixed
+        typical = self._continuous(
+            Evidence(values={v: known[v] for v in fixed}, fixed=fixed), codes
+        )[0]
+        spreads = {
+            v: ((typical[v - len(codes)] - known[v]) ** 2).mean() for v in known.keys() - fixed
+        }
+        return [
+            replace(self.evidence, blur={v: (blur * own) ** 0.5 for v, own in spreads.items()})
+            for blur in np.geomspace(len(spreads), _LEAST_BLUR, n_steps)
+        ]
+
+    def _barren(self) -> Array:
+        """Which continuous gaps no finding depends on."""
+        space: Any
+        with self.engine.mixed.workspace() as space:
+            space.pose(self.evidence)
+            barren = (space.blocks.leaders == NONE) & np.isnan(space.blocks.row)
+            return barren[len(self.engine.model.sizes) : -1]
+
+    def _known(self, evidence: Evidence, codes: Array) -> Array:
+        values = np.full((self.engine.n_continuous, codes.shape[1]), np.nan)
+        for variable, value in evidence.values.items():
+            values[variable - len(codes)] = value
+        return values
+
+    def _continuous(self, evidence: Evidence, codes: Array) -> tuple[Array, Any]:
+        """Continuous draws given these states, and the findings' log-likelihood."""
+        values = self._known(evidence, codes)
+        if not len(values):
+            return values, 0.0
+        return values, draw_values(
+            self.engine.mixed, evidence, codes, values, self.rng, self.n_jobs
+        )
+
+    def _batch(
+        self, task: int, evidence: Evidence, codes: Array, values: Array, *targets: int
+    ) -> MixedBatch:
+        options: dict[str, Any] = {
+            "seed": new_seed(self.rng),
+            "evidence": evidence,
+            "values": values,
+        }
+        return MixedBatch(self.engine.mixed, task, codes, targets, **options).run(self.n_jobs)
+
+
+def _trusted(weights: Array) -> Array:
+    effective = 1 / (weights @ weights)
+    if effective < min(_LEAST_EFFECTIVE, len(weights) / 2):
+        raise PGMError(
+            f"Only {effective:.1f} of {len(weights)} samples count, too few to trust. Ask for "
+            "more, with method='gibbs'."
+        )
+    return weights

@@ -1,26 +1,41 @@
 """Fitting the CPDs of a given graph to a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import networkx as nx
 
-from pgm.core.labels import sort_key
+from pgm.core.errors import PGMError, check_count, unknown
+from pgm.core.labels import check_states, sort_key
+from pgm.core.options import documented
 from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
-from pgm.data.prepare import TableOptions
-from pgm.data.table import Table
+from pgm.data.prepare import TABLE, TableOptions
+from pgm.data.schema import schema_of
+from pgm.factors.conditional import Conditional
+from pgm.factors.dirichlet import check_prior
 from pgm.graphs.dags import as_dag
-from pgm.learning.parameters.em import EMOptions, fit_by_em
-from pgm.learning.parameters.families import families_of, fit_notes, survey
-from pgm.learning.parameters.priors import check_prior
-from pgm.learning.parameters.rows import HIDDEN, Rows, hidden_columns, read_rows, with_hidden
-from pgm.learning.structure import Structure
+from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
+from pgm.learning.parameters.partitions import Partitions, prepared
+from pgm.learning.parameters.statistics import observed
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.report import Provenance
 
+FIT = {
+    "graph": "A DiGraph, a `Structure`, a network, or a list of edges, which gives every other "
+    "column a node of its own.",
+    "method": 'The estimate: "bayes" (the posterior mean), "map" (its mode) or "mle".',
+    "prior": 'The Dirichlet concentration: a number, an array, "laplace", "jeffreys", "bdeu", '
+    '("bdeu", sample_size), or a dict of these by variable. None draws each table toward its '
+    "child's overall shares.",
+    "n_init": "The number of EM's starts. None is 1, or 8 with a hidden variable.",
+    "max_iter": "The most steps that EM takes.",
+    "tol": "EM stops when a step gains less than this per row.",
+}
 
+
+@documented(TABLE, FIT)
 def fit(
     graph: Any,
     data: Any,
@@ -35,79 +50,76 @@ def fit(
     n_jobs: int | None = None,
     **options: Unpack[TableOptions],
 ) -> BayesianNetwork:
-    """The network with this graph whose parameters fit the rows.
+    """The network with this graph whose parameters fit the rows, by EM if they have gaps.
 
-    `graph` is a DiGraph, a `Structure`, a network, or a list of edges, which gives every other
-    column a node of its own. `data` is a DataFrame, a path or a Dask DataFrame, read as `options`
-    (`kind`, `bins`, `types`, `missing`, `weights`) say.
+    A structure or a network reads the rows as its own were read, and new labels become new states.
+    The rows may also be a Dask DataFrame.
 
-    `method` is "bayes" (the posterior mean), "map" (its mode) or "mle". `prior` is the Dirichlet
-    concentration: a number, an array, "laplace", "jeffreys", "bdeu", ("bdeu", sample_size), or a
-    dict of these by variable. By default each table is drawn toward its child's overall shares.
-
-    Rows with gaps, and `hidden` variables (a dict from names to numbers of states), are fitted by
-    EM. It takes the best of `n_init` starts (8 with a hidden variable), and stops after `max_iter`
-    steps or when one gains less than `tol` per row.
+    Parameters
+    ----------
+    hidden
+        Variables that no row has: a dict from their names to their states, or to a number of them.
 
     >>> rows = {"Rain": ["no", "no", "yes", "yes"], "Wet": ["no", "yes", "yes", "yes"]}
     >>> fit([("Rain", "Wet")], rows, "mle").cpds["Wet"].values.tolist()
     [[0.5, 0.5], [0.0, 1.0]]
     """
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
-    dag = as_dag(graph)
-    if hidden is None:
-        decided = _decided_columns(graph)
-        hidden = {column.name: column.states for column in decided if column.reason == HIDDEN}
-    rows = rows_for(graph, data, hidden, options)
-    table = rows.table
-    columns = dict(zip(table.names, table.columns, strict=True))
-    check_prior(method, prior, [name for name in columns if columns[name].is_discrete])
-    parents = {name: _parents(graph, dag, name) for name in columns}
-    families = families_of(parents, columns)
-    found = survey(families, rows)
-    traces, notes = {}, list(table.notes)
+    dag, rows = as_dag(graph), rows_for(graph, data, hidden, options)
+    states = {column.name: column.states for column in rows.table.columns}
+    check_prior(method, prior, [name for name in states if states[name]])
+    cpds = []
+    for name in states:
+        # A graph's order of parents is an accident, but a network's is not.
+        old = graph.cpds[name] if isinstance(graph, BayesianNetwork) else None
+        parents = old.parents if old else sorted(dag.pred.get(name, ()), key=sort_key)
+        cpds.append((old and old.for_refit(states)) or blank_cpd(name, parents, states))
+    found = observed(cpds, rows)
+    traces, notes = {}, list(rows.table.notes)
     if found.has_gaps:
-        cpds, traces["em"], remark = fit_by_em(families, rows, found, method, prior, steering)
+        cpds, traces["em"], remark = fit_by_em(cpds, rows, found, method, prior, steering)
         notes += remark
     else:
-        pairs = zip(families, found.complete, strict=True)
-        cpds = [family.estimate(statistics, method, prior) for family, statistics in pairs]
+        cpds = [
+            cpd.fitted(own, method, prior) for cpd, own in zip(cpds, found.complete, strict=True)
+        ]
     provenance = Provenance(found.n_rows, notes=(*notes, *fit_notes(cpds)), traces=traces)
-    return BayesianNetwork(cpds, columns=(*table.columns, *table.left_out), provenance=provenance)
+    return BayesianNetwork(cpds, columns=rows.table.schema, provenance=provenance)
 
 
-def rows_for(graph: Any, data: Any, hidden: Mapping[Name, Any], options: TableOptions) -> Rows:
+def fit_notes(cpds: Iterable[Conditional]) -> list[str]:
+    """What the user should know about estimates that the rows could not settle."""
+    return list(dict.fromkeys(note for cpd in cpds for note in cpd.fit_notes()))
+
+
+def rows_for(
+    graph: Any, data: Any, hidden: Mapping[Name, Any] | None, options: TableOptions
+) -> Partitions:
     """The rows, read as those behind `graph` were. Only a list of edges keeps other columns."""
-    dag = as_dag(graph)
-    unseen = hidden_columns(hidden, dag)
-    decided = [column for column in _decided_columns(graph) if column.name not in hidden]
-    rows = read_rows(data, options, decided)
-    table = with_hidden(rows.table, unseen)
+    dag, schema = as_dag(graph), schema_of(graph)
+    unseen = schema.hidden if schema and hidden is None else _hidden_columns(hidden or {}, dag)
+    rows = prepared(data, schema and schema.without([own.name for own in unseen]), options)
+    table = rows.table.with_hidden(unseen) if unseen else rows.table
     for name in dag:
         table.position(name)
-    if len(dag) and (isinstance(graph, nx.Graph) or hasattr(graph, "graph")):
-        table = _only(table, dag)
+    others = [name for name in table.names if name not in dag]
+    if others and len(dag) and (isinstance(graph, nx.Graph) or hasattr(graph, "graph")):
+        left_out = (Column(name, "left out", reason="It is not in the graph.") for name in others)
+        kept = table.select(name for name in table.names if name in dag)
+        table = replace(kept, left_out=(*table.left_out, *left_out))
     return replace(rows, table=table)
 
 
-def _decided_columns(graph: Any) -> list[Column]:
-    """How the table behind a `Structure` or a network was read."""
-    if isinstance(graph, BayesianNetwork):
-        return list(graph.columns.values())
-    return list(graph.columns) if isinstance(graph, Structure) else []
-
-
-def _parents(graph: Any, dag: nx.DiGraph, name: Name) -> Sequence[Name]:
-    """In a network's own order, and otherwise by name: a graph's order is an accident."""
-    if isinstance(graph, BayesianNetwork):
-        return graph.cpds[name].parents
-    return sorted(dag.pred.get(name, ()), key=sort_key)
-
-
-def _only(table: Table, graph: nx.Graph) -> Table:
-    others = [name for name in table.names if name not in graph]
-    if not others:
-        return table
-    left_out = (Column(name, "left out", reason="It is not in the graph.") for name in others)
-    kept = table.select(name for name in table.names if name in graph)
-    return replace(kept, left_out=(*table.left_out, *left_out))
+def _hidden_columns(hidden: Any, graph: nx.DiGraph) -> list[Column]:
+    if not hasattr(hidden, "items"):
+        raise PGMError(f"hidden must be a dict from names to numbers of states, not {hidden!r}.")
+    columns, reason = [], "Hidden: no row has a value for it."
+    for name, states in hidden.items():
+        if name not in graph:
+            raise unknown("variable", name, list(graph), "in hidden: it is not in the graph")
+        if not isinstance(states, list | tuple):
+            states = range(check_count(f"The number of states of {name!r}", states, least=1))
+        columns.append(
+            Column(name, "states", check_states(name, states), (), reason, role="hidden")
+        )
+    return columns

@@ -12,20 +12,24 @@ from pgm.core.em import run_em
 from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.labels import as_names, sort_key
 from pgm.core.memory import require_memory
+from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.counting.counter import count
-from pgm.data.prepare import TableOptions, prepare
+from pgm.data.prepare import TABLE, TableOptions, prepare
+from pgm.data.schema import schema_of
 from pgm.data.table import Table
 from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.expectation import expected_statistics
 from pgm.models.markov import MarkovNetwork
 
 Scope = tuple[int, ...]  # positions in the table, in rising order
 
 
+@documented(TABLE)
 def fit_markov(
     cliques: Any,
     data: Any,
@@ -38,10 +42,20 @@ def fit_markov(
 ) -> MarkovNetwork:
     """The Markov network with a table for each clique, whose marginals there match the rows'.
 
-    `cliques` is a list of lists of names, an undirected graph (for its maximal cliques) or a
-    Markov network. `prior` is a number of imaginary rows, spread evenly. By default there is none,
-    which gives maximum likelihood, unless that would make some setting impossible: then there is
-    one. Sweeps stop when no marginal is off by more than `tol`. Rows with gaps are fitted by EM.
+    Rows with gaps are fitted by EM.
+
+    Parameters
+    ----------
+    cliques
+        A list of lists of names, an undirected graph (for its maximal cliques), or a Markov
+        network, which reads the rows as its own were read.
+    prior
+        A number of imaginary rows, spread evenly. None gives maximum likelihood, unless that would
+        make some setting impossible: then there is one.
+    max_iter
+        The most sweeps over the cliques.
+    tol
+        Sweeps stop when no marginal is off by more than this.
 
     >>> rows = {"A": ["n", "n", "y", "y", "y"], "B": ["n", "y", "n", "y", "y"]}
     >>> fit_markov([["A", "B"]], rows).query("B").round(6).tolist()
@@ -51,7 +65,7 @@ def fit_markov(
     if prior is not None and not (isinstance(prior, int | float) and 0 <= prior < math.inf):
         raise PGMError(f"prior must be a number of imaginary rows, at least 0, not {prior!r}.")
     named = _named_cliques(cliques)
-    table = prepare(data, **options)
+    table = prepare(data, schema_of(cliques), **options)
     table = table.select(sorted({name for clique in named for name in clique}, key=sort_key))
     if continuous := [column.name for column in table.columns if not column.is_discrete]:
         raise PGMError(f"A Markov network is discrete, but {listing(continuous)} is not. Bin it.")
@@ -73,8 +87,7 @@ def fit_markov(
         axes = [scope.index(table.position(name)) for name in clique]
         states = {name: table.columns[table.position(name)].states for name in clique}
         factors.append(Factor(states, values.transpose(axes)))
-    used = {name for clique in named for name in clique}
-    return MarkovNetwork(factors, columns=[own for own in table.columns if own.name in used])
+    return MarkovNetwork(factors, columns=table.schema)
 
 
 class _Tree:
@@ -162,11 +175,10 @@ def _fit(
     if not table.has_gaps:
         targets = shares(counts)
         return any(tree.sweep(targets) <= tol for _ in progress(range(max_iter), "Fitting"))
-    from pgm.models.completing import expected_counts
 
     def expect(tree: _Tree) -> tuple[list[Array], float]:
         bn, families = tree.network()
-        expected, objective = expected_counts(bn, table, n_jobs)
+        expected, objective = expected_statistics(bn, table, n_jobs)
         if imaginary:
             objective += imaginary * sum(np.log(cpd.values).mean() for cpd in bn.cpds.values())
         counts = []

@@ -14,7 +14,7 @@ from pgm.learning.knowledge import parents_by_name
 from pgm.learning.parameters.fit import fit
 from pgm.learning.scores.scorer import Score, Scorer
 from pgm.models.bayesian import BayesianNetwork
-from pgm.models.completing import complete
+from pgm.models.expectation import complete
 
 _DRAWN_ROWS = 20_000
 _MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
@@ -41,7 +41,7 @@ def observed_score(
 ) -> float:
     """The score of the network's graph, at the network's parameters."""
     charge = Scorer(filled, Score("loglik")).total(edges) - Scorer(filled, score).total(edges)
-    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    weights = table.row_weights
     counted = table.take(weights > 0)
     return float(np.asarray(network.score_samples(counted)) @ weights[weights > 0]) - charge
 
@@ -50,7 +50,7 @@ def completions(
     network: BayesianNetwork, table: Table, rng: np.random.Generator, n_jobs: int | None
 ) -> Table:
     """The table with each row that has gaps replaced by several draws, which share its weight."""
-    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    weights = table.row_weights
     is_partial = np.logical_or.reduce([table.gaps(place) for place in range(len(table.names))])
     partial = np.flatnonzero(is_partial & (weights > 0))
     n_draws = 1

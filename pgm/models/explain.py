@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.core.progress import progress
-from pgm.models.compiled import Finding, by_kind
+from pgm.models.findings import Finding, by_kind
 
 
 def rank_findings(ask: Callable[..., Any], findings: Sequence[Finding]) -> pd.DataFrame:

@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 import pgm
-from tests.inference.hybrid import twins
-from tests.inference.hybrid.findings import as_plain_evidence, random_case
+from tests.inference.mixed import twins
+from tests.inference.mixed.findings import as_plain_evidence, random_case
 
 
 @pytest.mark.parametrize("seed", range(10))

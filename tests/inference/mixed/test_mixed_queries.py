@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 import pgm
-from tests.inference.hybrid import twins
+from tests.inference.mixed import twins
 
 
 def case(seed):

@@ -4,8 +4,8 @@ from pytest import approx
 from scipy import stats
 
 import pgm
-from tests.inference.hybrid import twins
-from tests.inference.hybrid.findings import as_plain_evidence, random_case
+from tests.inference.mixed import twins
+from tests.inference.mixed.findings import as_plain_evidence, random_case
 
 
 def switch():
@@ -58,7 +58,8 @@ def test_estimates_lie_within_their_standard_errors(method, n_samples):
             scores[found.columns[0]] += list(errors / (found["standard_error"] + 1e-9))
     for own in scores.values():
         assert max(own) < 4.5
-        assert np.mean(own) > 0.3  # or else the errors are overstated
+        inexact = [score for score in own if score > 1e-4]
+        assert np.mean(inexact) > 0.4  # or else the errors are overstated
 
 
 def test_likelihood_weighting_weighs_by_the_density_of_a_measurement():

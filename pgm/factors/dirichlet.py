@@ -1,17 +1,16 @@
-"""Dirichlet priors on tables, and the probabilities that counts and a prior give."""
+"""Dirichlet priors on tables, and the counts that a fitted table rests on."""
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, unknown
-from pgm.core.information import safe_log
 from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array, Name
-from pgm.factors.tabular import TableFit
 
 # The posterior mean under the default prior. That prior follows the counts, so it has its own
 # name in a `TableFit`: `update` must work it out again, where it keeps any other.
@@ -20,6 +19,50 @@ EMPIRICAL = "empirical"
 _NAMED = {"laplace": 1.0, "jeffreys": 0.5}
 _STRENGTHS = 2.0 ** np.arange(-4, 7)
 _STRENGTH_LOG_PRIOR = -0.5 * (np.log(_STRENGTHS / 2) / 1.5) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class TableFit:
+    """What a fitted table rests on. The arrays have the table's shape."""
+
+    counts: Array
+    prior: Array  # Dirichlet concentrations
+    method: str  # "mle", "map", "bayes" or `EMPIRICAL`
+    # After EM, the part of `counts` from rows with no gap here. Expected counts overstate what is
+    # known, so intervals use this.
+    complete: Array | None = None
+
+    @property
+    def statistics(self) -> Array:
+        return self.counts
+
+    @property
+    def pseudo_counts(self) -> Array:
+        """What the estimate adds to the counts."""
+        return self.prior - 1 if self.method == "map" else self.prior
+
+    @property
+    def support(self) -> Array:
+        """The rows behind each parent setting. Those that EM filled in are no evidence."""
+        return np.asarray((self.counts if self.complete is None else self.complete).sum(axis=-1))
+
+    def with_counts(self, counts: Array, complete: Array | None) -> "TableFit":
+        """Other counts, under the same rule for the prior."""
+        sure = counts if complete is None else complete
+        prior = empirical_prior(sure) if self.method == EMPIRICAL else self.prior
+        return replace(self, counts=counts, prior=prior, complete=complete)
+
+    def summed_over(self, axes: tuple[int, ...]) -> "TableFit":
+        """The fit of a table without some of the parents."""
+        prior = self.pseudo_counts.sum(axis=axes) + (self.method == "map")
+        complete = None if self.complete is None else self.complete.sum(axis=axes)
+        return TableFit(self.counts.sum(axis=axes), prior, self.method, complete)
+
+    def concentrations(self, vague: float) -> Array:
+        """Those of the posterior. `vague` stands in for the prior of maximum likelihood."""
+        totals = self.counts.sum(axis=-1)
+        counts = self.counts * (self.support / np.where(totals, totals, 1))[..., None]
+        return counts + (vague if self.method == "mle" else self.prior)
 
 
 def check_prior(method: str, prior: Any, tables: Collection[Name]) -> None:
@@ -32,9 +75,10 @@ def check_prior(method: str, prior: Any, tables: Collection[Name]) -> None:
             raise unknown("discrete variable", name, tables, "in prior")
 
 
-def with_prior(name: Name, counts: Array, method: str, prior: Any) -> TableFit:
+def with_prior(name: Name, counts: Array, method: str, prior: Any, usual: Any = None) -> TableFit:
     """The counts, with the concentrations that `prior` gives the table of `name`."""
     given = prior.get(name) if isinstance(prior, Mapping) else prior
+    given = usual if given is None else given
     if given is None:
         if method == "bayes":
             return TableFit(counts, empirical_prior(counts), EMPIRICAL)
@@ -86,35 +130,14 @@ def _log_evidence(rows: Array, shares: Array, strengths: Array) -> Array:
     return evidence
 
 
-def probabilities(fit: TableFit) -> Array:
-    """The estimate. A parent setting with neither rows nor a prior is uniform."""
-    weights = fit.counts + _pseudo_counts(fit)
-    totals = weights.sum(axis=-1, keepdims=True)
-    uniform = np.full(weights.shape, 1 / weights.shape[-1])
-    return np.divide(weights, totals, out=uniform, where=totals > 0)
-
-
-def log_prior(fit: TableFit, values: Array) -> float:
-    """The term which, added to the log-likelihood, makes `probabilities` the maximum."""
-    pseudo_counts = _pseudo_counts(fit)
-    counted = pseudo_counts > 0
-    return float(pseudo_counts[counted] @ safe_log(values[counted]))
-
-
-def _pseudo_counts(fit: TableFit) -> Array:
-    return fit.prior - 1 if fit.method == "map" else fit.prior
-
-
 def _concentrations(name: Name, given: Any, shape: tuple[int, ...]) -> Array:
     size = int(np.prod(shape))
     match given:
-        case "bdeu":
-            return np.full(shape, 1 / size)
         case ("bdeu", Real() as sample_size):
             return np.full(shape, float(sample_size) / size)
         case str():
             check_choice("prior", given, [*_NAMED, "bdeu"])
-            return np.full(shape, _NAMED[given])
+            return np.full(shape, _NAMED.get(given, 1 / size))
     try:
         array = np.array(given, dtype=np.float64)
     except (TypeError, ValueError):

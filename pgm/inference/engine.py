@@ -1,0 +1,116 @@
+"""The one engine behind every network. Variables and states are numbers here."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgm.core.types import Array
+from pgm.inference.discrete.exact import Step, VariableElimination, joint_steps, joint_table
+from pgm.inference.discrete.flat_model import FlatModel
+from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
+from pgm.inference.gaussian.model import LinearModel
+from pgm.inference.gaussian.workspace import MixedWorkspace
+
+
+class Components(NamedTuple):
+    """A posterior of continuous variables, as weighted Gaussians."""
+
+    settings: Array  # for each, its setting of the variables that the answer is split by
+    weights: Array
+    means: Array
+    covariances: Array
+
+
+class Engine:
+    """Exact answers about one network, from any number of threads.
+
+    The continuous variables are numbered after the discrete ones. A question goes to the discrete
+    tables alone unless a continuous finding or target bears on it. Evidence that cannot occur
+    raises `ZeroProbability`. `pgm.inference.rows` and `pgm.inference.sampling` take an engine.
+    """
+
+    def __init__(self, model: FlatModel, linear: LinearModel | None = None) -> None:
+        self.model, self.linear = model, linear
+        self.n_continuous = len(linear.families) if linear else 0
+        self.informative = linear.informative if linear else frozenset()
+        self.has_atoms = bool(linear and linear.has_atoms)
+        self.discrete = VariableElimination(model, functools.partial(Workspace, model))
+
+    @functools.cached_property
+    def mixed(self) -> VariableElimination:
+        """The same elimination, with a factor for each block of continuous variables."""
+        assert self.linear is not None
+        return VariableElimination(self.linear.flat, functools.partial(MixedWorkspace, self.linear))
+
+    def solver(self, evidence: Evidence) -> VariableElimination:
+        """What answers questions about discrete variables, given this evidence."""
+        if evidence.values and self.informative.intersection(evidence.values) - {*evidence.fixed}:
+            return self.mixed
+        return self.discrete
+
+    def is_possible(self, evidence: Evidence) -> bool:
+        """Whether the evidence has a positive probability or density."""
+        return (self.solver(evidence) if self.has_atoms else self.discrete).is_possible(evidence)
+
+    def log_total(self, evidence: Evidence) -> float:
+        """The log of the factors' product, summed or integrated over what the evidence allows."""
+        try:
+            total = (self.mixed if evidence.values else self.discrete).log_total(evidence)
+        except ZeroProbability:
+            return -math.inf
+        if not (evidence.values and self.has_atoms):
+            return total
+        return float(without_atoms(total, self.mixed.log_total(replace(evidence, atom=2 * ATOM))))
+
+    def components(
+        self, evidence: Evidence, wanted: Sequence[int], by: Sequence[int]
+    ) -> Components:
+        """The joint posterior of continuous variables, for each setting of the discrete `by`."""
+        space: Any
+        with self.mixed.workspace() as space:
+            scope, kept = _pose_wanted(space, evidence, wanted, by)
+            weights = joint_table(space, kept, len(by) if len(kept) > len(by) else 0)
+            found = space.describe(wanted)
+        if len(kept) < 2 and not by:
+            return Components(np.zeros(len(weights), int), weights, found.means, found.scatters)
+        sizes, cells = self.model.sizes, np.flatnonzero(weights)
+        codes = dict(zip(kept, np.unravel_index(cells, [sizes[own] for own in kept]), strict=True))
+        cases = np.zeros_like(cells)
+        for variable in reversed(scope):
+            cases = cases * sizes[variable] + codes[variable]
+        settings = cells % math.prod(sizes[own] for own in by)
+        return Components(settings, weights[cells], found.means[cases], found.scatters[cases])
+
+    def steps(
+        self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]
+    ) -> tuple[list[Step], int]:
+        """The steps that the posterior of the targets would take, and the bytes that they need."""
+        is_discrete = targets[0] < len(self.model.sizes)
+        with (self.solver(evidence) if is_discrete else self.mixed).workspace() as space:
+            if not is_discrete:
+                return joint_steps(space, _pose_wanted(space, evidence, targets, by)[1])
+            space.pose(evidence)
+            return joint_steps(space, [*targets, *by])
+
+
+def without_atoms(once: Any, twice: Any) -> Any:
+    """Log-likelihoods in which a value that the others determine exactly counts as certain.
+
+    Doubling what each point mass counts for shows how many there are.
+    """
+    with np.errstate(invalid="ignore"):
+        return once - ATOM * np.nan_to_num(np.round((twice - once) / ATOM))
+
+
+def _pose_wanted(
+    space: Any, evidence: Evidence, wanted: Sequence[int], by: Sequence[int]
+) -> tuple[list[int], list[int]]:
+    """The scope of the wanted variables' block, and the discrete variables to be kept."""
+    space.pose(evidence, wanted)
+    scope = space.block_of(wanted)[1]
+    return scope, [*(variable for variable in scope if variable not in by), *by]

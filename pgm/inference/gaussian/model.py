@@ -1,0 +1,94 @@
+"""The continuous part of a network as flat arrays."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pgm.core.regression import Moments
+from pgm.core.types import Array
+from pgm.inference.discrete.flat_model import FlatModel, starts_of
+from pgm.inference.gaussian.layouts import Linear
+
+
+class LinearModel:
+    """Regressions on top of a discrete model. It never changes, so threads can share it.
+
+    Each has a family (discrete parents, continuous ones, itself), and a row of parameters for each
+    setting of the discrete parents: the intercept, the slopes and the variance.
+    """
+
+    def __init__(
+        self, discrete: FlatModel, families: Sequence[Sequence[int]], parameters: Sequence[Array]
+    ) -> None:
+        self.first = first = len(discrete.sizes)
+        self.families = families
+        self.switches = [[parent for parent in own if parent < first] for own in families]
+        self.shapes = [tuple(discrete.sizes[parent] for parent in own) for own in self.switches]
+        self.has_atoms = any(not own[:, -1].all() for own in parameters)
+        self.informative = self._informative(parameters)
+        self._widths = [own.shape[1] - 1 for own in parameters]
+        sizes = (len(own) * record_size(own.shape[1] - 1) for own in parameters)
+        family_start = starts_of([0] * first + [len(own) for own in families])
+        self.linear = Linear(
+            first=np.array([first], np.int64),
+            end=np.array([first + len(families)], np.int64),
+            family_start=family_start,
+            continuous_start=family_start[1:] - np.array([0] * first + self._widths, np.int64),
+            family=np.concatenate(families).astype(np.int64),
+            number_start=starts_of([0] * first + [own.size for own in parameters]),
+            numbers=np.concatenate(
+                [np.c_[p[:, :-1], np.sqrt(p[:, -1])].ravel() for p in parameters]
+            ),
+            record_start=starts_of([*[0] * first, *sizes]),
+        )
+        self._discrete = discrete
+
+    @cached_property
+    def flat(self) -> FlatModel:
+        """The discrete model, with each continuous variable as one of a single state, always seen.
+
+        Its table is the factor of the block that it leads, and is written anew for each row.
+        """
+        scopes = [[*own, self.first + place] for place, own in enumerate(self.switches)]
+        arrays = [*self._discrete.arrays, *(np.ones((1,) * len(own)) for own in scopes)]
+        sizes = [*self._discrete.sizes, *[1] * len(scopes)]
+        return FlatModel(sizes, [*self._discrete.scopes, *scopes], arrays, directed=True)
+
+    def statistics(self, records: Array) -> list[Moments]:
+        """Each family's moments, from the records that `conditioning.add_expected` keeps."""
+        parts = np.split(records, self.linear.record_start[self.first + 1 : -1])
+        return [
+            as_moments(own.reshape(*shape, -1), width)
+            for own, shape, width in zip(parts, self.shapes, self._widths, strict=True)
+        ]
+
+    def _informative(self, parameters: Sequence[Array]) -> frozenset[int]:
+        """The variables whose values can say something about a discrete one, or be impossible."""
+        linked: list[list[int]] = [[] for _ in self.families]
+        for *parents, child in self.families:
+            for parent in (own for own in parents if own >= self.first):
+                linked[parent - self.first].append(child)
+                linked[child - self.first].append(parent)
+        waiting = [
+            family[-1]
+            for family, own, rows in zip(self.families, self.switches, parameters, strict=True)
+            if own or not rows[:, -1].all()
+        ]
+        found: set[int] = set()
+        while waiting:
+            if (variable := waiting.pop()) not in found:
+                found.add(variable)
+                waiting += linked[variable - self.first]
+        return frozenset(found)
+
+
+def record_size(width: int) -> int:
+    """The length of a record of this many variables: a weight, the means, and the products."""
+    return 1 + width + width**2
+
+
+def as_moments(records: Array, width: int) -> Moments:
+    """The records along the last axis."""
+    products = records[..., 1 + width :].reshape(*records.shape[:-1], width, width)
+    return Moments(records[..., 0], records[..., 1 : 1 + width], products)

@@ -1,0 +1,117 @@
+"""The memory in which one thread works out a question that has continuous variables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm.core.errors import TooLarge
+from pgm.core.jit.pointers import Floats, addresses
+from pgm.core.memory import require_memory
+from pgm.core.regression import Moments
+from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, NONE, Tables
+from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.gaussian import conditioning
+from pgm.inference.gaussian.blocks import cost_of_taken, split
+from pgm.inference.gaussian.layouts import Blocks
+from pgm.inference.gaussian.model import LinearModel, as_moments, record_size
+
+_MOST_CASES = 2**22
+_MOST_STEPS = 2**33  # multiplications
+_BYTES_PER_CASE = 96
+_REMEDY = "Use bn.estimate, which samples and gives standard errors, or give more findings."
+
+
+class MixedWorkspace(Workspace):
+    """A `Workspace` with its own copy of the tables, to which it adds the factors of the blocks."""
+
+    def __init__(self, linear: LinearModel, idle: list[Workspace]) -> None:
+        super().__init__(linear.flat, idle, Tables._make(map(np.copy, linear.flat.tables)))
+        self.linear, self.n_entries = linear, self.tables.value_start.item(linear.first)
+        self.blocks = Blocks._make(
+            np.zeros(len(self.model.sizes) + 1, float if hint == Floats else np.int64)
+            for hint in Blocks.__annotations__.values()
+        )
+        self.blocks.discrete[0] = self.address
+        self._block_addresses = addresses(linear.linear, self.blocks)
+        self.blocks_address: int = self._block_addresses.ctypes.data
+        self._log_scale = 0.0
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.work.arena) + len(self.blocks.loadings) + len(self.tables.values)
+
+    def pose(self, evidence: Evidence, wanted: Sequence[int] = ()) -> None:
+        """Start on a new question, in which the posterior of the `wanted` is to be described."""
+        super().pose(evidence)
+        blocks = self.blocks
+        blocks.atom[0] = evidence.atom
+        for array, usual, entries in (
+            (blocks.row, math.nan, evidence.values),
+            (blocks.blur, 0, evidence.blur),
+            (blocks.fixed, 0, dict.fromkeys(evidence.fixed, 1)),
+            (blocks.wanted, 0, dict.fromkeys(wanted, 1)),
+        ):
+            array.fill(usual)
+            for variable, entry in entries.items():
+                array[variable] = entry
+        self.split()
+
+    def split(self) -> None:
+        """Find the blocks of what is known now."""
+        self.reserve_gaps(split(self.blocks_address))
+
+    def select(self, part: int) -> None:
+        # The search for a setting that is possible cannot see into the blocks.
+        super().select(ANCESTORS if part == AROUND_KEPT and self.linear.has_atoms else part)
+
+    def weigh(self, part: int) -> None:
+        n_cases, n_steps = cost_of_taken(self.blocks_address)
+        if n_cases > _MOST_CASES or n_steps > _MOST_STEPS:
+            raise TooLarge(
+                "An exact answer needs a case for each setting of the unseen discrete parents of "
+                f"the continuous variables, and {n_cases:.3g} cases are too many. {_REMEDY}"
+            )
+        self.reserve_cases(int(n_cases))
+        weighs_all = part != AROUND_KEPT or self.linear.has_atoms
+        self._log_scale = conditioning.weigh(self.blocks_address, weighs_all)
+
+    def run(self) -> float:
+        if not self._log_scale > -math.inf:
+            raise ZeroProbability
+        return super().run() + self._log_scale
+
+    def reserve_gaps(self, n_gaps: int) -> None:
+        """Make room for a block of this many gaps, or raise `TooLarge`."""
+        if n_gaps >= self.blocks.room[0]:
+            what = f"A block of {n_gaps} unknown continuous variables"
+            require_memory(8 * n_gaps**2, what, "Give values for some of them.")
+            self.blocks = self.blocks._replace(loadings=np.zeros((n_gaps + 1) ** 2))
+            self.blocks.room[0] = n_gaps + 1
+            self._block_addresses[-1] = self.blocks.loadings.ctypes.data
+
+    def reserve_cases(self, n_cases: int) -> None:
+        """Make room for factors of this many cases, or raise `TooLarge`."""
+        require_memory(_BYTES_PER_CASE * n_cases, "The exact answer", _REMEDY)
+        if self.n_entries + n_cases > len(self.tables.values):
+            values = np.append(self.tables.values[: self.n_entries], np.zeros(n_cases))
+            self.tables = self.tables._replace(values=values)
+            self._addresses[Tables._fields.index("values")] = values.ctypes.data
+
+    def block_of(self, wanted: Sequence[int]) -> tuple[int, list[int]]:
+        """The leader and the scope of the block of the wanted gaps; NONE if there are none."""
+        gaps = [variable for variable in wanted if math.isnan(self.blocks.row.item(variable))]
+        if not gaps:
+            return NONE, []
+        leader, starts = self.blocks.leaders.item(gaps[0]), self.tables.scope_start
+        return leader, self.tables.scope[starts[leader] : starts[leader + 1]].tolist()[:-1]
+
+    def describe(self, wanted: Sequence[int]) -> Moments:
+        """The means and covariances of the wanted variables, in each case of their block."""
+        leader, width = self.block_of(wanted)[0], len(wanted)
+        n_cases = 1 if leader == NONE else int(self.blocks.n_cases[leader])
+        require_memory(32 * n_cases * record_size(width), "The exact answer", _REMEDY)
+        records = np.zeros((n_cases, record_size(width)))
+        conditioning.describe(self.blocks_address, leader, np.array(wanted, np.int64), records)
+        return as_moments(records, width)

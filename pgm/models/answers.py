@@ -1,0 +1,124 @@
+"""Putting a question to a compiled network, and labelling its answer."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import PGMError, check_count, listing
+from pgm.core.types import Array, Name
+from pgm.factors.density import Density, JointDensity
+from pgm.inference.evidence import Evidence
+from pgm.inference.sampling.sampler import Sampler
+from pgm.models.compiled import Compiled
+from pgm.models.results import Explanation, Marginals, Plan
+
+_WEIGHT = "weight"
+
+
+def posterior(compiled: Compiled, evidence: Evidence, targets: Any, by: Any = None) -> Any:
+    """See `Network.query`."""
+    names, splits, is_discrete = compiled.targets(targets, by)
+    if not is_discrete:
+        return _densities(compiled, evidence, names, splits)
+    solver = compiled.engine.solver(evidence)
+    joint = solver.posterior(evidence, compiled.numbered(names + splits), len(splits))
+    if not splits:
+        return compiled.series(names, joint)
+    columns = compiled.index(names)
+    rows = joint.reshape(len(columns), -1).T
+    rows[~rows.any(axis=1)] = np.nan  # Nothing follows from a setting that cannot occur.
+    return pd.DataFrame(rows, compiled.index(splits), columns)
+
+
+def marginals(compiled: Compiled, evidence: Evidence) -> Marginals:
+    """Each continuous variable is asked about alone, which keeps its cases few."""
+    flat, model = compiled.engine.solver(evidence).marginals(evidence), compiled.engine.model
+    starts, n_discrete = model.state_start, len(model.sizes)
+    return Marginals(
+        {
+            name: compiled.series((name,), flat[starts[number] : starts[number + 1]])
+            if number < n_discrete
+            else _densities(compiled, evidence, [name], [])
+            for name, number in compiled.numbers.items()
+        }
+    )
+
+
+def most_probable(compiled: Compiled, evidence: Evidence, targets: Any) -> Explanation:
+    """The best states of the targets or, for None, of every discrete variable that is not given."""
+    schema = compiled.schema
+    discrete = [name for name in schema.variables if schema[name].is_discrete]
+    names, _, is_discrete = compiled.targets(
+        (discrete or schema.variables) if targets is None else targets
+    )
+    if not is_discrete:
+        raise PGMError(
+            f"{listing(names)} is continuous, so no value has a probability. Use query, which "
+            "gives its density."
+        )
+    if targets is None:
+        names = [name for name in names if compiled.numbers[name] not in evidence.states]
+    solver = compiled.engine.solver(evidence)
+    codes, log_best = solver.most_probable(evidence, compiled.numbered(names))
+    states = {name: schema[name].states[code] for name, code in zip(names, codes, strict=True)}
+    return Explanation(states, math.exp(log_best), log_best)
+
+
+def plan(compiled: Compiled, evidence: Evidence, targets: Any, by: Any) -> Plan:
+    """See `Network.plan`."""
+    names, splits, _ = compiled.targets(targets, by)
+    steps, n_bytes = compiled.engine.steps(evidence, *map(compiled.numbered, (names, splits)))
+    named = {number: name for name, number in compiled.numbers.items()}
+    tables = [[named.get(number, f"(link {number})") for number in own] for own, _ in steps]
+    eliminated = pd.Series([*(table[0] for table in tables[:-1]), "(answer)"], dtype=object)
+    cells = [step.n_cells for step in steps]
+    return Plan(pd.DataFrame({"eliminates": eliminated, "table": tables, "cells": cells}), n_bytes)
+
+
+def estimate(
+    compiled: Compiled, sampler: Sampler, targets: Any, n_samples: int | None
+) -> pd.DataFrame:
+    """See `Network.estimate`."""
+    names, _, is_discrete = compiled.targets(targets)
+    if not is_discrete and len(names) > 1:
+        raise PGMError(f"Estimate one continuous variable at a time, not {listing(names)}.")
+    found = np.transpose(sampler.estimate(compiled.numbered(names), n_samples))
+    index = compiled.index(names) if is_discrete else pd.Index(["mean", "variance"], name=names[0])
+    heading = "probability" if is_discrete else "estimate"
+    return pd.DataFrame(found, index, [heading, "standard_error", "effective_size"])
+
+
+def sample(compiled: Compiled, sampler: Sampler, n_rows: int) -> pd.DataFrame:
+    """See `Network.sample`."""
+    is_weighted = sampler.method == "likelihood_weighting"
+    if is_weighted and _WEIGHT in compiled.numbers:
+        raise PGMError(f"The weights go in a column {_WEIGHT!r}. Rename the variable of that name.")
+    codes, values, weights = sampler.sample(check_count("The number of rows", n_rows))
+    lines = [*codes, *values]
+    drawn = {name: compiled.schema[name].decode(lines[at]) for name, at in compiled.numbers.items()}
+    return pd.DataFrame(drawn | ({_WEIGHT: weights} if is_weighted else {}), copy=False)
+
+
+def _densities(compiled: Compiled, evidence: Evidence, names: list[Name], by: list[Name]) -> Any:
+    numbers = compiled.numbered(names), compiled.numbered(by)
+    settings, *parts = compiled.engine.components(evidence, *numbers)
+    if not by:
+        return _density(names, *parts)
+    index, order = compiled.index(by), np.argsort(settings, kind="stable")
+    groups = np.split(order, np.searchsorted(settings[order], np.arange(1, len(index))))
+    densities = [_density(names, *(p[own] for p in parts)) if own.size else None for own in groups]
+    summary = {
+        moment: [getattr(density, moment, math.nan) for density in densities]
+        for moment in (("mean", "variance") if len(names) == 1 else ())
+    }
+    return pd.DataFrame({**summary, "density": pd.Series(densities, index, object)}, index)
+
+
+def _density(names: Sequence[Name], weights: Array, means: Array, covariances: Array) -> Any:
+    if len(names) > 1:
+        kept = weights > 0
+        return JointDensity(names, weights[kept], means[kept], covariances[kept])
+    return Density(weights, means[:, 0], covariances[:, 0, 0], names[0])
