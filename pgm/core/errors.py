@@ -12,7 +12,15 @@ class PGMError(ValueError):
 
 
 class ImpossibleEvidence(PGMError):
-    """The evidence has probability zero. `findings` is a smallest part of it that conflicts."""
+    """The evidence has probability zero.
+
+    Parameters
+    ----------
+    message
+        What conflicts.
+    findings
+        A smallest part of the evidence that conflicts, which is kept as an attribute.
+    """
 
     def __init__(self, message: str, findings: Mapping[Hashable, Any] | None = None) -> None:
         super().__init__(message)

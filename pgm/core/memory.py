@@ -13,7 +13,13 @@ def memory_limit() -> int:
 
 
 def set_memory_limit(n_bytes: float) -> int:
-    """Set the size past which work raises `TooLarge` (2 GiB at first). Returns the old limit."""
+    """Set the size past which work raises `TooLarge` (2 GiB at first). Returns the old limit.
+
+    Parameters
+    ----------
+    n_bytes
+        The most that one piece of work may allocate.
+    """
     global _limit
     if not 0 < n_bytes < math.inf:
         raise PGMError(f"The memory limit must be a positive number of bytes, not {n_bytes!r}.")

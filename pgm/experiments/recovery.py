@@ -212,7 +212,7 @@ def _named_learners(learners: Any) -> dict[str, Any]:
 
 def _contents(network: BayesianNetwork) -> Iterable[Any]:
     for cpd in network.cpds.values():
-        numbers = cpd.values if hasattr(cpd, "states") else cpd.parameters
+        numbers = cpd.values if cpd.states else cpd.parameters
         yield cpd.name, cpd.parents, hashlib.sha256(numbers.tobytes()).hexdigest()
 
 

@@ -178,7 +178,13 @@ class Conditional(ABC):
     @classmethod
     @abstractmethod
     def from_json(cls, fields: Fields) -> Self:
-        """The inverse of `to_json`. The fields also have the name, states and parents."""
+        """The inverse of `to_json`. The fields also have the name, states and parents.
+
+        Parameters
+        ----------
+        fields
+            One CPD's object in the file.
+        """
 
     def _layout(self) -> ParentStates:
         if self.parent_states is None and self.discrete_parents:

@@ -8,18 +8,25 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_choice, check_count
+from pgm.core.options import documented
 from pgm.core.threads import chunks
 from pgm.core.types import Array, Name, RandomState
 from pgm.factors.settings import frozen_floats
 
 _HALVINGS = 80
 _CELLS_PER_CHUNK = 2**20
+_numeric = documented({"x": "A number or an array.", "q": "A level or an array.", "n": "How many."})
 
 
 class Density:
     """A mixture of Gaussians on the line. A component with no variance is a point mass.
 
-    Methods take a number or an array, and return the same.
+    Parameters
+    ----------
+    weights, means, variances
+        One number for each component.
+    name
+        The variable's name.
 
     >>> height = Density([0.5, 0.5], [165, 179], [36, 49])
     >>> height.mean, height.variance, round(height.quantile(0.9), 1)
@@ -54,6 +61,7 @@ class Density:
         """The standard deviation."""
         return math.sqrt(self.variance)
 
+    @_numeric
     def pdf(self, x: Any) -> Any:
         """The density at `x`. It is infinite at a point mass."""
 
@@ -65,6 +73,7 @@ class Density:
 
         return self._mixed(each, x)
 
+    @_numeric
     def cdf(self, x: Any) -> Any:
         """The probability of a value of at most `x`."""
         from scipy.special import ndtr
@@ -75,6 +84,7 @@ class Density:
 
         return self._mixed(each, x)
 
+    @_numeric
     def quantile(self, q: Any) -> Any:
         """The least value at which `cdf` reaches `q`."""
         from scipy.special import ndtri
@@ -95,6 +105,7 @@ class Density:
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
         return _like_input(high)
 
+    @_numeric
     def sample(self, n: int, random_state: RandomState = None) -> Array:
         """Independent draws."""
         rng = np.random.default_rng(random_state)

@@ -18,7 +18,12 @@ from pgm.factors.settings import frozen_floats, settings_index
 class Factor:
     """An immutable table with one axis per variable, in the order of `states`.
 
-    A flat list of values, last variable fastest, does as well.
+    Parameters
+    ----------
+    states
+        A dict from each variable to its labels.
+    values
+        Numbers that are not negative. A flat list, last variable fastest, does as well.
 
     >>> agree = Factor({"A": [0, 1], "B": [0, 1]}, [[3, 1], [1, 3]])
     >>> (agree * Factor({"B": [0, 1]}, [1, 2])).sum_out("B").values.tolist()
@@ -61,7 +66,13 @@ class Factor:
         return Factor(states, self.aligned(states) * other.aligned(states))
 
     def aligned(self, states: Mapping[Name, tuple[Label, ...]]) -> Array:
-        """The values with axes and states in the order of `states`, ready to broadcast."""
+        """The values with axes and states in the order of `states`, ready to broadcast.
+
+        Parameters
+        ----------
+        states
+            Those of this factor's variables, and of any others.
+        """
         values = self._values
         for axis, (name, own) in enumerate(self._states.items()):
             if own != states[name]:
@@ -71,15 +82,33 @@ class Factor:
         return values.transpose(axes).reshape(shape)
 
     def sum_out(self, names: Any) -> "Factor":
-        """The factor summed over one variable or several."""
+        """The factor summed over some variables.
+
+        Parameters
+        ----------
+        names
+            One variable, or a list.
+        """
         return self._without(as_names(names), np.sum)
 
     def max_out(self, names: Any) -> "Factor":
-        """The factor maximised over one variable or several."""
+        """The factor maximised over some variables.
+
+        Parameters
+        ----------
+        names
+            One variable, or a list.
+        """
         return self._without(as_names(names), np.max)
 
     def reduce(self, given: Mapping[Name, Label]) -> "Factor":
-        """The slice in which some variables have the given states."""
+        """The slice in which some variables have the given states.
+
+        Parameters
+        ----------
+        given
+            A dict from variables to states.
+        """
         index: dict[Name, Any] = dict.fromkeys(self._states, slice(None))
         for name, state in given.items():
             check_choice("variable", name, self._states)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm.core.errors import listing
-from pgm.core.regression import EXACT, Moments, least_squares
+from pgm.core.regression import EXACT, Moments, collinear, least_squares
 from pgm.core.types import Array, Name
 
 SPARE_ROWS = 6  # Beyond one per coefficient: with fewer, a variance is too often far too small.
@@ -90,8 +90,7 @@ def regression_notes(fit: MomentFit, names: Sequence[Name]) -> list[str]:
     spread = np.sqrt(np.diag(covariance))
     varying = np.flatnonzero(spread > 0)
     correlations = covariance[np.ix_(varying, varying)] / spread[varying] / spread[varying, None]
-    sizes, directions = np.linalg.eigh(correlations)
-    related = varying[(np.abs(directions[:, sizes < EXACT * len(sizes)]) > 1e-6).any(axis=1)]
+    related = varying[collinear(correlations)]
     notes = [
         f"{names[position]!r} is constant." for position in np.flatnonzero(spread == 0).tolist()
     ]

@@ -46,7 +46,11 @@ _BYTES_PER_LETTER = 8  # of memory, while a file is parsed
 def load(path: FilePath) -> Any:
     """The `BayesianNetwork` or `MarkovNetwork` in a file, which may be gzipped.
 
-    The extension gives the format: .json, .bif, .xmlbif (.bifxml, .xml), .net, .xdsl, .dsc or .uai.
+    Parameters
+    ----------
+    path
+        Its extension gives the format: .json, .bif, .xmlbif (.bifxml, .xml), .net, .xdsl, .dsc or
+        .uai.
     """
     with _explaining("load", path):
         read = _by_extension(READERS, path)
@@ -56,8 +60,14 @@ def load(path: FilePath) -> Any:
 def save(network: Any, path: FilePath) -> None:
     """Save a network, whole or not at all, in any format that `load` reads or as .dot.
 
-    Add .gz to compress it. Only .json also keeps the counts and the report of a learned network.
-    A format that cannot hold the network refuses. For .dot, a graph or a `Structure` will do.
+    Only .json also keeps the counts and the report of a learned network.
+
+    Parameters
+    ----------
+    network
+        A format that cannot hold it refuses. For .dot, a graph or a `Structure` will do.
+    path
+        Its extension gives the format. Add .gz to compress it.
 
     >>> import pgm, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -85,7 +95,12 @@ def check_savable(path: FilePath) -> None:
 def load_evidence(path: FilePath, sample: int | None = None) -> dict[int, int]:
     """The findings in a UAI evidence file, for `given=`. Everything is numbered from 0.
 
-    `sample` chooses among the sets of findings in a file that holds several.
+    Parameters
+    ----------
+    path
+        The file, which may be gzipped.
+    sample
+        Which set of findings, if it holds several.
     """
     with _explaining("load", path):
         return uai.read_evidence(_contents(path), sample)

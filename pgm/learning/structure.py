@@ -18,8 +18,22 @@ from pgm.graphs.equivalence import PDAG
 class Structure:
     """A learned graph, with its equivalence class, its score and how it was found.
 
-    `search` holds the learner's name and settings, `notes` what the user should know, and
-    `columns` how the table was read. `pgm.fit(structure, data)` gives a network.
+    `pgm.fit(structure, data)` gives a network, and reads the rows as the search did.
+
+    Parameters
+    ----------
+    parents
+        Each variable's parents.
+    score
+        The graph's score.
+    trace
+        The steps of the search, as a dict of columns.
+    search
+        The learner's name and settings.
+    notes
+        What the user should know.
+    columns
+        How the table was read.
     """
 
     def __init__(
@@ -76,7 +90,15 @@ class Structure:
         )
 
     def plot(self, truth: Any = None, *, ax: Any = None) -> Any:
-        """Draw the CPDAG, or its missing, extra and reversed edges against `truth`."""
+        """Draw the CPDAG, or its missing, extra and reversed edges against `truth`.
+
+        Parameters
+        ----------
+        truth
+            A network, a structure or a graph.
+        ax
+            The matplotlib Axes to draw on. None makes a new figure.
+        """
         from pgm.plotting.network.plot import plot_differences, plot_network
 
         if truth is None:

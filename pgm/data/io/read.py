@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -20,6 +20,7 @@ from pgm.data.io.layout import Layout
 from pgm.data.io.rows import TableFile, sheet_rows, text_rows
 from pgm.data.io.text_column import TextColumn
 from pgm.data.io.text_values import Interpreter
+from pgm.data.schema import Columns, Schema
 from pgm.data.spelling import folded
 
 _ATTRIBUTE = "pgm"  # the key in `DataFrame.attrs` for what reading found out
@@ -32,15 +33,30 @@ _TOO_LARGE = "Read fewer rows or columns."
 def read_table(
     path: str | os.PathLike[str],
     missing: Any = None,
-    columns: Iterable[Column] = (),
-    **options: Any,
+    columns: Columns = (),
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | Literal[False] | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text (compressed too), a workbook or Parquet, as every learner reads it.
+    """Read a table's file as every learner reads it.
 
-    `missing` lists the values that mean a gap, for all columns or in a dict by column. Given a
-    model's `columns`, text is read as their labels. The `options` are those of `TableFile`.
+    Parameters
+    ----------
+    path
+        Delimited text (compressed too), a workbook or Parquet; or a `TableFile`.
+    missing
+        The values that mean a gap: a list for all columns, or a dict of lists by column.
+    columns
+        A model's `columns`, so that text is read as their labels.
+    encoding, separator, decimal, header, sheet
+        As in `TableFile`. What is left as None is found from the file.
     """
-    source = as_source(TableFile(path, **options) if options else path, missing, list(columns))
+    options = encoding, separator, decimal, header, sheet
+    file = path if options == (None,) * 5 else TableFile(path, *options)
+    source = as_source(file, missing, Schema(columns).values())
     values = {name: expanded(cells) for name, cells in source.cells.items()}
     frame = pd.DataFrame(values, index=source.index).infer_objects()
     for name, markers in source.markers.items() if missing is not None else ():

@@ -28,8 +28,22 @@ _DIALECT_LINES = 40
 class TableFile:
     """A path with instructions for reading it. It can go wherever the path of a table can.
 
-    `header` is the number of the line that holds the column names, or False if none does.
     What is left as None is found from the file.
+
+    Parameters
+    ----------
+    path
+        Delimited text (compressed too), a workbook or Parquet.
+    encoding
+        That of a text file, such as "cp1252".
+    separator
+        The character between cells.
+    decimal
+        The decimal mark: "." or ",".
+    header
+        The number of the line that holds the column names, or False if none does.
+    sheet
+        The title of a workbook's sheet. None reads the largest.
     """
 
     path: str | os.PathLike[str]

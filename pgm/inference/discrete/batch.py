@@ -74,7 +74,7 @@ class Batch:
 
     def run(self, n_jobs: int | None) -> Self:
         """Answer every row."""
-        size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // len(self.solver.model.sizes) + 1)
+        size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // (len(self.solver.model.sizes) + 1) + 1)
         self._add_up(self._answer_light, chunks(len(self._weights), size), n_jobs)
         self._add_up(self._answer_heavy, np.flatnonzero(np.isnan(self.log_totals)).tolist(), n_jobs)
         return self

@@ -114,7 +114,7 @@ def draw_values(
 def _load_row(address: int, codes: Array, values: Array, row: int) -> None:
     blocks = blocks_at(address)
     for variable in range(len(codes)):
-        work_at(blocks.discrete[0]).state[variable] = codes[variable, row]
+        work_at(blocks.discrete).state[variable] = codes[variable, row]
     for variable in range(len(values)):
         blocks.row[len(codes) + variable] = values[variable, row]
 
@@ -160,7 +160,7 @@ def _answer_rows(
     posteriors: Array,
     log_totals: Array,
 ) -> None:
-    discrete = blocks_at(address).discrete[0]
+    discrete = blocks_at(address).discrete
     for row in range(start, stop):
         if not _has_room(address, codes, values, row):
             continue
@@ -190,7 +190,7 @@ def _finish_row(
     records: Array,
     posteriors: Array,
 ) -> None:
-    finish_row(blocks_at(address).discrete[0], task, codes, row, weight, seed, counts, posteriors)
+    finish_row(blocks_at(address).discrete, task, codes, row, weight, seed, counts, posteriors)
     if task >= COUNT:
         home = as_int(records.ctypes.data if task == COUNT else posteriors.ctypes.data)
         start = 0 if task == COUNT else row * posteriors.shape[1]

@@ -17,15 +17,15 @@ _CASE_STEPS = 64
 def split(address: int) -> int:
     """Find the blocks, and write their scopes. Returns the most gaps that any of them has."""
     linear, blocks = linear_at(address), blocks_at(address)
-    tables, work = tables_at(blocks.discrete[0]), work_at(blocks.discrete[0])
-    for variable in range(linear.first[0]):
+    tables, work = tables_at(blocks.discrete), work_at(blocks.discrete)
+    for variable in range(linear.first):
         state = math.nan if work.state[variable] == UNSEEN else work.state[variable]
         blocks.row[variable], blocks.listed_by[variable] = state, NONE
-    for variable in range(linear.end[0]):
+    for variable in range(linear.end):
         blocks.means[variable] = blocks.row[variable]
     _link(address)
-    axis, most_gaps = tables.scope_start[linear.first[0]], 0
-    for leader in range(linear.first[0], linear.end[0]):
+    axis, most_gaps = tables.scope_start[linear.first], 0
+    for leader in range(linear.first, linear.end):
         member = leader if blocks.leaders[leader] == leader else NONE
         n_cases, n_gaps, n_known = 1.0, 0, 0
         while member != NONE:
@@ -45,8 +45,8 @@ def split(address: int) -> int:
         tables.scope_start[leader + 1], most_gaps = axis, max(most_gaps, n_gaps)
         blocks.n_cases[leader] = n_cases
         blocks.n_steps[leader] = n_cases * (_CASE_STEPS + (n_known + 1.0) * (n_gaps + 1.0) ** 2)
-    if axis > tables.scope_start[linear.first[0]]:
-        _list_users(blocks.discrete[0])
+    if axis > tables.scope_start[linear.first]:
+        _list_users(blocks.discrete)
     blocks.width[0] = most_gaps + 1
     return most_gaps
 
@@ -56,8 +56,8 @@ def cost_of_taken(address: int) -> tuple[float, float]:
     """The cases and the multiplications of the blocks whose factors the question needs."""
     linear, blocks = linear_at(address), blocks_at(address)
     n_cases = n_steps = 0.0
-    for leader in range(linear.first[0], linear.end[0]):
-        if work_at(blocks.discrete[0]).standing[leader] == TAKEN:
+    for leader in range(linear.first, linear.end):
+        if work_at(blocks.discrete).standing[leader] == TAKEN:
             n_cases, n_steps = n_cases + blocks.n_cases[leader], n_steps + blocks.n_steps[leader]
     return n_cases, n_steps
 
@@ -69,7 +69,7 @@ def _link(address: int) -> None:
     A gap does not matter unless it is wanted, or is an ancestor of what is known or wanted.
     """
     linear, blocks = linear_at(address), blocks_at(address)
-    first, end, leaders, last_wanted = linear.first[0], linear.end[0], blocks.leaders, NONE
+    first, end, leaders, last_wanted = linear.first, linear.end, blocks.leaders, NONE
     for node in range(first, end):
         is_gap = math.isnan(blocks.row[node])
         matters = blocks.wanted[node] if is_gap else 1 - blocks.fixed[node]

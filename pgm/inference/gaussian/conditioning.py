@@ -26,9 +26,9 @@ def weigh(address: int, weighs_all: bool) -> float:
     With `weighs_all`, that includes the likelihood of the blocks that have no scope.
     """
     linear, blocks = linear_at(address), blocks_at(address)
-    tables, work = tables_at(blocks.discrete[0]), work_at(blocks.discrete[0])
-    log_scale, start = 0.0, tables.value_start[linear.first[0]]
-    for leader in range(linear.first[0], linear.end[0]):
+    tables, work = tables_at(blocks.discrete), work_at(blocks.discrete)
+    log_scale, start = 0.0, tables.value_start[linear.first]
+    for leader in range(linear.first, linear.end):
         if work.standing[leader] == TAKEN:
             logs, n_cases = floats_from(tables.values, start), int(blocks.n_cases[leader])
             for case in range(n_cases):
@@ -59,8 +59,8 @@ def add_expected(address: int, weight: float, counts: Array, target: int, record
     `counts` has each case's posterior times `weight`, and is left clear for the next row.
     """
     linear, blocks = linear_at(address), blocks_at(address)
-    tables, work = tables_at(blocks.discrete[0]), work_at(blocks.discrete[0])
-    for leader in range(linear.first[0], linear.end[0]):
+    tables, work = tables_at(blocks.discrete), work_at(blocks.discrete)
+    for leader in range(linear.first, linear.end):
         if blocks.leaders[leader] != leader or (
             target != NONE and blocks.leaders[target] != leader
         ):
@@ -75,7 +75,7 @@ def add_expected(address: int, weight: float, counts: Array, target: int, record
             else:
                 blocks.members[0] = target
                 add_moments(address, as_int(1), used, share, records)
-    for leader in range(linear.first[0], linear.end[0]):
+    for leader in range(linear.first, linear.end):
         for case in range(0 if work.cut[leader] else int(blocks.n_cases[leader])):
             counts[tables.value_start[leader] + case] = 0.0
 
@@ -87,8 +87,8 @@ def draw_gaps(address: int, noise: Array) -> float:
     `noise` has a standard normal number for each continuous variable.
     """
     linear, blocks = linear_at(address), blocks_at(address)
-    first, total = linear.first[0], 0.0
-    for leader in range(first, linear.end[0]):
+    first, total = linear.first, 0.0
+    for leader in range(first, linear.end):
         if blocks.leaders[leader] == leader:
             log_likelihood, used = _solve(address, leader, as_int(0))
             total += log_likelihood
@@ -96,7 +96,7 @@ def draw_gaps(address: int, noise: Array) -> float:
                 for j in range(used):
                     step = _line(address, slot)[j] * noise[blocks.owners[j] - first]
                     blocks.means[blocks.owners[slot]] += step
-    for node in range(first, linear.end[0]):
+    for node in range(first, linear.end):
         if math.isnan(blocks.means[node]):  # Nothing known depends on it.
             mean, deviation, _ = _predict(address, node, _numbers(address, node))
             blocks.means[node] = mean + deviation * noise[node - first]
@@ -143,7 +143,7 @@ def _add_families(address: int, node: int, used: int, weight: float, records: Ar
 def _solve(address: int, leader: int, case: int) -> tuple[float, int]:
     """The log-likelihood of one case of a block, and the number of slots that it filled."""
     linear, blocks = linear_at(address), blocks_at(address)
-    tables, row, means = tables_at(blocks.discrete[0]), blocks.row, blocks.means
+    tables, row, means = tables_at(blocks.discrete), blocks.row, blocks.means
     for axis in range(tables.scope_start[leader], tables.scope_start[leader + 1] - 1):
         means[tables.scope[axis]] = case // tables.strides[axis] % tables.sizes[tables.scope[axis]]
     total, used, node = 0.0, as_int(0), leader
@@ -198,7 +198,7 @@ def _setting(address: int, node: int) -> int:
     linear, blocks, setting = linear_at(address), blocks_at(address), 0
     for place in range(linear.family_start[node], linear.continuous_start[node]):
         parent = linear.family[place]
-        setting = setting * tables_at(blocks.discrete[0]).sizes[parent] + int(blocks.means[parent])
+        setting = setting * tables_at(blocks.discrete).sizes[parent] + int(blocks.means[parent])
     return setting
 
 

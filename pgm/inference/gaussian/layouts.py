@@ -11,8 +11,8 @@ class Linear(NamedTuple):
     Arrays that go by variable have room for the discrete ones too.
     """
 
-    first: Ints
-    end: Ints
+    first: int
+    end: int
     family_start: Ints
     continuous_start: Ints
     family: Ints  # each variable's discrete parents, its continuous ones, and itself
@@ -24,7 +24,7 @@ class Linear(NamedTuple):
 class Blocks(NamedTuple):
     """One row or question, and room to condition on it."""
 
-    discrete: Ints  # the address of its `Tables` and `Work`
+    discrete: int  # the address of its `Tables` and `Work`
     atom: Floats
     # By variable.
     row: Floats  # a value or a state's position; NaN for a gap

@@ -31,8 +31,8 @@ class LinearModel:
         sizes = (len(own) * record_size(own.shape[1] - 1) for own in parameters)
         family_start = starts_of([0] * first + [len(own) for own in families])
         self.linear = Linear(
-            first=np.array([first], np.int64),
-            end=np.array([first + len(families)], np.int64),
+            first=first,
+            end=first + len(families),
             family_start=family_start,
             continuous_start=family_start[1:] - np.array([0] * first + self._widths, np.int64),
             family=np.concatenate(families).astype(np.int64),

@@ -32,8 +32,7 @@ class MixedWorkspace(Workspace):
         self.blocks = Blocks._make(
             np.zeros(len(self.model.sizes) + 1, float if hint == Floats else np.int64)
             for hint in Blocks.__annotations__.values()
-        )
-        self.blocks.discrete[0] = self.address
+        )._replace(discrete=self.address)
         self._block_addresses = addresses(linear.linear, self.blocks)
         self.blocks_address: int = self._block_addresses.ctypes.data
         self._log_scale = 0.0

@@ -61,7 +61,8 @@ def test_joint_densities_by_settings_agree_with_the_definition(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rows_agree_with_the_definition(seed, each_way):
-    bn = pgm.examples.random_network(7, n_edges=10, kind="mixed", random_state=seed)
+    kind = "mixed" if seed else "gaussian"
+    bn = pgm.examples.random_network(7, n_edges=10, kind=kind, random_state=seed)
     rows = twins.blanked(bn.sample(6, random_state=seed), 0.5, seed)
     filled, scores = bn.impute(rows), bn.score_samples(rows)
     for label, row in rows.iterrows():
@@ -193,6 +194,15 @@ def test_what_is_not_defined_is_refused_with_the_reason():
         bn.map("X0")
     with pytest.raises(pgm.PGMError, match="mix discrete and continuous"):
         bn.query(["X0", "S0"])
+
+
+@pytest.mark.parametrize("method", [None, "exact", "rejection", "likelihood_weighting", "gibbs"])
+def test_a_network_with_no_discrete_variable_answers_too(method):
+    bn = pgm.BayesianNetwork([pgm.GaussianCPD("X"), pgm.GaussianCPD("Y", 0, {"X": 1})])
+    assert bn.estimate("X", {"Y": 3}, method=method)["estimate"].tolist() == approx([1.5, 0.5])
+    rows = bn.sample(3000, {"Y": 3}, method=method, random_state=0)
+    assert (rows["X"].mean(), rows["X"].var()) == approx((1.5, 0.5), abs=0.06)
+    assert (bn.probability(), bn.plan("X").cost, len(bn.sample(0))) == (1, 1, 0)
 
 
 def test_a_tuple_is_a_name():
