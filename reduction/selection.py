@@ -15,7 +15,6 @@ from pgm.core import criteria
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import mutual_information
 from pgm.core.progress import progress
-from pgm.core.regression import EXACT, Moments, least_squares
 from pgm.core.types import Array, Label, Name, RandomState
 from pgm.data.counting.counter import count
 from pgm.data.estimator import Rows
@@ -23,7 +22,7 @@ from pgm.data.indicators import Design
 from pgm.data.table import Table
 from pgm.estimators import SUPERVISED, Folds, RawTableEstimator, Transformer, parametrized
 from pgm.learning.pc.markov_blankets import markov_blanket
-from pgm.predict.base import check_target, is_regression, split_target
+from pgm.predict.base import as_amounts, check_target, is_regression, split_target
 from pgm.predict.linear import fit_logistic
 from pgm.predict.validation import Trial, loss_sign
 
@@ -163,22 +162,26 @@ class StepwiseSelector(Selector):
     def _regression_cost(self, table: Table, target: pd.Series) -> Cost:
         design, size = Design(table), table.n_rows
         features = design.matrix(table)
+        features -= features.mean(axis=0)
         regresses = is_regression(target, self.task)
         codes, classes = pd.factorize(target)
-        amounts = target.to_numpy(np.float64) if regresses else np.zeros(size)
+        amounts = as_amounts(target) if regresses else np.zeros(size)
+        amounts = amounts - amounts.mean()
         if len(classes) < 2:
             raise PGMError("The target has one class or value only, so no column can predict it.")
-        columns = np.array([*features.T, amounts])
-        scatter = Moments.of(columns, np.ones(size), np.zeros(size, np.int64), ()).scatters
+        floor = 1e-24 * float(amounts @ amounts)
+        # A triangle stands in for the rows. Unlike their scatter, it keeps a weak column visible
+        # beside one that is a million times as strong.
+        reduced: Any = np.linalg.qr(np.column_stack([features, amounts]), mode="r")
 
         def cost(names: list[Name]) -> float:
             used = np.flatnonzero(np.isin(design.owners, list(map(table.position, names))))
-            own = scatter[np.ix_([*used, -1], [*used, -1])]
-            rank = np.linalg.matrix_rank(own[:-1, :-1], rtol=EXACT, hermitian=True) if names else 0
+            solution = np.linalg.lstsq(reduced[:, used], reduced[:, -1], rcond=1e-10)
+            left, rank = reduced[:, -1] - reduced[:, used] @ solution[0], int(solution[2])
             if rank + 2 > size:
                 return math.inf
             if regresses:
-                variance = max(least_squares(own)[1], EXACT * own[-1, -1]) / size
+                variance = max(left @ left, floor) / size
                 fit, n_parameters = -size * (math.log(2 * math.pi * variance) + 1) / 2, rank + 2
             else:
                 fit = fit_logistic(

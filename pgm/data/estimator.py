@@ -52,10 +52,12 @@ class TableReader:
                 self.feature_names_in_ = np.array(self._input_names, dtype=object)
             return rows
         self._check_fitted()
-        if isinstance(rows, pd.DataFrame) and self._input_names is not None:
+        if isinstance(rows, pd.DataFrame) and self._input_names and self._input_names != list(rows):
             if absent := [name for name in self._input_names if name not in rows.columns]:
                 raise PGMError(f"The rows lack columns seen in fit: {listing(absent)}.")
-            return rows[self._input_names]
+            rows = rows[self._input_names]
+            if repeated := rows.columns[rows.columns.duplicated()].unique().tolist():
+                raise PGMError(f"Duplicate column names cannot be matched: {listing(repeated)}.")
         if rows.shape[1] != self.n_features_in_:
             raise PGMError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
@@ -71,9 +73,6 @@ class TableReader:
             rows = data.tocsr() if data.ndim == 2 else data
         elif isinstance(data, str | os.PathLike | pd.DataFrame | Mapping):
             rows = as_frame(dict(data) if isinstance(data, Mapping) else data, columns=columns)
-            if not rows.columns.is_unique:
-                repeated = rows.columns[rows.columns.duplicated()].unique()
-                raise PGMError(f"The table has duplicate column names: {listing(repeated)}.")
         else:
             rows = np.asarray(data)
             if rows.dtype.kind == "U":  # numpy would turn the numbers beside text into text
@@ -152,6 +151,8 @@ class TableReader:
             options["missing"] = dict.fromkeys(frame, missing)
         frame[name] = labels
         table = prepare(frame, **options)
+        if table.gaps(table.position(name)).any():
+            raise PGMError("Some targets are gap markers. Keep only the labelled rows.")
         self.columns_ = tuple(own for own in table.columns + table.left_out if own.name != name)
         return table
 

@@ -109,7 +109,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
         self._regresses = is_regression(target, self.task)
         self.__dict__.pop("classes_", None)
         if self._regresses:
-            targets = _amounts(target)
+            targets = as_amounts(target)
         else:
             targets = self._classify(target)
             weights *= self._class_weights(np.bincount(targets, weights))[targets]
@@ -135,7 +135,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
         check_target(target, len(predicted))
         weights = check_weights(sample_weight, len(target))
         if self._regresses:
-            return float(r2_score(_amounts(target), predicted, sample_weight=weights))
+            return float(r2_score(as_amounts(target), predicted, sample_weight=weights))
         return accuracy(target, predicted, weights)
 
     def __sklearn_tags__(self) -> Tags:
@@ -191,7 +191,8 @@ class TablePredictor(Predictor, RawTableEstimator):
         return self._encode(rows, self.unknown)
 
 
-def _amounts(target: pd.Series) -> Array:
+def as_amounts(target: pd.Series) -> Array:
+    """The target of a regression, as floats."""
     try:
         return target.to_numpy(np.float64)
     except ValueError as error:

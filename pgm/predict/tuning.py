@@ -63,9 +63,9 @@ class Tuned(MetaEstimatorMixin, Estimator):
         Weights count in fitting and in measuring. An estimator that takes none is fitted to rows
         drawn in proportion to them.
         """
-        grid = {name: list(values) for name, values in self.grid.items()}
+        grid = {name: list(own) if np.iterable(own) else [] for name, own in self.grid.items()}
         if not all(grid.values()):
-            raise PGMError("Each parameter in the grid needs at least one value.")
+            raise PGMError("Each parameter in the grid needs a list of at least one value.")
         trial = Trial(self.estimator, X, y, self.positive, sample_weight)
         splits, name = trial.splits(self.cv, 1, self.random_state), trial.measures(self.scoring)[0]
         choices, means = list(ParameterGrid(grid)), []

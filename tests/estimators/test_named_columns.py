@@ -97,9 +97,17 @@ def test_options_and_coordinates(form):
     assert predict.metrics.log_loss(["a", "b"], shares) == approx(-np.log(0.9 * 0.8) / 2)
 
 
-def test_repeated_names_are_refused():
-    with pytest.raises(pgm.PGMError, match="duplicate column names: 'age'"):
-        reduction.PCA().fit(NUMBERS[["age", "age"]])
+def test_repeated_names_are_taken_only_in_the_same_order():
+    rows = NUMBERS.assign(third=0.0).set_axis(["a", "b", "a"], axis="columns")
+    pca = reduction.PCA().fit(rows)
+    assert pca.transform(rows).to_numpy() == approx(pca.transform(rows.to_numpy()))
+    with pytest.raises(pgm.PGMError, match="cannot be matched: 'a'"):
+        pca.transform(rows.iloc[:, [1, 0, 2]])
+
+
+def test_a_target_that_is_marked_as_a_gap_is_refused():
+    with pytest.raises(pgm.PGMError, match="labelled rows"):
+        predict.NaiveBayes(missing={"y": ["no"]}).fit(NUMBERS.assign(y=TARGET), "y")
 
 
 @pytest.mark.parametrize(

@@ -48,3 +48,7 @@ def test_offsets_copies_and_constants_change_no_criterion():
         for rows in (odd, plain)
     )
     assert found.iloc[[0, -1]].tolist() == approx(expected.iloc[[0, -1]].tolist())
+
+
+def test_a_weak_column_is_found_beside_a_far_stronger_one():
+    assert set(StepwiseSelector().fit(ROWS, AMOUNT + 1e7 * ROWS["a"]).selected_) == {"a", "b", "d"}
