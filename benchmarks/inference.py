@@ -30,11 +30,33 @@ def run() -> Iterator[Figure]:
     figures = [list(races(name)) for name in NETWORKS]
     for task, own in zip(TASKS, zip(*figures, strict=True), strict=True):
         yield from (*own, mean_ratio(task, own))
+    for name in ("alarm", "hepar2", "pigs"):
+        yield from with_lone_variable(name)
     if samples.HAS_STANDARD:
         paths = (SHARED_DATA / "networks").glob("*.bif.gz")
         seconds, name = max((timed(partial(pgm.load, path), 2)[0], path.name) for path in paths)
         yield Figure("Slowest network to load", f"{duration(seconds)} ({name})")
         yield Figure("All marginals of munin, peak memory", f"{in_new_process(munin)[1]:.0f} MB")
+
+
+def with_lone_variable(name: str) -> Iterator[Figure]:
+    """The peer is the same network without it. Every other question observes it."""
+    bn, rng = samples.network(name), np.random.default_rng(0)
+    mixed, rows = bn.with_cpds(pgm.GaussianCPD("Z")), bn.sample(_QUESTIONS, random_state=0)
+    orders = [rng.permutation(bn.variables).tolist() for _ in range(len(rows))]
+    plain = [
+        (own[-1], rows.iloc[at][own[: len(own) // 5]].to_dict()) for at, own in enumerate(orders)
+    ]
+    added = [(own, seen | ({"Z": 0.5} if at % 2 else {})) for at, (own, seen) in enumerate(plain)]
+    ways = (lambda own, *asked: own.query(*asked), lambda own, _, seen: own.marginals(seen))
+    for task, ask in zip(TASKS, ways, strict=False):
+        ours, without = (
+            min(_mean_time(partial(ask, network), questions)[0] for _ in range(5))
+            for network, questions in ((mixed, added), (bn, plain))
+        )
+        yield race(
+            f"{task}, {samples.label(name)} and a lone Gaussian", ours, "without it", without
+        )
 
 
 def munin() -> int:
