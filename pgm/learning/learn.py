@@ -1,9 +1,8 @@
 """From a raw table to a network in one call."""
 
 import functools
-import importlib
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -15,40 +14,24 @@ from pgm.graphs.dags import as_dag
 from pgm.learning.independence.ci_test import kind_for
 from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.fit import fit
+from pgm.learning.pc.mmhc import mmhc
+from pgm.learning.pc.pc import pc
 from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.best_first import best_first
+from pgm.learning.search.chow_liu import chow_liu
+from pgm.learning.search.exact import exact_search
+from pgm.learning.search.ges import ges
+from pgm.learning.search.hill_climb import hill_climb
+from pgm.learning.search.order_search import order_search
 from pgm.learning.search.problem import SEARCHING, SearchOptions
+from pgm.learning.search.simulated_annealing import anneal
 from pgm.learning.structure import Structure
 from pgm.models.bayesian import BayesianNetwork
 
 Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other graph
 
-
-class _Searches(Mapping[str, Learner]):
-    """The structure learners by name. Each is imported when it is first asked for."""
-
-    _MODULES: Mapping[str, str] = {
-        "order_search": "search.order_search",
-        "hill_climb": "search.hill_climb",
-        "chow_liu": "search.chow_liu",
-        "anneal": "search.simulated_annealing",
-        "best_first": "search.best_first",
-        "ges": "search.ges",
-        "exact_search": "search.exact",
-        "pc": "pc.pc",
-        "mmhc": "pc.mmhc",
-    }
-
-    def __getitem__(self, name: str) -> Learner:
-        return getattr(importlib.import_module(f"pgm.learning.{self._MODULES[name]}"), name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._MODULES)
-
-    def __len__(self) -> int:
-        return len(self._MODULES)
-
-
-SEARCHES: Mapping[str, Learner] = _Searches()
+_BUILT_IN = order_search, hill_climb, chow_liu, anneal, best_first, ges, exact_search, pc, mmhc
+SEARCHES: dict[str, Learner] = {search.__name__: search for search in _BUILT_IN}
 
 LEARNING = {
     **SEARCHING,
@@ -84,7 +67,7 @@ class ChosenSearch:
     options: dict[str, Any]
 
     def __call__(self, table: Table) -> Any:
-        if _is_built_in(self.function):
+        if self.function in _BUILT_IN:
             return self.function(table, **self.options)
         options = self.options | ({} if table.weights is None else {"weights": table.weights})
         for name in sorted(options.keys() - _accepted(self.function, options)):
@@ -101,23 +84,19 @@ def choose_search(
     """Check a search and its options. The caller's `others` are near matches for a slip."""
     unset = ChosenOptions.__annotations__.keys() - {"random_state"}
     options = {key: own for key, own in options.items() if own is not None or key not in unset}
-    if isinstance(search, functools.partial) and _is_built_in(search.func) and not search.args:
+    if isinstance(search, functools.partial) and search.func in _BUILT_IN and not search.args:
         options, search = search.keywords | options, search.func
     if not callable(search):
         check_choice("search", search, SEARCHES)
         search = SEARCHES[search]
     reading = options_for(TableOptions, options)
-    if _is_built_in(search):
+    if search in _BUILT_IN:
         _, *known = inspect.signature(search).parameters
         for name in options:
             check_choice("option", name, [*known, *others])
         reading["kind"] = kind_for(options.get("test"), reading.get("kind"))
     rest = {name: own for name, own in options.items() if name not in reading}
     return ChosenSearch(search, reading, settled(rest))
-
-
-def _is_built_in(function: Learner) -> bool:
-    return SEARCHES.get(getattr(function, "__name__", "")) is function
 
 
 def _accepted(function: Learner, names: Collection[str]) -> Collection[str]:

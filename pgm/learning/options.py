@@ -11,7 +11,7 @@ from pgm.core.errors import check_count
 from pgm.core.labels import as_names, plain
 from pgm.core.options import Option
 from pgm.core.types import RandomState
-from pgm.graphs.dags import as_edges
+from pgm.graphs.dags import as_dag, as_edges
 
 Options = TypeVar("Options", bound=Mapping[str, Any])
 
@@ -48,8 +48,11 @@ def recorded(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in options.items():
         is_data = name == "weights" and not isinstance(value, str | Integral)
         if value is not None and name != "n_jobs" and not is_data:
-            is_edges = name in ("required", "forbidden")
-            record[name] = _copied(as_edges(name, value) if is_edges else value)
+            if name in ("required", "forbidden"):
+                value = as_edges(name, value)
+            elif name == "start" and not isinstance(value, str):
+                value = list(as_dag(value).edges)
+            record[name] = _copied(value)
     return record
 
 

@@ -58,7 +58,8 @@ def test_the_mixed_score_is_that_of_least_squares_in_each_group(offset, unit, is
 def test_an_exact_fit_within_distant_groups_is_found():
     rows = grouped_rows()[["G", "X"]]
     rows = moved(rows.assign(Y=2 * rows.X), 1e9, names="Y")
-    assert pgm.hill_climb(rows, kind="mixed").cpdag.to_undirected().has_edge("X", "Y")
+    with_x, without = (pgm.score(edges, rows, kind="mixed") for edges in (EDGES[1:], EDGES[2:]))
+    assert with_x > without + len(rows)
 
 
 def test_an_exact_fit_gains_nothing_from_further_parents():

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -158,19 +159,13 @@ def test_a_test_of_numbers_gets_numbers(search, test, rows):
 
 
 @pytest.mark.parametrize("search", ["chow_liu", star])
-def test_the_options_of_em_reach_the_fit(search):
-    rows, traces = blanked(ROWS, 0.3), []
-    for options in (
-        {"max_iter": 2},
-        {"tol": 0.01},
-        *({"n_init": 4, "max_iter": 30, "random_state": n} for n in (1, 2)),
-    ):
-        bn = pgm.learn(rows, search=search, **options)
-        traces.append(bn.report.traces["em"])
-        pd.testing.assert_frame_equal(
-            traces[-1], pgm.fit(bn.graph, rows, **options).report.traces["em"]
-        )
-    assert not traces[0].equals(pgm.learn(rows, search=search).report.traces["em"])
+def test_the_options_of_em_reach_the_fit(search, monkeypatch):
+    rows, options = blanked(ROWS, 0.3), {"max_iter": 2, "tol": 0.0, "n_init": 2, "random_state": 7}
+    spy = Mock(wraps=pgm.fit)
+    monkeypatch.setattr("pgm.learning.learn.fit", spy)
+    bn = pgm.learn(rows, search=search, **options)
+    assert spy.call_args.kwargs.items() >= options.items()
+    assert bn.report.traces["em"].equals(pgm.fit(bn.graph, rows, **options).report.traces["em"])
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from pgm.learning.pc.skeleton import SEPARATING, Skeleton, SkeletonOptions
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.hill_climb import climb_with_restarts
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure
 
 
@@ -57,9 +56,9 @@ def mmhc(
         raise PGMError("mmhc needs rows to score. Use pgm.pc with this test.")
     skeleton.search()
 
-    def search(problem: Problem) -> Found:
+    def search(problem: Problem, **_: object) -> Found:
         narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
-        return climb_with_restarts(narrowed, starting_graph(narrowed, "empty"), tabu, restarts)
+        return climb_with_restarts(narrowed, "empty", tabu, restarts)
 
     searching: Any = options_for(SearchOptions, options) | {"time_limit": deadline.remaining}
     for key in TableOptions.__annotations__:  # The table is prepared already.

@@ -17,7 +17,7 @@ class Cells(NamedTuple):
     """
 
     counts: Annotated[Floats, "rows", "cells"]
-    ends: Annotated[Ints, "runs"]  # of each run
+    starts: Annotated[Ints, "runs"]  # of each run, with the end of the last too
     keys: Annotated[Ints, "cells"]  # modulo `n_states`, each cell's state of the child
     n_states: int
     n_settings: float  # seen or not

@@ -79,7 +79,7 @@ def _score_changes(address: int) -> None:
     room = _CELLS_PER_TALLY / min(n_settings * width, rows_at(inputs.counter).n_rows)
 
     done = 0
-    own, one = as_int(0), as_int(1)  # Literals would each compile `_family_score` again.
+    own, one = as_int(0), as_int(1)  # Literals would each compile `_score` again.
     while True:
         n_batched, n_batched_states = 0, 0
         while done < n_candidates and (n_batched < 4 or n_batched_states < room):
@@ -89,10 +89,8 @@ def _score_changes(address: int) -> None:
                 for kept in range(n_parents):
                     fewer[kept] = family[kept + (kept >= place)]
                 keys, counts = tally(inputs.counter, fewer, batch[:0])
-                ends, left = _setting_ends(keys, width), n_settings / n_states[other]
-                request.scores[done] = _family_score(
-                    inputs, counts, keys, ends, own, one, left, width
-                )
+                cells = _cells(inputs, counts, keys, width)
+                request.scores[done] = _score(inputs, cells, own, one, n_settings / n_states[other])
             elif n_settings * n_states[other] * width > MOST_CELLS:
                 request.scores[done] = -math.inf
             else:
@@ -101,44 +99,34 @@ def _score_changes(address: int) -> None:
                 n_batched_states += n_states[other]
             done += 1
         keys, counts = tally(inputs.counter, family, batch[:n_batched])
-        ends, row = _setting_ends(keys, width), one
+        cells, row = _cells(inputs, counts, keys, width), one
         for i in range(n_batched):
             size = n_states[batch[i]]
-            grown = _family_score(inputs, counts, keys, ends, row, size, n_settings * size, width)
-            request.scores[places[i]] = grown
+            request.scores[places[i]] = _score(inputs, cells, row, size, n_settings * size)
             row += size
         if done == n_candidates:
-            request.scores[done] = _family_score(
-                inputs, counts, keys, ends, own, one, n_settings, width
-            )
+            request.scores[done] = _score(inputs, cells, own, one, n_settings)
             return
 
 
 @helper
-def _setting_ends(keys: Array, width: int) -> Array:
-    """Where each parent setting's run of cells ends."""
-    ends = np.empty(len(keys), np.int64)
-    n_runs = 0
-    for cell in range(len(keys)):
-        if cell + 1 == len(keys) or keys[cell + 1] // width != keys[cell] // width:
-            ends[n_runs] = cell + 1
+def _cells(inputs: _Inputs, counts: Array, keys: Array, width: int) -> Cells:
+    """A whole tally, with its cells in a run for each setting of the parents."""
+    starts, n_runs = np.empty(len(keys) + 1, np.int64), 0
+    for cell in range(len(keys) + 1):
+        if cell == 0 or cell == len(keys) or keys[cell] // width != keys[cell - 1] // width:
+            starts[n_runs] = cell
             n_runs += 1
-    return ends[:n_runs]
+    return Cells(
+        counts, starts[:n_runs], keys, width, 0.0, inputs.n_rows, inputs.per_unit, inputs.logs
+    )
 
 
 @bare_helper
-def _family_score(
-    inputs: _Inputs,
-    counts: Array,
-    keys: Array,
-    ends: Array,
-    first_row: int,
-    n_rows: int,
-    n_settings: float,
-    width: int,
-) -> float:
+def _score(inputs: _Inputs, whole: Cells, first_row: int, n_rows: int, n_settings: float) -> float:
     """The score of the family whose parent settings are the runs in some rows of a tally."""
+    counts, starts, keys, width, _, total, per_unit, logs = whole
     own = counts[first_row : first_row + n_rows]
-    cells = Cells(own, ends, keys, width, n_settings, inputs.n_rows, inputs.per_unit, inputs.logs)
+    cells = Cells(own, starts, keys, width, n_settings, total, per_unit, logs)
     fit = _call_formula(inputs.formula, (cells, inputs.constants))
     return fit - inputs.cost * n_settings * (width - 1)

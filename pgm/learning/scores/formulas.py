@@ -13,15 +13,13 @@ def log_likelihood(cells: Cells) -> float:
     """The log-likelihood of the child given its parents, at the observed shares."""
     total = 0.0
     for row in range(len(cells.counts)):
-        start = 0
-        for run in range(len(cells.ends)):
+        for run in range(len(cells.starts) - 1):
             size, term = 0.0, 0.0
-            for cell in range(start, cells.ends[run]):
+            for cell in range(cells.starts[run], cells.starts[run + 1]):
                 count = cells.counts[row, np.uint64(cell)]
                 size += count
                 term += _count_log_count(cells, count)
             total += term - _count_log_count(cells, size)
-            start = cells.ends[run]
     return total
 
 
@@ -39,15 +37,13 @@ def log_marginal_likelihood(cells: Cells, prior: float) -> float:
     empty_cell, empty_setting = math.lgamma(prior), math.lgamma(prior * cells.n_states)
     total = 0.0
     for row in range(len(cells.counts)):
-        start = 0
-        for run in range(len(cells.ends)):
+        for run in range(len(cells.starts) - 1):
             size, term = 0.0, 0.0
-            for cell in range(start, cells.ends[run]):
+            for cell in range(cells.starts[run], cells.starts[run + 1]):
                 count = cells.counts[row, np.uint64(cell)]
                 if count > 0:
                     size += count
                     term += math.lgamma(prior + count) - empty_cell
             if size > 0:
                 total += term - math.lgamma(prior * cells.n_states + size) + empty_setting
-            start = cells.ends[run]
     return total

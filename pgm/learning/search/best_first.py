@@ -23,7 +23,7 @@ from pgm.learning.search.edge_moves import (
     scored_dag,
 )
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import read_start, starting_graph
+from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure
 
 _SUCCESSORS = 32
@@ -60,15 +60,13 @@ def best_first(
     True
     """
     patience = check_count("patience", patience)
-    start = read_start(start)
-
-    def search(problem: Problem) -> Found:
-        return _expand_best(problem, starting_graph(problem, start), patience)
-
-    return run_search("best_first", search, data, score, options, start=start, patience=patience)
+    return run_search(
+        "best_first", _expand_best, data, score, options, start=start, patience=patience
+    )
 
 
-def _expand_best(problem: Problem, start: Array, patience: int) -> Found:
+def _expand_best(problem: Problem, start: Any, patience: int) -> Found:
+    start = starting_graph(problem, start)
     dag, arrivals = scored_dag(problem, start), itertools.count()
     gains = np.empty((2, *start.shape))
     # A queued graph is an expanded one and the edges to toggle, so the queue stays small.

@@ -38,18 +38,18 @@ def chow_liu(
     >>> pgm.chow_liu(rows).graph.number_of_edges()
     7
     """
+    return run_search("chow_liu", _rooted_tree, data, score, options, root=root)
 
-    def search(problem: Problem) -> Found:
-        constraints, table = problem.constraints, problem.scorer.table
-        if root is not None:
-            is_child = np.arange(problem.size) != table.position(root)
-            constraints = constraints.restricted(is_child[:, None])
-        replace(constraints, max_parents=1).check(constraints.required, "For a tree, the required")
-        edges = best_tree(replace(problem, constraints=constraints))
-        total = problem.scorer.total(edges)
-        return Found(edges, total, {"score": [total]})
 
-    return run_search("chow_liu", search, data, score, options, root=root)
+def _rooted_tree(problem: Problem, root: Name | None) -> Found:
+    constraints, table = problem.constraints, problem.scorer.table
+    if root is not None:
+        is_child = np.arange(problem.size) != table.position(root)
+        constraints = constraints.restricted(is_child[:, None])
+    replace(constraints, max_parents=1).check(constraints.required, "For a tree, the required")
+    edges = best_tree(replace(problem, constraints=constraints))
+    total = problem.scorer.total(edges)
+    return Found(edges, total, {"score": [total]})
 
 
 def best_tree(problem: Problem) -> Array:

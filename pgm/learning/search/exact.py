@@ -55,7 +55,7 @@ def _prove(problem: Problem) -> Found:
     for child in range(size):
         for sets, scores in progress(_family_scores(problem, child), "Scoring parent sets"):
             if problem.deadline.passed:
-                return climb_with_restarts(problem, problem.constraints.required)
+                return climb_with_restarts(problem, "empty")
             best[child, _without_bit(sets, child)] = scores
         for bit in range(size - 1):
             halves = best[child].reshape(-1, 2, 1 << bit)

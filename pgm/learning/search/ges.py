@@ -15,7 +15,7 @@ from pgm.graphs.equivalence import PDAG
 from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import read_start, starting_graph
+from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure
 
 _MOST_CLIQUES = 1024  # for each variable, smallest first
@@ -53,12 +53,11 @@ def ges(
     >>> pgm.ges(rows).score > pgm.score([], rows)
     True
     """
-    start = read_start(start)
+    return run_search("ges", _climb_classes, data, score, options, start=start)
 
-    def search(problem: Problem) -> Found:
-        return _Climber(problem, starting_graph(problem, start)).run()
 
-    return run_search("ges", search, data, score, options, start=start)
+def _climb_classes(problem: Problem, start: Any) -> Found:
+    return _Climber(problem, starting_graph(problem, start)).run()
 
 
 class _Climber:

@@ -7,11 +7,10 @@ import numpy as np
 from pgm.core.errors import check_count
 from pgm.core.options import documented
 from pgm.core.progress import progress
-from pgm.core.types import Array
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.edge_moves import move_to, scored_dag
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import perturbed, read_start, starting_graph
+from pgm.learning.search.starts import perturbed, starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
 
@@ -43,18 +42,13 @@ def hill_climb(
     0
     """
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
-    start = read_start(start)
-
-    def search(problem: Problem) -> Found:
-        return climb_with_restarts(problem, starting_graph(problem, start), tabu, restarts)
-
     settings = {"start": start, "tabu": tabu, "restarts": restarts}
-    return run_search("hill_climb", search, data, score, options, **settings)
+    return run_search("hill_climb", climb_with_restarts, data, score, options, **settings)
 
 
-def climb_with_restarts(problem: Problem, start: Array, tabu: int = 0, restarts: int = 0) -> Found:
+def climb_with_restarts(problem: Problem, start: Any, tabu: int = 0, restarts: int = 0) -> Found:
     """The best of the climbs, with the trace of them all."""
-    dag = scored_dag(problem, start)
+    dag = scored_dag(problem, starting_graph(problem, start))
     best = climb(problem, dag, tabu)
     traces = [best.trace]
     for _ in progress(range(restarts), "Restarts"):

@@ -15,7 +15,7 @@ from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored
 from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
-from pgm.learning.search.starts import read_start, starting_graph
+from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
 
@@ -69,15 +69,16 @@ def order_search(
         restarts = check_count("restarts", restarts)
     if options.get("structure_prior") is None:
         options["structure_prior"] = "sparse"
-    start = read_start(start)
-
-    def search(problem: Problem) -> Found:
-        return search_orders(problem, starting_graph(problem, start), restarts)
-
-    return run_search("order_search", search, data, score, options, start=start, restarts=restarts)
+    return run_search(
+        "order_search", _from_start, data, score, options, start=start, restarts=restarts
+    )
 
 
-def search_orders(problem: Problem, start: Array, restarts: int | None = None) -> Found:
+def _from_start(problem: Problem, start: Any, restarts: int | None) -> Found:
+    return _search_orders(problem, starting_graph(problem, start), restarts)
+
+
+def _search_orders(problem: Problem, start: Array, restarts: int | None) -> Found:
     """The best graph of all rounds. The trace has a row for each step that gained."""
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
         start = _pilot(problem, start, restarts)
@@ -118,7 +119,7 @@ def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:
     if table.weights is not None and not table.weights[some].any():
         return start
     scorer = Scorer(table.take(some), problem.scorer.score, n_jobs=1)
-    return search_orders(replace(problem, scorer=scorer), start, restarts).edges
+    return _search_orders(replace(problem, scorer=scorer), start, restarts).edges
 
 
 def _improve_order(

@@ -75,7 +75,7 @@ class Found:
     trace: Mapping[str, Any] = field(default_factory=dict)
 
 
-Search = Callable[[Problem], Found]
+Search = Callable[..., Found]  # of a `Problem`, and of its own settings by name
 
 
 def run_search(
@@ -88,9 +88,9 @@ def run_search(
 ) -> Structure:
     """Prepare the data, run `search` (inside EM if there are gaps) and describe the result.
 
-    `settings` are the search's own options, for the record.
+    `settings` are the search's own options, which it gets by name.
     """
-    options = settled(options)
+    options, settings = settled(options), settled(settings)
     deadline = Deadline(options.get("time_limit"))
     given = prepare(data, **options_for(TableOptions, options))
     table = given.select(sorted(given.names, key=sort_key))
@@ -104,7 +104,8 @@ def run_search(
         scorer = Scorer(rows, choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
-        return search(Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier))
+        problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier)
+        return search(problem, **settings)
 
     if table.has_gaps:
         found = Found(

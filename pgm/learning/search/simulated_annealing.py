@@ -25,7 +25,7 @@ from pgm.learning.search.edge_moves import (
     total_score,
 )
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
-from pgm.learning.search.starts import read_start, starting_graph
+from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
 
@@ -75,21 +75,16 @@ def anneal(
         steps = check_count("steps", steps, least=1)
     if temperature is not None:
         temperature = check_number("temperature", temperature, positive=True)
-    start = read_start(start)
-
-    def search(problem: Problem) -> Found:
-        n_steps = steps or _STEPS_PER_VARIABLE * problem.size
-        return _cool(problem, starting_graph(problem, start), n_steps, temperature)
-
     settings = {"start": start, "steps": steps, "temperature": temperature}
-    return run_search("anneal", search, data, score, options, **settings)
+    return run_search("anneal", _cool, data, score, options, **settings)
 
 
-def _cool(problem: Problem, start: Array, n_steps: int, first: float | None) -> Found:
+def _cool(problem: Problem, start: Any, steps: int | None, temperature: float | None) -> Found:
+    start, n_steps = starting_graph(problem, start), steps or _STEPS_PER_VARIABLE * problem.size
     dag = scored_dag(problem, problem.constraints.required)
     score_all(problem, dag)
-    if first is None:
-        first = 1.0 if dag.stale.any() else max(np.maximum(dag.best_gains, 0).mean() / 10, 1.0)
+    typical = 0.0 if dag.stale.any() else np.maximum(dag.best_gains, 0).mean()
+    first = temperature or max(typical / 10, 1.0)
     move_to(dag, start)
     score_all(problem, dag)
     record = _Record(start.copy(), np.array([dag.family_scores.sum()]), new_stream(problem.rng))

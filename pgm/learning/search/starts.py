@@ -7,22 +7,22 @@ import numpy as np
 from pgm.core.errors import check_choice
 from pgm.core.types import Array
 from pgm.graphs.dags import as_dag, topological_order
-from pgm.learning.knowledge import Edges, edge_matrix, parents_by_name
+from pgm.learning.knowledge import edge_matrix, parents_by_name
 from pgm.learning.search.chow_liu import best_tree
 from pgm.learning.search.problem import Problem
 
 
-def starting_graph(problem: Problem, start: str | Edges) -> Array:
+def starting_graph(problem: Problem, start: Any) -> Array:
     """The graph that `start` names or is, with the required edges."""
     constraints = problem.constraints
     if problem.earlier is not None:
         return constraints.nearest(problem.earlier)
-    if not isinstance(start, str):
-        edges = edge_matrix(problem.scorer.table, start) | constraints.required
+    if not isinstance(start, str | None):
+        edges = edge_matrix(problem.scorer.table, as_dag(start).edges) | constraints.required
         constraints.check(edges, "The starting")
         problem.scorer.require_countable(edges)
         return edges
-    check_choice("start", start, ("empty", "tree", "random"))
+    check_choice("start", start or "empty", ("empty", "tree", "random"))
     if start == "tree":
         return best_tree(problem)
     if start == "random":
@@ -30,11 +30,6 @@ def starting_graph(problem: Problem, start: str | Edges) -> Array:
         drawn = problem.rng.random((problem.size,) * 2) < 2 / problem.size
         return _countable(problem, drawn & (ranks < ranks[:, None]))
     return constraints.required
-
-
-def read_start(start: Any) -> str | Edges:
-    """`start` as a name or a list of edges, which a search can both read and record."""
-    return start if isinstance(start, str) else "empty" if start is None else [*as_dag(start).edges]
 
 
 def order_of(edges: Array) -> Array:
