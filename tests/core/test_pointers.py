@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 import numba
 import numpy as np
 
-from pgm.core.jit.pointers import Floats, Shared, Shorts, caller, opener
+from pgm.core.jit.pointers import Floats, Shared, Shorts, address_of, caller, opener
 
 
 class Layout(NamedTuple):
@@ -32,7 +32,16 @@ def test_a_kernel_sees_the_declared_types_and_shapes():
     assert shared.fields.sums.tolist() == (2 * grid.sum(axis=1)).tolist()
 
 
-def test_a_kernel_calls_a_function_by_address():
-    signature = numba.float64(numba.int64, numba.float64)
-    call, power = caller(signature), numba.cfunc(signature)(lambda n, x: x**n)
-    assert numba.njit(lambda address: call(address, (3, 0.5)))(power.address) == 0.125
+def test_a_kernel_hands_a_layout_to_a_function_at_an_address():
+    call = caller(numba.float64)
+
+    @numba.cfunc("float64(int64)")
+    def corner(address):
+        own = layout_at(address)
+        return own.scale * own.grid[1, 2] + own.sums[1]
+
+    @numba.njit
+    def run(function, grid, sums):
+        return call(function, address_of(Layout(2, 3, 10, grid, sums)))
+
+    assert run(corner.address, np.arange(6, dtype=np.int16), np.array([0, 0.5])) == 50.5

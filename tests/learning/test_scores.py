@@ -8,7 +8,7 @@ from pytest import approx
 
 import pgm
 from pgm.learning.scores import builtin
-from pgm.learning.scores.definition import Definition
+from pgm.learning.scores.definition import Definition, cells_at
 from tests.inference.mixed.twins import blanked
 from tests.learning import twins
 
@@ -102,12 +102,12 @@ def test_a_score_has_the_properties_that_it_states(name):
             pgm.score([], rows.assign(X=np.linspace(0, 1, 300)), name, **options)
 
 
-def last_state_squares(cells, constants):
-    total = 0.0
+def last_state_squares(address):
+    cells, total = cells_at(address), 0.0
     for row in range(len(cells.counts)):
-        for cell in range(len(cells.keys)):
+        for cell in range(cells.n_cells):
             if cells.keys[cell] % cells.n_states == cells.n_states - 1:
-                total += constants[0] * cells.counts[row, cell] ** 2
+                total += cells.constants[0] * cells.counts[row, cell] ** 2
     return total
 
 

@@ -57,10 +57,10 @@ def bare_helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, **_HELPER_OPTIONS, _nrt=False))
 
 
-def c_function(function: Callable[..., Any], signature: Any) -> int:
+def c_function(function: Callable[[int], Any], result: Any) -> int:
     """The address of `function` in C form, so that its callers need not be compiled with it."""
     if function not in _c_functions:  # If two threads race, both get the one that is kept.
-        compiled = _compile(functools.partial(numba.cfunc, signature), function)
+        compiled = _compile(functools.partial(numba.cfunc, result(numba.int64)), function)
         _c_functions.setdefault(function, compiled)
     return int(_c_functions[function].address)
 

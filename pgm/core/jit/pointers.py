@@ -7,7 +7,10 @@ that hold the lengths, as in `Annotated[Floats, "n_rows", "n_columns"]`. An `int
 copied, so a number that changes is an array of length one.
 """
 
-from collections.abc import Iterable
+import functools
+import operator
+import struct
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -36,7 +39,7 @@ def addresses(*groups: Iterable[Any]) -> Array:
 def _word(field: Array | float) -> int:
     if isinstance(field, np.ndarray):
         return field.ctypes.data
-    return field if isinstance(field, int) else int(np.float64(field).view(np.int64))
+    return field if isinstance(field, int) else struct.unpack("q", struct.pack("d", field))[0]
 
 
 class Shared(Generic[Layout]):
@@ -46,17 +49,19 @@ class Shared(Generic[Layout]):
     """
 
     def __init__(self, fields: Layout, *owners: object) -> None:
-        self.fields: Layout = fields._make(
-            hint(field) if hint in _NUMBERS else np.asarray(field, hint.__metadata__[0].name, "C")
-            for hint, field in zip(type(fields).__annotations__.values(), fields, strict=True)
-        )
+        self.fields: Layout = fields._make(map(operator.call, _converters(type(fields)), fields))
         self._words, self._owners = addresses(self.fields), owners
         self.address: int = self._words.ctypes.data
 
 
-def numba_type(layout: Any) -> Any:
-    """The type under which kernels see a layout."""
-    return types.NamedTuple([*map(_field_type, layout.__annotations__.values())], layout)
+@functools.cache
+def _converters(layout: Any) -> list[Callable[[Any], Any]]:
+    return [
+        hint
+        if hint in _NUMBERS
+        else functools.partial(np.asarray, dtype=np.dtype(hint.__metadata__[0].name), order="C")
+        for hint in layout.__annotations__.values()
+    ]
 
 
 def _field_type(hint: Any) -> Any:
@@ -68,7 +73,8 @@ def _field_type(hint: Any) -> Any:
 
 def opener(layout: Any, after: Any = None) -> Any:
     """What kernels call to see a layout at an address. It may be listed `after` another."""
-    n_before, opened_type = len(after._fields) if after else 0, numba_type(layout)
+    n_before = len(after._fields) if after else 0
+    opened_type = types.NamedTuple([*map(_field_type, layout.__annotations__.values())], layout)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         words = builder.inttoptr(arguments[0], ir.IntType(64).as_pointer())
@@ -97,16 +103,36 @@ def opener(layout: Any, after: Any = None) -> Any:
     return opened
 
 
-def caller(signature: Any) -> Any:
-    """What kernels call, with an address and a tuple of arguments, to run a `c_function`."""
+@intrinsic
+def address_of(typing_context: Any, fields: Any) -> Any:
+    """In a kernel, the address of a layout made there. It lasts until that kernel returns."""
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        result, *inputs = map(context.get_value_type, (signature.return_type, *signature.args))
-        function = builder.inttoptr(arguments[0], ir.FunctionType(result, inputs).as_pointer())
-        return builder.call(function, cgutils.unpack_tuple(builder, arguments[1]))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words, hints = [], fields.instance_class.__annotations__.values()
+        for word, kind, hint in zip(
+            cgutils.unpack_tuple(builder, arguments[0]), fields, hints, strict=True
+        ):
+            if isinstance(kind, types.Array):
+                word = context.make_array(kind)(context, builder, word).data
+            words.append(
+                context.cast(builder, word, kind, _NUMBERS[hint]) if hint in _NUMBERS else word
+            )
+        listed = cgutils.alloca_once_value(builder, cgutils.pack_struct(builder, words))
+        return builder.ptrtoint(listed, ir.IntType(64))
 
-    typed = signature.return_type(types.int64, types.Tuple(signature.args))
-    return intrinsic(lambda typing_context, address, arguments: (typed, generate))
+    return types.int64(fields), generate
+
+
+def caller(result: Any) -> Any:
+    """What kernels call to run the `c_function` at one address on the layout at another."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(context.get_value_type(result), [ir.IntType(64)])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1]])
+
+    return intrinsic(
+        lambda typing_context, function, layout: (result(types.int64, types.int64), generate)
+    )
 
 
 @intrinsic

@@ -6,38 +6,42 @@ from typing import Annotated, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from pgm.core.jit.pointers import Floats, Ints
-from pgm.core.types import Array
+from pgm.core.jit.pointers import Floats, Ints, opener
 
 
 class Cells(NamedTuple):
     """The counts of a discrete family, of which empty ones may be left out.
 
-    Each parent setting is a run of cells within a row of `counts`, and all rows have the same runs.
+    Each parent setting is a run of cells within a block, and all blocks have the same runs.
     """
 
-    counts: Annotated[Floats, "rows", "cells"]
-    starts: Annotated[Ints, "runs"]  # of each run, with the end of the last too
-    keys: Annotated[Ints, "cells"]  # modulo `n_states`, each cell's state of the child
+    n_blocks: int
+    n_cells: int
+    n_runs: int
+    counts: Annotated[Floats, "n_blocks", "n_cells"]
+    starts: Ints  # of each run, with the end of the last too
+    keys: Ints  # modulo `n_states`, each cell's state of the child
     n_states: int
     n_settings: float  # seen or not
     n_rows: float  # the table's total weight
+    constants: Floats  # the score's own
     per_unit: float  # turns a count into its place in `logs`; 0 if counts are fractional
     logs: Floats  # count times log count, for the first `N_LOGS` counts
 
 
+cells_at = opener(Cells)
 N_LOGS = 2**16
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A discrete family scores `formula(cells, constants)`, less `cost` per free parameter.
+    """A discrete family scores `formula(address)`, less `cost` for each free parameter.
 
-    The formula is compiled on first use. `cost` takes the number of rows, and `constants` takes
-    that and the `parameters` by name.
+    The formula is compiled on first use, and sees the counts through `cells_at(address)`. `cost`
+    takes the number of rows. `constants` takes that and the `parameters`, by name.
     """
 
-    formula: Callable[[Cells, Array], float]
+    formula: Callable[[int], float]
     is_equivalent: bool  # DAGs of one equivalence class get the same score
     takes_continuous: bool = False  # A continuous child scores its log-likelihood, less the cost.
     cost: Callable[[float], float] = lambda n_rows: 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 
 from pgm.core.jit.kernels import as_int, bare_helper, c_function, helper
-from pgm.core.jit.pointers import Floats, Shared, caller, numba_type, opener
+from pgm.core.jit.pointers import Floats, Shared, address_of, caller, opener
 from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
 from pgm.data.counting.tallies import rows_at, tally
@@ -20,7 +20,6 @@ from pgm.learning.scores.request import CompiledScore, parent_place, request_at
 MOST_CELLS = 2**20  # No search grows a table past this.
 _CELLS_PER_TALLY = 2**18
 _BITSET_ROWS_PER_NANOSECOND = 16
-_FORMULA = types.float64(numba_type(Cells), types.CPointer(types.float64))
 
 
 class _Inputs(NamedTuple):
@@ -34,7 +33,7 @@ class _Inputs(NamedTuple):
 
 
 _inputs_at = opener(_Inputs)
-_call_formula = caller(_FORMULA)
+_call_formula = caller(types.float64)
 
 
 def discrete_score(
@@ -44,7 +43,7 @@ def discrete_score(
     counter, n_rows = counter_of(table), table.total_weight
     inputs = _Inputs(
         counter.address,
-        c_function(score.formula, _FORMULA),
+        c_function(score.formula, types.float64),
         np.asarray(score.constants(n_rows, **parameters)),
         score.cost(n_rows),
         n_rows,
@@ -89,8 +88,10 @@ def _score_changes(address: int) -> None:
                 for kept in range(n_parents):
                     fewer[kept] = family[kept + (kept >= place)]
                 keys, counts = tally(inputs.counter, fewer, batch[:0])
-                cells = _cells(inputs, counts, keys, width)
-                request.scores[done] = _score(inputs, cells, own, one, n_settings / n_states[other])
+                tallied = counts, keys, _setting_starts(keys, width), width
+                request.scores[done] = _score(
+                    inputs, tallied, own, one, n_settings / n_states[other]
+                )
             elif n_settings * n_states[other] * width > MOST_CELLS:
                 request.scores[done] = -math.inf
             else:
@@ -99,34 +100,38 @@ def _score_changes(address: int) -> None:
                 n_batched_states += n_states[other]
             done += 1
         keys, counts = tally(inputs.counter, family, batch[:n_batched])
-        cells, row = _cells(inputs, counts, keys, width), one
+        tallied, row = (counts, keys, _setting_starts(keys, width), width), one
         for i in range(n_batched):
             size = n_states[batch[i]]
-            request.scores[places[i]] = _score(inputs, cells, row, size, n_settings * size)
+            request.scores[places[i]] = _score(inputs, tallied, row, size, n_settings * size)
             row += size
         if done == n_candidates:
-            request.scores[done] = _score(inputs, cells, own, one, n_settings)
+            request.scores[done] = _score(inputs, tallied, own, one, n_settings)
             return
 
 
 @helper
-def _cells(inputs: _Inputs, counts: Array, keys: Array, width: int) -> Cells:
-    """A whole tally, with its cells in a run for each setting of the parents."""
+def _setting_starts(keys: Array, width: int) -> Array:
+    """Where each parent setting's run of cells starts, and where the last ends."""
     starts, n_runs = np.empty(len(keys) + 1, np.int64), 0
     for cell in range(len(keys) + 1):
         if cell == 0 or cell == len(keys) or keys[cell] // width != keys[cell - 1] // width:
             starts[n_runs] = cell
             n_runs += 1
-    return Cells(
-        counts, starts[:n_runs], keys, width, 0.0, inputs.n_rows, inputs.per_unit, inputs.logs
-    )
+    return starts[:n_runs]
 
 
 @bare_helper
-def _score(inputs: _Inputs, whole: Cells, first_row: int, n_rows: int, n_settings: float) -> float:
+def _score(
+    inputs: _Inputs,
+    tallied: tuple[Array, Array, Array, int],
+    first: int,
+    n_blocks: int,
+    n_settings: float,
+) -> float:
     """The score of the family whose parent settings are the runs in some rows of a tally."""
-    counts, starts, keys, width, _, total, per_unit, logs = whole
-    own = counts[first_row : first_row + n_rows]
-    cells = Cells(own, starts, keys, width, n_settings, total, per_unit, logs)
-    fit = _call_formula(inputs.formula, (cells, inputs.constants))
-    return fit - inputs.cost * n_settings * (width - 1)
+    counts, keys, starts, width = tallied
+    _, formula, constants, cost, n_rows, per_unit, logs = inputs
+    runs = n_blocks, len(keys), len(starts) - 1, counts[first], starts, keys
+    cells = Cells(*runs, width, n_settings, n_rows, constants, per_unit, logs)
+    return _call_formula(formula, address_of(cells)) - cost * n_settings * (width - 1)

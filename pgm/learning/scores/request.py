@@ -15,8 +15,6 @@ from pgm.core.jit.kernels import bare_helper, bare_kernel, c_function
 from pgm.core.jit.pointers import Floats, Ints, Shared, caller, opener
 from pgm.core.types import Array
 
-_SIGNATURE = types.void(types.int64)
-
 
 class Request(NamedTuple):
     """A family to score, and room for the results.
@@ -40,7 +38,7 @@ class Request(NamedTuple):
 
 
 request_at = opener(Request)
-_call = caller(_SIGNATURE)
+_call = caller(types.void)
 
 
 def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
@@ -58,7 +56,7 @@ class CompiledScore:
     def __init__(
         self, function: Callable[[int], None], inputs: Shared[Any], nanoseconds: float
     ) -> None:
-        self.address = c_function(function, _SIGNATURE)
+        self.address = c_function(function, types.void)
         self.inputs, self.nanoseconds = inputs, nanoseconds
 
 
@@ -82,7 +80,7 @@ def evaluate(address: int, child: int, n_parents: int, n_candidates: int) -> flo
     scores = request.scores
     scores[n_candidates] = math.nan
     if not request.interrupted[0]:
-        _call(request.functions[child], (address,))
+        _call(request.functions[child], address)
     if math.isnan(scores[n_candidates]):
         request.interrupted[0] = 1
         for i in range(n_candidates):

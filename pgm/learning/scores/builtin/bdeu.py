@@ -1,12 +1,14 @@
 """BDeu: the marginal likelihood under a prior that spreads some rows evenly over the cells."""
 
-from pgm.core.types import Array
-from pgm.learning.scores.definition import Cells, Definition
+from pgm.learning.scores.definition import Definition, cells_at
 from pgm.learning.scores.formulas import log_marginal_likelihood
 
 
-def _formula(cells: Cells, constants: Array) -> float:
-    return log_marginal_likelihood(cells, constants[0] / (cells.n_settings * cells.n_states))
+def _formula(address: int) -> float:
+    cells = cells_at(address)
+    return log_marginal_likelihood(
+        address, cells.constants[0] / (cells.n_settings * cells.n_states)
+    )
 
 
 SCORE = Definition(

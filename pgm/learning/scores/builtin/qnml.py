@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.core.jit.kernels import bare_helper
 from pgm.core.types import Array
-from pgm.learning.scores.definition import Cells, Definition
+from pgm.learning.scores.definition import Definition, cells_at
 from pgm.learning.scores.formulas import log_likelihood
 
 _N_EXACT = 512  # Past this many cells, the approximation is good to a thousandth.
@@ -36,9 +36,12 @@ def _regret(exact: Array, n_rows: float, n_cells: float) -> float:
     return n_rows * rate - math.log(saddle + 2 / share) / 2
 
 
-def _formula(cells: Cells, exact: Array) -> float:
-    family = _regret(exact, cells.n_rows, cells.n_settings * cells.n_states)
-    return log_likelihood(cells) - family + _regret(exact, cells.n_rows, cells.n_settings)
+def _formula(address: int) -> float:
+    cells = cells_at(address)
+    family = _regret(cells.constants, cells.n_rows, cells.n_settings * cells.n_states)
+    return (
+        log_likelihood(address) - family + _regret(cells.constants, cells.n_rows, cells.n_settings)
+    )
 
 
 SCORE = Definition(_formula, is_equivalent=True, constants=_exact_regrets)
