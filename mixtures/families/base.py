@@ -1,28 +1,41 @@
-"""What a mixture needs of a family of distributions."""
+"""What a mixture needs of a family of distributions.
+
+Parameters
+----------
+table
+    Encoded rows of the family's columns.
+weights
+    The weight of each row.
+block
+    Some rows, as `read` gives them.
+parameters
+    Those of all the components, as `initial` or `maximise` gives them.
+memberships
+    `shares[component, row]`, which in `statistics` include the row's weight.
+n_components
+    The number of components.
+covariance_type
+    "full", "tied" (one matrix for all), "diag" or "spherical".
+reg_covar
+    The least variance in any direction. None is each column's rounding error, so that no component
+    collapses onto repeated values.
+variance
+    Holds every spherical variance at this value.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
 
+from pgm.core.options import glossary
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.estimators import Estimator
 
 Profile = dict[tuple[Name, Any], Array]
 
-FAMILY = {
-    "table": "Encoded rows of the family's columns.",
-    "weights": "The weight of each row.",
-    "block": "Some rows, as `read` gives them.",
-    "parameters": "Those of all the components, as `initial` or `maximise` gives them.",
-    "memberships": "`shares[component, row]`, which in `statistics` include the row's weight.",
-    "n_components": "The number of components.",
-    "covariance_type": '"full", "tied" (one matrix for all), "diag" or "spherical".',
-    "reg_covar": "The least variance in any direction. None is each column's rounding error, so "
-    "that no component collapses onto repeated values.",
-    "variance": "Holds every spherical variance at this value.",
-}
+FAMILY = glossary(__doc__)
 
 
 class Family(Estimator, ABC):

@@ -1,4 +1,13 @@
-"""AIC and BIC, for every model in the three packages. Lower is better; logs are natural."""
+"""AIC and BIC, for every model in the three packages. Lower is better; logs are natural.
+
+Parameters
+----------
+data
+    The rows, as `score_samples` takes them.
+weights
+    One number per row. A network also takes the name of a column, and by default reads the one that
+    it was fitted with, if the rows have it.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,16 +16,10 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.types import Array
 
-_scoring = documented(
-    {
-        "data": "The rows, as `score_samples` takes them.",
-        "weights": "One number per row. A network also takes the name of a column, and by default "
-        "reads the one that it was fitted with, if the rows have it.",
-    }
-)
+_scoring = documented(glossary(__doc__))
 
 
 def aic(log_likelihood: float, n_parameters: float) -> float:

@@ -1,8 +1,31 @@
-"""From a raw table to a `Table`: deciding about columns, or applying earlier decisions."""
+"""From a raw table to a `Table`: deciding about columns, or applying earlier decisions.
+
+Parameters
+----------
+data
+    The rows: a DataFrame, a dict of columns, or the path of a CSV, Parquet or xlsx file.
+kind
+    "discrete" bins numbers, and is what None means for a new model. "mixed" keeps them continuous,
+    and "gaussian" requires every column to be.
+bins
+    A count, "auto", "quantile", "width", a method with a count, a list of edges, or a dict of these
+    by column. None chooses the cuts that best predict the other columns.
+types
+    Overrules what columns are taken for: a dict from names to "states", "binned", "continuous" or
+    "left out".
+missing
+    The values that mean a gap: a list for all columns, or a dict of lists by column.
+weights
+    One number per row, or the name of a column. A weight of 2 counts a row twice.
+target
+    The column that bins should predict. None means all of them.
+unknown
+    What a label that the model has never seen is: an "error", or a "gap".
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +34,7 @@ from pgm.core import errors
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import check_states
-from pgm.core.options import Option
+from pgm.core.options import glossary
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import Rule, add_bins
 from pgm.data.cells import GAP, Cells, Source, expanded
@@ -22,30 +45,18 @@ from pgm.data.schema import Columns, Schema
 from pgm.data.table import Table, all_gaps
 
 KINDS = ("discrete", "gaussian", "mixed")
-TABLE = {
-    "data": "The rows: a DataFrame, a dict of columns, or the path of a CSV, Parquet or xlsx file.",
-    "kind": '"discrete" bins numbers, and is what None means for a new model. "mixed" keeps them '
-    'continuous, and "gaussian" requires every column to be.',
-    "bins": 'A count, "auto", "quantile", "width", a method with a count, a list of edges, or a '
-    "dict of these by column. None chooses the cuts that best predict the other columns.",
-    "types": 'Overrules what columns are taken for: a dict from names to "states", "binned", '
-    '"continuous" or "left out".',
-    "missing": "The values that mean a gap: a list for all columns, or a dict of lists by column.",
-    "weights": "One number per row, or the name of a column. A weight of 2 counts a row twice.",
-    "target": "The column that bins should predict. None means all of them.",
-    "unknown": 'What a label that the model has never seen is: an "error", or a "gap".',
-}
+TABLE = glossary(__doc__)
 
 
 class TableOptions(TypedDict, total=False):
     """The keywords of `prepare`, which every learner takes too."""
 
-    kind: Annotated[str | None, Option(None, TABLE["kind"])]
-    bins: Annotated[Any, Option(None, TABLE["bins"])]
-    types: Annotated[Mapping[Name, str] | None, Option(None, TABLE["types"])]
-    missing: Annotated[Any, Option(None, TABLE["missing"])]
-    weights: Annotated[Any, Option(None, TABLE["weights"])]
-    target: Annotated[Name, Option(None, TABLE["target"])]
+    kind: str | None
+    bins: Any
+    types: Mapping[Name, str] | None
+    missing: Any
+    weights: Any
+    target: Name
 
 
 def prepare(
@@ -59,7 +70,7 @@ def prepare(
     weights: Any = None,
     target: Name = None,
 ) -> Table:
-    """Decide what each column of a DataFrame or file is, and encode it. See `TABLE`.
+    """Decide what each column of a DataFrame or file is, and encode it.
 
     With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
     added, unless an option asks for something else. A `Table` has been decided already.

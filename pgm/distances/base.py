@@ -1,4 +1,19 @@
-"""What a metric is, and the forms of data that metrics take."""
+"""What a metric is, and the forms of data that metrics take.
+
+Parameters
+----------
+data
+    The objects: a table, an array of rows, or a list of strings or sets.
+metric
+    A name in `pgm.distances.METRICS`, a `Metric`, or a function of two rows. "auto" is Euclidean
+    for complete numbers and "scaled" standardises them; other tables get Gower's.
+others
+    The objects to measure to, from which a metric learns. None means `data`.
+points
+    Objects from `encode`, or some of `self.points`. None means the space's own.
+n_neighbors
+    The number of nearest objects to find.
+"""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -9,21 +24,14 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import check_choice
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, TableReader, as_pandas
 
 # Rows as a metric encodes them: an array or sparse matrix with one object along the first axis.
 Points: TypeAlias = Any
 
-DISTANCES = {
-    "data": "The objects: a table, an array of rows, or a list of strings or sets.",
-    "metric": 'A name in `pgm.distances.METRICS`, a `Metric`, or a function of two rows. "auto" is '
-    'Euclidean for complete numbers and "scaled" standardises them; other tables get Gower\'s.',
-    "others": "The objects to measure to, from which a metric learns. None means `data`.",
-    "points": "Objects from `encode`, or some of `self.points`. None means the space's own.",
-    "n_neighbors": "The number of nearest objects to find.",
-}
+DISTANCES = glossary(__doc__)
 
 
 class Metric(TableReader, ABC):

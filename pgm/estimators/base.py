@@ -26,7 +26,7 @@ class NotFitted(errors.NotFitted, NotFittedError):
 class Estimator(BaseEstimator):
     """A scikit-learn estimator. The shared parameters of its methods are described for it."""
 
-    _glossary: ClassVar[Mapping[str, str]] = {}  # what parameters mean for this kind of estimator
+    _glossary: ClassVar[dict[str, str]] = {}  # what parameters mean for this kind of estimator
 
     def __init_subclass__(cls, **options: Any) -> None:
         for name, method in vars(cls).items():

@@ -1,17 +1,22 @@
-"""Running independent tasks here, on an executor, or on a Dask cluster."""
+"""Running independent tasks here, on an executor, or on a Dask cluster.
+
+Parameters
+----------
+executor
+    A `concurrent.futures` executor or a Dask client. None works in this process, on `n_jobs`
+    threads.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from typing import Any, TypeVar
 
 from pgm.core.errors import PGMError
+from pgm.core.options import glossary
 from pgm.core.progress import progress
 from pgm.core.threads import thread_results
 
-EXECUTING = {
-    "executor": "A `concurrent.futures` executor or a Dask client. None works in this process, on "
-    "`n_jobs` threads."
-}
+EXECUTING = glossary(__doc__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

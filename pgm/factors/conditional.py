@@ -1,4 +1,28 @@
-"""What networks, fitting and files need of a conditional distribution, whatever its kind."""
+"""What networks, fitting and files need of a conditional distribution, whatever its kind.
+
+Parameters
+----------
+name
+    The variable's name.
+states
+    Its labels, in order.
+parents
+    The names of its parents, in the order of the table's axes.
+fit
+    The counts or moments behind the numbers, which `pgm.fit` sets.
+variables
+    The states of each discrete variable in the network.
+statistics
+    The family's counts or moments.
+complete
+    Their part from the rows with no gap in the family.
+method
+    As in `pgm.fit`.
+prior
+    As in `pgm.fit`.
+rng
+    A numpy generator.
+"""
 
 import copy
 from abc import ABC, abstractmethod
@@ -9,7 +33,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.regression import Moments
 from pgm.core.types import Array, Label, Name
 from pgm.data.table import Table
@@ -19,19 +43,7 @@ StatesByName: TypeAlias = Mapping[Name, tuple[Label, ...]]
 Statistics: TypeAlias = Any  # counts for a discrete variable, or else `Moments`; they add with +
 Fields: TypeAlias = dict[str, Any]
 
-CPDS = {
-    "name": "The variable's name.",
-    "states": "Its labels, in order.",
-    "parents": "The names of its parents, in the order of the table's axes.",
-    "fit": "The counts or moments behind the numbers, which `pgm.fit` sets.",
-    "variables": "The states of each discrete variable in the network.",
-    "statistics": "The family's counts or moments.",
-    "complete": "Their part from the rows with no gap in the family.",
-    "method": "As in `pgm.fit`.",
-    "prior": "As in `pgm.fit`.",
-    "rng": "A numpy generator.",
-}
-interface = documented(CPDS)
+interface = documented(glossary(__doc__))
 
 
 class Conditional(ABC):

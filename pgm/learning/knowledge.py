@@ -1,8 +1,20 @@
-"""Prior knowledge about edges, checked once and shared by every structure learner."""
+"""Prior knowledge about edges, checked once and shared by every structure learner.
+
+Parameters
+----------
+required
+    Edges to keep, as (parent, child) pairs.
+forbidden
+    Edges to rule out, as (parent, child) pairs.
+tiers
+    Lists of names, earliest first. No edge points into an earlier tier.
+max_parents
+    The most parents that a variable may have.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, TypedDict
+from typing import Any, Self, TypedDict
 
 import networkx as nx
 import numpy as np
@@ -10,26 +22,24 @@ import numpy as np
 from pgm.core.errors import PGMError, check_count
 from pgm.core.labels import as_names
 from pgm.core.memory import require_memory
-from pgm.core.options import Option
+from pgm.core.options import glossary
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.graphs.dags import as_edges, topological_order
 
 Edges = Iterable[tuple[Name, Name]]
 
+KNOWLEDGE = glossary(__doc__)
 _BYTES_PER_PAIR = 24  # what a search keeps for each ordered pair of variables
 
 
 class ConstraintOptions(TypedDict, total=False):
     """The keywords of `Constraints.of`, which every structure learner takes."""
 
-    required: Annotated[Edges | None, Option(None, "Edges to keep, as (parent, child) pairs.")]
-    forbidden: Annotated[Edges | None, Option(None, "Edges to rule out, as (parent, child) pairs.")]
-    tiers: Annotated[
-        Iterable[Iterable[Name]] | None,
-        Option(None, "Lists of names, earliest first. No edge points into an earlier tier."),
-    ]
-    max_parents: Annotated[int | None, Option(None, "The most parents that a variable may have.")]
+    required: Edges | None
+    forbidden: Edges | None
+    tiers: Iterable[Iterable[Name]] | None
+    max_parents: int | None
 
 
 @dataclass(frozen=True, eq=False)

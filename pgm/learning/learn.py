@@ -1,4 +1,15 @@
-"""From a raw table to a network in one call."""
+"""From a raw table to a network in one call.
+
+Parameters
+----------
+search
+    One of {}; or a function from a DataFrame to a graph, which gets the options that you give, and
+    `weights` if the rows have them.
+score
+    A name that `pgm.score` takes, or a function of a family. None is the search's own.
+options
+    The search's own options, such as `restarts` or `test`.
+"""
 
 import functools
 import inspect
@@ -7,13 +18,14 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypedDict, Unpack
 
 from pgm.core.errors import PGMError, check_choice, listing
-from pgm.core.options import Option, documented, options_for
+from pgm.core.options import Default, documented, glossary, options_for
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.learning.independence.ci_test import kind_for
 from pgm.learning.options import RunOptions, recorded, settled
-from pgm.learning.parameters.fit import fit
+from pgm.learning.parameters.em import EMOptions
+from pgm.learning.parameters.fit import FIT, fit
 from pgm.learning.pc.mmhc import mmhc
 from pgm.learning.pc.pc import pc
 from pgm.learning.scores.choice import ScoreChoice
@@ -33,25 +45,19 @@ Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other grap
 _BUILT_IN = order_search, hill_climb, chow_liu, anneal, best_first, ges, exact_search, pc, mmhc
 SEARCHES: dict[str, Learner] = {search.__name__: search for search in _BUILT_IN}
 
-LEARNING = {
-    **SEARCHING,
-    "search": f"One of {listing(SEARCHES)}; or a function from a DataFrame to a graph, which gets "
-    "the options that you give, and `weights` if the rows have them.",
-    "score": "A name that `pgm.score` takes, or a function of a family. None is the search's own.",
-    "options": "The search's own options, such as `restarts` or `test`.",
-}
+LEARNING = FIT | SEARCHING | glossary(str(__doc__).format(listing(SEARCHES)))
 
 
 class ChosenOptions(SearchOptions, total=False):
     """The keywords that go with `search`, whichever it is."""
 
-    score: Annotated[ScoreChoice, Option(None)]
+    score: ScoreChoice
 
 
 class _EMOptions(TypedDict, total=False):
-    n_init: Annotated[int | None, Option(None, "With gaps, how many starts EM makes in the fit.")]
-    max_iter: Annotated[int, Option(500, "With gaps, the most steps that EM takes in the fit.")]
-    tol: Annotated[float, Option(1e-9, "With gaps, the gain per row below which EM stops.")]
+    n_init: int | None
+    max_iter: Annotated[int, Default(EMOptions.max_iter)]
+    tol: Annotated[float, Default(EMOptions.tol)]
 
 
 class _LearnOptions(ChosenOptions, _EMOptions, total=False):
@@ -115,13 +121,6 @@ def learn(
     **options: Unpack[_LearnOptions],
 ) -> BayesianNetwork:
     """Prepare a table, search for its graph and fit the parameters.
-
-    Parameters
-    ----------
-    method
-        "bayes" (the posterior mean), "map" (its mode) or "mle".
-    prior
-        The Dirichlet concentration, in any form that `pgm.fit` takes.
 
     Returns
     -------

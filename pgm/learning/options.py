@@ -1,4 +1,10 @@
-"""The options that say how a learner runs, and the record from which a run can be repeated."""
+"""The options that say how a learner runs, and the record from which a run can be repeated.
+
+Parameters
+----------
+time_limit
+    Seconds after which to settle for the best result so far.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
@@ -9,26 +15,25 @@ import pandas as pd
 
 from pgm.core.errors import check_count
 from pgm.core.labels import as_names, plain
-from pgm.core.options import Option
+from pgm.core.options import Default, glossary
 from pgm.core.types import RandomState
 from pgm.graphs.dags import as_dag, as_edges
 
+RUNNING = glossary(__doc__)
 Options = TypeVar("Options", bound=Mapping[str, Any])
 
 
 class RunOptions(TypedDict, total=False):
     """The keywords of any work that draws at random, on threads."""
 
-    random_state: Annotated[RandomState, Option(0)]
-    n_jobs: Annotated[int | None, Option(None)]
+    random_state: Annotated[RandomState, Default(0)]
+    n_jobs: int | None
 
 
 class TimedOptions(RunOptions, total=False):
     """The keywords of work that can stop early, too."""
 
-    time_limit: Annotated[
-        float | None, Option(None, "Seconds after which to settle for the best result so far.")
-    ]
+    time_limit: float | None
 
 
 def settled(options: Options) -> Options:

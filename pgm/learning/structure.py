@@ -83,7 +83,8 @@ class Structure:
         return self
 
     def __repr__(self) -> str:
-        prior = " with a structure prior" if self.search.get("structure_prior") else ""
+        is_plain = self.search.get("structure_prior") in (None, "uniform")
+        prior = "" if is_plain else " with a structure prior"
         return (
             f"Structure({len(self._parents)} variables, {self.graph.number_of_edges()} edges, "
             f"{self.search.get('score', 'score')}{prior} {self.score:.2f})"

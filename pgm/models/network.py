@@ -1,4 +1,26 @@
-"""The questions that every kind of network answers."""
+"""The questions that every kind of network answers.
+
+Parameters
+----------
+name
+    A variable.
+targets
+    A variable, or a list of them for their joint distribution.
+target
+    A variable. Its own column is ignored.
+given
+    What was seen: for each variable a state, a raw number, or a set of states.
+do
+    What was set by intervention: for each variable a state or a number.
+soft
+    For each variable, the likelihood of a report under each of its states.
+by
+    Discrete variables, for each setting of which there is an answer.
+rows
+    A DataFrame or a path, with any gaps. A variable with no column is unseen.
+columns
+    How raw values are read, and which columns were left out. Learners set this.
+"""
 
 import contextlib
 import functools
@@ -12,7 +34,7 @@ import pandas as pd
 
 from pgm.core.criteria import LikelihoodModel, weighted_total
 from pgm.core.errors import PGMError
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.types import Label, Name, RandomState
 from pgm.data.column import Unknown
 from pgm.data.prepare import TABLE
@@ -27,18 +49,7 @@ from pgm.models.explain import rank_findings
 from pgm.models.findings import Findings, findings_in
 from pgm.models.results import Explanation, Marginals, Plan
 
-_QUESTIONS = {
-    "name": "A variable.",
-    "targets": "A variable, or a list of them for their joint distribution.",
-    "target": "A variable. Its own column is ignored.",
-    "given": "What was seen: for each variable a state, a raw number, or a set of states.",
-    "do": "What was set by intervention: for each variable a state or a number.",
-    "soft": "For each variable, the likelihood of a report under each of its states.",
-    "by": "Discrete variables, for each setting of which there is an answer.",
-    "rows": "A DataFrame or a path, with any gaps. A variable with no column is unseen.",
-    "columns": "How raw values are read, and which columns were left out. Learners set this.",
-}
-asking = documented(TABLE, _QUESTIONS)
+asking = documented(TABLE, glossary(__doc__))
 
 
 class Network(LikelihoodModel):

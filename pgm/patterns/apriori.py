@@ -13,7 +13,7 @@ from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.counting.bitsets import aligned_words, count_common, intersect
-from pgm.data.prepare import TableOptions
+from pgm.data.prepare import TABLE, TableOptions
 from pgm.patterns.baskets import Baskets, as_baskets
 
 BYTES_PER_SET = 800  # a frozenset and its row
@@ -94,7 +94,7 @@ def _count(words: Array, sets: Array, firsts: Array, common: Array) -> Array:
     return counts
 
 
-@documented()
+@documented(TABLE)
 def itemsets(
     baskets: Any,
     min_support: float = 0.01,

@@ -10,14 +10,14 @@ from pgm.core.errors import PGMError, check_number
 from pgm.core.memory import require_memory
 from pgm.core.options import documented
 from pgm.core.types import Array
-from pgm.data.prepare import TableOptions
+from pgm.data.prepare import TABLE, TableOptions
 from pgm.patterns.apriori import REMEDY, Lattice
 from pgm.patterns.baskets import as_baskets
 
 _BYTES_PER_RULE = 200
 
 
-@documented()
+@documented(TABLE)
 def rules(
     baskets: Any,
     min_support: float = 0.01,

@@ -1,4 +1,13 @@
-"""Losses and scores of predictions: scikit-learn's, for any labels and with our conventions."""
+"""Losses and scores of predictions: scikit-learn's, for any labels and with our conventions.
+
+Parameters
+----------
+predicted
+    The predicted class or amount of each row.
+scores
+    One number per row, higher for the positive class; or a column for each class, labelled or else
+    in sorted order.
+"""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +17,7 @@ from sklearn import metrics
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import sort_key
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label
 from pgm.data.estimator import as_pandas
 from pgm.estimators import GLOSSARY, Weights
@@ -16,11 +25,7 @@ from pgm.estimators import GLOSSARY, Weights
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
 _described = documented(
     GLOSSARY,
-    {
-        "predicted": "The predicted class or amount of each row.",
-        "scores": "One number per row, higher for the positive class; or a column for each class, "
-        "labelled or else in sorted order.",
-    },
+    glossary(__doc__),
 )
 
 

@@ -1,4 +1,14 @@
-"""Choosing an independence test, and running one."""
+"""Choosing an independence test, and running one.
+
+Parameters
+----------
+test
+    "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only; "mixed";
+    "oracle", for which `data` is a graph or a network; or a function of x, y and the given names
+    that returns a p-value. None suits the test to the columns.
+permutations
+    How many shuffles "permutation" makes.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
@@ -7,7 +17,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import as_names
-from pgm.core.options import Option, documented
+from pgm.core.options import Default, documented, glossary
 from pgm.core.types import Name, RandomState
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
@@ -32,12 +42,7 @@ _KIND_OF_TEST = {
 }
 
 
-TESTING = {
-    **TABLE,
-    "test": '"g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only; '
-    '"mixed"; "oracle", for which `data` is a graph or a network; or a function of x, y and the '
-    "given names that returns a p-value. None suits the test to the columns.",
-}
+TESTING = TABLE | glossary(__doc__)
 
 TestChoice = str | TestFunction | None
 
@@ -47,7 +52,7 @@ _PERMUTATIONS = 999
 class IndependenceOptions(TableOptions, RunOptions, total=False):
     """The keywords that go with `test`."""
 
-    permutations: Annotated[int, Option(_PERMUTATIONS, 'How many shuffles "permutation" makes.')]
+    permutations: Annotated[int, Default(_PERMUTATIONS)]
 
 
 @dataclass(frozen=True)

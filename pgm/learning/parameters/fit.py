@@ -1,4 +1,23 @@
-"""Fitting the CPDs of a given graph to a table."""
+"""Fitting the CPDs of a given graph to a table.
+
+Parameters
+----------
+graph
+    A DiGraph, a `Structure`, a network, or a list of edges, which gives every other column a node
+    of its own.
+method
+    The estimate: "bayes" (the posterior mean), "map" (its mode) or "mle".
+prior
+    The Dirichlet concentration: a number, an array, "laplace", "jeffreys", "bdeu", ("bdeu",
+    sample_size), or a dict of these by variable. None draws each table toward its child's overall
+    shares.
+n_init
+    The number of EM's starts. None is 1, or 8 with a hidden variable.
+max_iter
+    The most steps that EM takes to fit rows with gaps.
+tol
+    EM stops when a step gains less than this per row.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +27,7 @@ import networkx as nx
 
 from pgm.core.errors import PGMError, check_count, unknown
 from pgm.core.labels import check_states, sort_key
-from pgm.core.options import documented
+from pgm.core.options import documented, glossary
 from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
 from pgm.data.prepare import TABLE, TableOptions
@@ -22,17 +41,7 @@ from pgm.learning.parameters.statistics import observed
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.report import Provenance
 
-FIT = {
-    "graph": "A DiGraph, a `Structure`, a network, or a list of edges, which gives every other "
-    "column a node of its own.",
-    "method": 'The estimate: "bayes" (the posterior mean), "map" (its mode) or "mle".',
-    "prior": 'The Dirichlet concentration: a number, an array, "laplace", "jeffreys", "bdeu", '
-    '("bdeu", sample_size), or a dict of these by variable. None draws each table toward its '
-    "child's overall shares.",
-    "n_init": "The number of EM's starts. None is 1, or 8 with a hidden variable.",
-    "max_iter": "The most steps that EM takes.",
-    "tol": "EM stops when a step gains less than this per row.",
-}
+FIT = glossary(__doc__)
 
 
 @documented(TABLE, FIT)

@@ -1,15 +1,28 @@
-"""Finding which variables no set separates: the first phase of every learner here."""
+"""Finding which variables no set separates: the first phase of every learner here.
+
+Parameters
+----------
+alpha
+    Two variables count as independent above this p-value.
+correction
+    Allows for the number of pairs: "bonferroni", "holm" or "fdr".
+max_given
+    The most variables that a test may be given.
+max_sets
+    How many sets of each size are tried from each end of an edge, the likeliest first. None is 128
+    for tests on rows, and else all.
+"""
 
 import math
 from numbers import Real
-from typing import Annotated, Any
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.memory import require_memory
-from pgm.core.options import Option
+from pgm.core.options import glossary
 from pgm.core.progress import Deadline, progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
@@ -22,13 +35,13 @@ from pgm.learning.independence.ci_test import (
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
 from pgm.learning.independence.testers import Tester
 from pgm.learning.notes import CUT_SHORT, warn
-from pgm.learning.options import TimedOptions
+from pgm.learning.options import RUNNING, TimedOptions
 from pgm.learning.pc.separating_sets import Candidates
 from pgm.learning.scores.standardising import Standardised
 
 ALPHA = 0.01
 UNTESTED = -1.0
-SEPARATING = {**TESTING, "alpha": "Two variables count as independent above this p-value."}
+SEPARATING = TESTING | RUNNING | glossary(__doc__)
 
 _BYTES_PER_PAIR = 48
 _CELLS_PER_BATCH = 2**19  # pairs times variables
@@ -39,18 +52,9 @@ _FIRST_ROUND, _LONGEST_ROUND = 2, 256  # sets tried for a pair before it is look
 class SkeletonOptions(IndependenceOptions, TimedOptions, total=False):
     """The keywords of `Skeleton`, which every learner by tests takes."""
 
-    correction: Annotated[
-        str | None, Option(None, 'Allows for the number of pairs: "bonferroni", "holm" or "fdr".')
-    ]
-    max_given: Annotated[int | None, Option(None, "The most variables that a test may be given.")]
-    max_sets: Annotated[
-        int | None,
-        Option(
-            None,
-            "How many sets of each size are tried from each end of an edge, the likeliest first. "
-            "None is 128 for tests on rows, and else all.",
-        ),
-    ]
+    correction: str | None
+    max_given: int | None
+    max_sets: int | None
 
 
 class Skeleton:

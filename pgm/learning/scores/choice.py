@@ -1,11 +1,24 @@
-"""The user's choice of score, checked and not yet bound to rows."""
+"""The user's choice of score, checked and not yet bound to rows.
+
+Parameters
+----------
+score
+    One of {}, or a function of a family with its `child`, `parents` and `counts`. None is the score
+    of `pgm.learn`: qNML, or BIC with continuous columns, under the "sparse" structure prior.
+structure_prior
+    "sparse" charges each edge the log of the number of variables, and "uniform" charges nothing. It
+    may also be the probability of an edge, or a dict of these by (parent, child). None is
+    "uniform", unless the search or the score brings its own.
+equivalent_sample_size
+    How many rows the prior of "bdeu" is worth. None is 1.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypedDict
+from typing import Any, TypedDict
 
 from pgm.core.errors import PGMError, check_choice, check_number, listing
-from pgm.core.options import Option
+from pgm.core.options import glossary
 from pgm.data.table import Table
 from pgm.learning.scores.builtin import SCORES
 from pgm.learning.scores.custom import LocalScore
@@ -13,22 +26,14 @@ from pgm.learning.scores.structure_priors import StructurePrior
 
 ScoreChoice = str | LocalScore | None
 
-SCORING = {
-    "score": f"One of {listing(SCORES, len(SCORES))}, or a function of a family with its `child`, "
-    "`parents` and `counts`. None is the score of `pgm.learn`: qNML, or BIC with continuous "
-    'columns, under the "sparse" structure prior.',
-    "structure_prior": '"sparse" charges each edge the log of the number of variables, and '
-    '"uniform" charges nothing. It may also be the probability of an edge, or a dict of these by '
-    '(parent, child). None is "uniform", unless the search or the score brings its own.',
-    "equivalent_sample_size": 'How many rows the prior of "bdeu" is worth. None is 1.',
-}
+SCORING = glossary(str(__doc__).format(listing(SCORES, len(SCORES))))
 
 
 class ScoreOptions(TypedDict, total=False):
     """The keywords that go with `score`: the structure prior, and the scores' parameters."""
 
-    structure_prior: Annotated[StructurePrior, Option(None, SCORING["structure_prior"])]
-    equivalent_sample_size: Annotated[float | None, Option(None, SCORING["equivalent_sample_size"])]
+    structure_prior: StructurePrior
+    equivalent_sample_size: float | None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,14 @@
-"""What all score-based searches share: their options, and the way from data to a `Structure`."""
+"""What all score-based searches share: their options, and the way from data to a `Structure`.
+
+Parameters
+----------
+start
+    The graph to start from, or "empty", "tree" (that of `chow_liu`) or "random".
+tabu
+    How many steps downhill a climb may take from a local maximum. 0 is the plain climb.
+restarts
+    How many times to perturb the best graph and climb again.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,26 +18,20 @@ from typing import Any
 import numpy as np
 
 from pgm.core.labels import sort_key
-from pgm.core.options import options_for
+from pgm.core.options import glossary, options_for
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
-from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
+from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.notes import CUT_SHORT, warn
-from pgm.learning.options import TimedOptions, recorded, settled
+from pgm.learning.options import RUNNING, TimedOptions, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.structural_em import structural_em
 from pgm.learning.structure import Structure
 
-SEARCHING = {
-    **TABLE,
-    **SCORING,
-    "start": 'The graph to start from, or "empty", "tree" (that of `chow_liu`) or "random".',
-    "tabu": "How many steps downhill a climb may take from a local maximum. 0 is the plain climb.",
-    "restarts": "How many times to perturb the best graph and climb again.",
-}
+SEARCHING = TABLE | SCORING | KNOWLEDGE | RUNNING | glossary(__doc__)
 
 _SECONDS_PER_CALL = 0.1
 
