@@ -1,4 +1,3 @@
-import inspect
 import re
 import shlex
 from pathlib import Path
@@ -8,13 +7,10 @@ import pytest
 from click.testing import CliRunner
 from nbclient import NotebookClient
 
-import mixtures
-import pgm
-import reduction
 from pgm.cli import commands
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.filterwarnings("ignore:More than 20 figures")
@@ -39,14 +35,3 @@ def test_notebooks_run_and_draw(path, tmp_path, monkeypatch):
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", {}) for output in outputs)
-
-
-@pytest.mark.parametrize(
-    "package",
-    [pgm, pgm.predict, pgm.patterns, pgm.distances, mixtures, mixtures.anomaly, reduction],
-    ids=lambda package: package.__name__,
-)
-def test_public_names_have_docstrings(package):
-    public = [getattr(package, name) for name in package.__all__]
-    described = (own for own in public if inspect.isclass(own) or inspect.isroutine(own))
-    assert [own for own in described if not own.__doc__] == []

@@ -36,15 +36,15 @@ from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import check_states
 from pgm.core.options import glossary
 from pgm.core.types import Array, Label, Name
-from pgm.data.binning.rules import Rule, add_bins
+from pgm.data.binning.rules import add_bins
 from pgm.data.cells import GAP, Cells, Source, expanded
-from pgm.data.column import Column, Kind, Unknown
-from pgm.data.column_types import decide, extended, lookalike_note
+from pgm.data.choices import Choices
+from pgm.data.column import Column, Unknown
+from pgm.data.column_types import lookalike_note
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.table import Table, all_gaps
 
-KINDS = ("discrete", "gaussian", "mixed")
 TABLE = glossary(__doc__)
 
 
@@ -81,37 +81,28 @@ def prepare(
     """
     if isinstance(data, Table):
         return _weighted(data, weights)
-    if kind is not None:
-        check_choice("kind", kind, KINDS)
-    choices, known = _Choices(kind, bins, types), schema or Schema()
-    standing = {name: column for name, column in known.items() if choices.allow(column)}
-    source = as_source(data, missing, standing.values())
+    schema = schema or Schema()
+    choices = Choices(kind, bins, types, schema)
+    source = as_source(data, missing, choices.standing.values())
     if not source.cells or not len(source.index):
         raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
     for name in (*choices.types, *([] if target is None else [target])):
         check_choice("column", name, source.cells)
-    names = list(source.cells)
-    known, weights = _with_weights(known, weights, source)
-    columns = {name: column for name, column in known.items() if column.kind == "left out"}
-    counts = _as_row_counts(weights)
+    headings, is_new = list(source.cells), not schema
+    schema, weights = _with_weights(schema, weights, source)
+    names, counts = headings if is_new else list(schema), _as_row_counts(weights)
+    columns = {name: column for name, column in schema.items() if column.kind == "left out"}
     values: dict[Name, Array] = {}
     pending = []
-    for name in schema.variables if schema else [name for name in names if name not in columns]:
-        cells = _take_cells(source, name, names)
-        markers = source.markers.get(name, ())
-        chosen = choices.types.get(name)
-        if name in standing:
-            cells = standing[name].coded(cells) if standing[name].kind == "states" else cells
-            column = replace(extended(standing[name], cells, markers, counts), role="")
-        elif isinstance(cells, pd.Categorical) and chosen in (None, "states"):
+    for name in [name for name in names if name not in columns]:
+        cells, markers = _take_cells(source, name, headings), source.markers.get(name, ())
+        if standing := choices.standing.get(name):
+            cells = standing.coded(cells) if standing.kind == "states" else cells
+        elif isinstance(cells, pd.Categorical) and choices.types.get(name, "states") == "states":
             columns[name], values[name] = _categorical(name, cells, markers)
             continue
-        else:
-            if schema:
-                markers, chosen = (*known[name].missing, *markers), choices.instead_of(known[name])
-            column = decide(name, cells, kind or "discrete", chosen, markers, counts)
-            column = _as_before(column, known[name], choices) if schema else column
-        if column.kind == "binned" and name not in standing:
+        column = choices.column(name, cells, markers, counts)
+        if column.kind == "binned" and not standing:
             pending.append((column, cells, choices.rule(name)))
         elif column.kind != "left out":
             values[name] = column.encode(cells, index=source.index)
@@ -125,9 +116,7 @@ def prepare(
         columns |= add_bins(pending, discrete, len(source.index), counts, target)
         for column, cells, _ in pending:
             values[column.name] = columns[column.name].encode(cells, index=source.index)
-    table = _table(
-        [columns[name] for name in (known if schema else names)], values, source, weights
-    )
+    table = _table([columns[name] for name in names], values, source, weights)
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
@@ -173,47 +162,6 @@ def encode(
         if states := [column.code(marker) for marker in markers if marker in column.states]:
             values[name] = np.where(np.isin(values[name], states), GAP, values[name])
     return _table(read.values(), values, source, weights)
-
-
-class _Choices:
-    """The kinds and bins that the user asked for."""
-
-    def __init__(self, kind: str | None, bins: Any, types: Mapping[Name, str] | None) -> None:
-        if not isinstance(types, Mapping | None):
-            raise PGMError(f"types must be a dict from column names to types, not {types!r}.")
-        by_column = isinstance(bins, Mapping)
-        self._kind = kind
-        self._rules = {name: Rule.of(rule) for name, rule in bins.items()} if by_column else {}
-        self._usual_rule = None if by_column or bins is None else Rule.of(bins)
-        self.types = dict.fromkeys(self._rules, "binned") | dict(types or {})
-        for choice in self.types.values():
-            check_choice("type", choice, get_args(Kind))
-
-    def rule(self, name: Name) -> Rule:
-        return self._rules.get(name) or self._usual_rule or Rule()
-
-    def allow(self, column: Column) -> bool:
-        """Whether an earlier decision can stand."""
-        is_cut_again = column.kind == "binned" and (self._usual_rule or column.name in self._rules)
-        return column.kind == "left out" or (
-            not is_cut_again and self.instead_of(column) == column.kind
-        )
-
-    def instead_of(self, column: Column) -> str | None:
-        """The kind that a model's column is to have, or None if the rows must tell."""
-        if column.name in self.types:
-            return self.types[column.name]
-        if self._kind == "gaussian" and column.is_discrete:
-            return None
-        follows_kind = column.kind != "states" and not (column.chosen or column.date_format)
-        is_changed = self._kind == ("mixed" if column.is_discrete else "discrete")
-        return None if follows_kind and is_changed else column.kind
-
-
-def _as_before(column: Column, before: Column, choices: _Choices) -> Column:
-    """A kind that was only carried over is not the user's choice, unless it was before."""
-    is_chosen = column.name in choices.types or (before.chosen and before.kind == column.kind)
-    return replace(column, chosen=is_chosen)
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

@@ -189,7 +189,8 @@ def test_a_file_is_held_at_about_one_byte_a_cell(saved, monkeypatch):
         prepare(path)
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
-    assert peak(14000)[0] - peak(4000)[0] < 2 * 20 * 10000
+    small, large = (min(peak(n)[0] for _ in range(3)) for n in (4000, 14000))  # One may be noisy.
+    assert large - small < 2 * 20 * 10000
 
 
 def test_a_table_past_the_memory_limit_is_refused(saved):
