@@ -8,11 +8,12 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from pgm.core.jit.kernels import as_int, helper, kernel
+from pgm.core.jit.pointers import Floats, Shared, Shorts, opener
 from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
@@ -25,7 +26,6 @@ from pgm.inference.discrete.layouts import (
     EVERYTHING,
     KEEP,
     MAXIMISE,
-    SUM,
     work_at,
 )
 from pgm.inference.discrete.planning import lay_out
@@ -37,11 +37,29 @@ from pgm.inference.evidence import Evidence, ZeroProbability
 SCORE, PREDICT, IMPUTE, DRAW, COUNT, MEAN = range(6)  # From DRAW on, the tables must stay.
 
 _PARTS = {PREDICT: AROUND_KEPT, DRAW: EVERYTHING, COUNT: EVERYTHING}
-_ROLES = {PREDICT: KEEP, IMPUTE: MAXIMISE}
 _LIGHT_CELLS = 2**17
 _MOST_CHUNK_ROWS = 1024
 _CHUNK_VALUES = 2**17
 _AT_ONCE = 32  # Bounds the arrays of counts that wait to be added up.
+
+
+class Job(NamedTuple):
+    """A `Batch` as one thread's kernels see it."""
+
+    task: int
+    part: int
+    seed: int
+    n_variables: int
+    n_rows: int
+    width: int
+    codes: Annotated[Shorts, "n_variables", "n_rows"]
+    weights: Floats
+    log_totals: Floats
+    posteriors: Annotated[Floats, "n_rows", "width"]
+    counts: int  # the address of this thread's own
+
+
+job_at = opener(Job)
 
 
 @dataclass
@@ -65,6 +83,7 @@ class Batch:
 
     def __post_init__(self) -> None:
         n_rows, self._part = self.codes.shape[1], _PARTS.get(self.task, ANCESTORS)
+        self.codes = np.ascontiguousarray(self.codes)
         self._weights = np.ones(n_rows) if self.weights is None else np.array(self.weights, float)
         self.log_totals = np.full(n_rows, np.nan)  # -inf for an impossible row
         width = self.solver.model.sizes[self.targets[0]] if self.task == PREDICT else 0
@@ -84,13 +103,9 @@ class Batch:
         both = list(map(operator.add, self.statistics, statistics))
         self.statistics = both or self.statistics or statistics
 
-    def _add_up(
-        self, answer: Callable[[Any], list[Any]], items: list[Any], n_jobs: int | None
-    ) -> None:
+    def _add_up(self, answer: Callable[[Any], Any], items: list[Any], n_jobs: int | None) -> None:
         groups = chunks(len(items), _AT_ONCE if self.task == COUNT else len(items) + 1)
-        results = (
-            each for group in groups for each in thread_results(answer, items[group], n_jobs)
-        )
+        results = (own for group in groups for own in thread_results(answer, items[group], n_jobs))
         for statistics in progress(results, "Rows", len(items)):
             self.add(statistics)
 
@@ -99,7 +114,7 @@ class Batch:
             self._pose(space)
             room = min(2 * _LIGHT_CELLS, memory_limit() // 8)
             space.reserve(room)
-            return self._run_light(space, rows, room)
+            return self._run_kernel(space, rows, room)
 
     def _answer_heavy(self, row: int) -> list[Any]:
         with self.solver.workspace() as space:
@@ -114,28 +129,29 @@ class Batch:
             except ZeroProbability:
                 self.log_totals[row] = -math.inf
                 return []
-            return self._finish(space, row)
+            return self._run_kernel(space, row, 0)
 
     def _pose(self, space: Workspace) -> None:
         space.pose(self.evidence)
-        space.work.role[list(self.targets)] = _ROLES.get(self.task, SUM)
+        space.work.role[list(self.targets)] = KEEP if self.task == PREDICT else MAXIMISE
 
     def _load(self, space: Workspace, row: int) -> None:
         space.work.state[: len(self.codes)] = self.codes[:, row]
 
-    def _run_light(self, space: Workspace, rows: slice, room: int) -> list[Any]:
-        counts = np.zeros(len(space.tables.values) if self.task == COUNT else 0)
-        _answer_rows(
-            *(space.address, self.task, self.codes, rows.start, rows.stop, self._part, room),
-            *(self._weights, self.seed, counts, self.posteriors, self.log_totals),
-        )
+    def _run_kernel(self, space: Workspace, rows: slice | int, room: int) -> list[Any]:
+        """Answer some light rows, or finish the one that was eliminated. Returns statistics."""
+        job, counts = self._job(space, self._part)
+        if isinstance(rows, slice):
+            _answer_rows(space.address, job.address, rows.start, rows.stop, room)
+        else:
+            finish_row(space.address, job.address, rows)
         return [counts]
 
-    def _finish(self, space: Workspace, row: int) -> list[Any]:
-        counts = np.zeros(len(space.tables.values) if self.task == COUNT else 0)
-        arguments = row, self._weights[row], self.seed, counts, self.posteriors
-        finish_row(space.address, self.task, self.codes, *arguments)
-        return [counts]
+    def _job(self, space: Workspace, part: int) -> tuple[Shared[Job], Array]:
+        counts = np.zeros(len(space.tables.values) if self.task >= COUNT else 0)
+        numbers = self.task, part, self.seed, len(self.codes), *self.posteriors.shape
+        arrays = self.codes, self._weights, self.log_totals, self.posteriors
+        return Shared(Job._make((*numbers, *arrays, counts.ctypes.data))), counts
 
 
 @helper
@@ -150,49 +166,27 @@ def eliminate(address: int, task: int, room: int) -> float:
 
 
 @kernel
-def _answer_rows(
-    address: int,
-    task: int,
-    codes: Array,
-    start: int,
-    stop: int,
-    part: int,
-    room: int,
-    weights: Array,
-    seed: int,
-    counts: Array,
-    posteriors: Array,
-    log_totals: Array,
-) -> None:
-    work = work_at(address)
+def _answer_rows(address: int, job_address: int, start: int, stop: int, room: int) -> None:
+    work, job = work_at(address), job_at(job_address)
     for row in range(start, stop):
-        for variable in range(len(codes)):
-            work.state[variable] = codes[variable, row]
-        select(address, part)
-        log_totals[row] = eliminate(address, task, room)
-        if log_totals[row] > -math.inf:
-            finish_row(address, task, codes, row, weights[row], seed, counts, posteriors)
+        for variable in range(job.n_variables):
+            work.state[variable] = job.codes[variable, row]
+        select(address, job.part)
+        job.log_totals[row] = eliminate(address, job.task, room)
+        if job.log_totals[row] > -math.inf:
+            finish_row(address, job_address, row)
 
 
 @kernel
-def finish_row(
-    address: int,
-    task: int,
-    codes: Array,
-    row: int,
-    weight: float,
-    seed: int,
-    counts: Array,
-    posteriors: Array,
-) -> None:
+def finish_row(address: int, job_address: int, row: int) -> None:
     """Take what the task wants from a row that has been eliminated."""
-    work = work_at(address)
-    if task == PREDICT:
-        for state in range(posteriors.shape[1]):
-            posteriors[row, state] = work.arena[work.table_at[work.n_steps[0] - 1] + state]
-    elif task >= COUNT:
-        distribute(address, weight, as_int(counts.ctypes.data))
-    elif task != SCORE:
-        choose_states(address, seed, row * len(codes))
+    work, job = work_at(address), job_at(job_address)
+    if job.task == PREDICT:
+        for state in range(job.width):
+            job.posteriors[row, state] = work.arena[work.table_at[work.n_steps[0] - 1] + state]
+    elif job.task >= COUNT:
+        distribute(address, job.weights[row], job.counts)
+    elif job.task != SCORE:
+        choose_states(address, job.seed, row * job.n_variables)
         for member in range(work.n_members[0]):
-            codes[work.members[member], row] = work.state[work.members[member]]
+            job.codes[work.members[member], row] = work.state[work.members[member]]

@@ -12,15 +12,15 @@ from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
-from pgm.inference.discrete.batch import COUNT, MEAN, SCORE, Batch, eliminate, finish_row
+from pgm.inference.discrete.batch import COUNT, MEAN, SCORE, Batch, eliminate, finish_row, job_at
+from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.exact import VariableElimination
-from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, NONE, work_at
+from pgm.inference.discrete.layouts import NONE, work_at
 from pgm.inference.discrete.pruning import select
 from pgm.inference.evidence import Evidence
 from pgm.inference.gaussian.blocks import cost_of_taken, split
 from pgm.inference.gaussian.conditioning import add_expected, draw_gaps, weigh
 from pgm.inference.gaussian.layouts import blocks_at
-from pgm.inference.gaussian.workspace import MixedWorkspace
 
 _LIGHT_CASES = 2**13
 _LIGHT_STEPS = 2**22
@@ -48,33 +48,20 @@ class MixedBatch(Batch):
         _load_row(space.blocks_address, self.codes, self.values, row)
         space.split()
 
-    def _run_light(self, space: Any, rows: slice, room: int) -> list[Any]:
-        n_cases = min(_LIGHT_CASES, memory_limit() // 128)
-        space.reserve_cases(n_cases)
-        space.reserve_gaps(min(len(self.values), _LIGHT_GAPS, math.isqrt(memory_limit() // 8)))
-        has_atoms, (counts, records) = space.linear.has_atoms, self._blank(space)
-        part = ANCESTORS if has_atoms and self._part == AROUND_KEPT else self._part
-        task = space.blocks_address, self.task, self.codes, self.values, rows.start, rows.stop
-        how = part, has_atoms or self.task in (SCORE, COUNT), room, n_cases, self._target
-        results = counts, records, self.posteriors, self.log_totals
-        _answer_rows(*task, *how, self._weights, self.seed, *results)
-        return self._statistics(space, counts, records)
-
-    def _finish(self, space: Any, row: int) -> list[Any]:
-        counts, records = self._blank(space)
-        arguments = row, self._weights[row], self.seed, counts, records, self.posteriors
-        _finish_row(space.blocks_address, self.task, self.codes, self._target, *arguments)
-        return self._statistics(space, counts, records)
-
-    @property
-    def _target(self) -> int:
-        return self.targets[0] if self.task == MEAN else NONE
-
-    def _blank(self, space: MixedWorkspace) -> tuple[Array, Array]:
-        n_records = space.linear.linear.record_start[-1] if self.task == COUNT else 0
-        return np.zeros(len(space.tables.values) if self.task >= COUNT else 0), np.zeros(n_records)
-
-    def _statistics(self, space: MixedWorkspace, counts: Array, records: Array) -> list[Any]:
+    def _run_kernel(self, space: Any, rows: slice | int, room: int) -> list[Any]:
+        if isinstance(rows, slice):
+            space.reserve_cases(min(_LIGHT_CASES, memory_limit() // 128))
+            space.reserve_gaps(min(len(self.values), _LIGHT_GAPS, math.isqrt(memory_limit() // 8)))
+        job, counts = self._job(space, space.widened(self._part))
+        records = np.zeros(space.linear.linear.record_start[-1] if self.task == COUNT else 0)
+        target = self.targets[0] if self.task == MEAN else NONE
+        shared = space.blocks_address, job.address, target, records
+        if isinstance(rows, slice):
+            weighs_all = space.linear.has_atoms or self.task in (SCORE, COUNT)
+            limits = room, len(space.tables.values) - space.n_entries, _LIGHT_STEPS
+            _answer_rows(*shared, self.values, rows.start, rows.stop, weighs_all, limits)
+        else:
+            _finish_row(*shared, rows)
         if self.task != COUNT:
             return []
         return [counts[: space.n_entries], *space.linear.statistics(records)]
@@ -92,7 +79,8 @@ def draw_values(
 
     Returns each row's log-likelihood of the values that it had, given its states.
     """
-    seed, logs = int(rng.integers(2**63)), np.empty(codes.shape[1])
+    codes = np.ascontiguousarray(codes)  # Another order would compile the kernel again.
+    seed, logs = new_seed(rng), np.empty(codes.shape[1])
 
     def draw(rows: slice) -> None:
         shape = rows.stop - rows.start, len(values)
@@ -143,56 +131,42 @@ def _draw_rows(
 @kernel
 def _answer_rows(
     address: int,
-    task: int,
-    codes: Array,
+    job_address: int,
+    target: int,
+    records: Array,
     values: Array,
     start: int,
     stop: int,
-    part: int,
     weighs_all: bool,
-    room: int,
-    most_cases: int,
-    target: int,
-    weights: Array,
-    seed: int,
-    counts: Array,
-    records: Array,
-    posteriors: Array,
-    log_totals: Array,
+    limits: tuple[int, int, int],
 ) -> None:
-    discrete = blocks_at(address).discrete
+    discrete, job = blocks_at(address).discrete, job_at(job_address)
+    room, most_cases, most_steps = limits
     for row in range(start, stop):
-        if not _has_room(address, codes, values, row):
+        if not _has_room(address, job.codes, values, row):
             continue
-        select(discrete, part)
+        select(discrete, job.part)
         n_cases, n_steps = cost_of_taken(address)
-        if n_cases > most_cases or n_steps > _LIGHT_STEPS:
+        if n_cases > min(most_cases, _LIGHT_CASES) or n_steps > most_steps:
             continue
         log_scale = weigh(address, weighs_all)
-        is_possible = log_scale > -math.inf
-        log_totals[row] = log_scale + eliminate(discrete, task, room) if is_possible else -math.inf
-        if log_totals[row] > -math.inf:
-            _finish_row(
-                address, task, codes, target, row, weights[row], seed, counts, records, posteriors
-            )
+        job.log_totals[row] = -math.inf
+        if log_scale > -math.inf:
+            job.log_totals[row] = log_scale + eliminate(discrete, job.task, room)
+        if job.log_totals[row] > -math.inf:
+            _finish_row(address, job_address, target, records, row)
 
 
 @kernel
-def _finish_row(
-    address: int,
-    task: int,
-    codes: Array,
-    target: int,
-    row: int,
-    weight: float,
-    seed: int,
-    counts: Array,
-    records: Array,
-    posteriors: Array,
-) -> None:
-    finish_row(blocks_at(address).discrete, task, codes, row, weight, seed, counts, posteriors)
-    if task >= COUNT:
-        home = as_int(records.ctypes.data if task == COUNT else posteriors.ctypes.data)
-        start = 0 if task == COUNT else row * posteriors.shape[1]
-        own = floats_from(as_int(counts.ctypes.data), as_int(0))
-        add_expected(address, weight, own, target, floats_from(home, start))
+def _finish_row(address: int, job_address: int, target: int, records: Array, row: int) -> None:
+    job, zero = job_at(job_address), as_int(0)
+    finish_row(blocks_at(address).discrete, job_address, row)
+    if job.task >= COUNT:
+        sums = as_int(records.ctypes.data if job.task == COUNT else job.posteriors[row].ctypes.data)
+        add_expected(
+            address,
+            job.weights[row],
+            floats_from(job.counts, zero),
+            target,
+            floats_from(sums, zero),
+        )

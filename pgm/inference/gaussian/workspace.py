@@ -62,8 +62,11 @@ class MixedWorkspace(Workspace):
         self.reserve_gaps(split(self.blocks_address))
 
     def select(self, part: int) -> None:
-        # The search for a setting that is possible cannot see into the blocks.
-        super().select(ANCESTORS if part == AROUND_KEPT and self.linear.has_atoms else part)
+        super().select(self.widened(part))
+
+    def widened(self, part: int) -> int:
+        """The search for a setting that is possible cannot see a point mass within a block."""
+        return ANCESTORS if part == AROUND_KEPT and self.linear.has_atoms else part
 
     def weigh(self, part: int) -> None:
         n_cases, n_steps = cost_of_taken(self.blocks_address)

@@ -130,7 +130,7 @@ class Sampler:
         for stage in progress(self._stages(codes, n_steps), "Annealing"):
             values, arriving = self._continuous(stage, codes)
             values[self._barren()] = np.nan  # They would only hold the states in place.
-            moved = np.full_like(codes, UNSEEN)
+            moved = np.full(codes.shape, UNSEEN, np.int16)
             moved[list(stage.states)] = codes[list(stage.states)]
             is_moved = self._batch(DRAW, stage, moved, values).log_totals > -np.inf
             codes = np.where(is_moved, moved, codes)
