@@ -48,6 +48,8 @@ def query(
 
 
 def _as_text(name: Any, answer: Any) -> str:
+    if hasattr(answer, "covariance"):
+        answer = answer.covariance.add_prefix("covariance with ").assign(mean=answer.mean)
     if hasattr(answer, "to_string"):
         return answer.to_string(float_format="{:.6g}".format)
     return f"{name}\n{answer}"

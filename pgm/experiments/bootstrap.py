@@ -10,18 +10,19 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_count
-from pgm.core.labels import sort_key
+from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.options import documented, options_for
 from pgm.core.threads import chunks
 from pgm.core.types import Name
 from pgm.data.prepare import prepare
+from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG, cpdag
 from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
+from pgm.learning.options import in_name_order
 
 Arcs = list[tuple[Name, Name]]
 
@@ -32,8 +33,8 @@ _CLEAR_DIRECTION = 0.6
 class Bootstrap:
     """The CPDAGs learned from resampled rows, and what they agree on."""
 
-    def __init__(self, runs: Sequence[Arcs], constraints: Constraints) -> None:
-        self._runs, self._constraints = runs, constraints
+    def __init__(self, runs: Sequence[Arcs], constraints: Constraints, columns: Schema) -> None:
+        self._runs, self._constraints, self._columns = runs, constraints, columns
 
     @property
     def graphs(self) -> list[nx.DiGraph]:
@@ -74,20 +75,18 @@ class Bootstrap:
         Returns
         -------
         networkx.DiGraph
-            With a node for every column.
+            With a node for every column. Its `columns` let `pgm.fit` read rows as these were.
 
         >>> import pgm
         >>> runs = pgm.bootstrap(pgm.examples.sprinkler().sample(2000, random_state=0), 5)
         >>> runs.averaged(0.8).number_of_edges()
         4
         """
-        if not 0 <= threshold <= 1:
+        if check_number("threshold", threshold) > 1:
             raise PGMError(f"threshold must be between 0 and 1, not {threshold!r}.")
         rules = self._constraints
         rank = {name: place for place, name in enumerate(rules.names)}
-        pattern = PDAG.of(
-            rank.values(), [(tail, head) for head, tail in np.argwhere(rules.required)]
-        )
+        pattern = PDAG.of(rank.values(), map(tuple, np.argwhere(rules.required.T)))
         for source, target, confidence, direction in self.edges.itertuples(index=False):
             pair = rank[source], rank[target]
             if confidence < threshold or pattern.joined(*pair):
@@ -104,7 +103,9 @@ class Bootstrap:
         edges = np.zeros_like(rules.required)
         for child, parents in pattern.nearest_extension().items():
             edges[child, list(parents)] = True
-        return graph_of(parents_by_name(rules.names, rules.nearest(edges)))
+        graph = graph_of(parents_by_name(rules.names, rules.nearest(edges)))
+        graph.columns = self._columns
+        return graph
 
     @documented()
     def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
@@ -126,8 +127,7 @@ class Bootstrap:
         from pgm.plotting.network.plot import plot_network
 
         shares = {(row.source, row.target): row.confidence for row in self.edges.itertuples()}
-        pattern = PDAG.class_of(self.averaged(threshold).pred).to_graph()
-        return plot_network(pattern, confidence=shares, ax=ax)
+        return plot_network(cpdag(self.averaged(threshold)), confidence=shares, ax=ax)
 
     def __repr__(self) -> str:
         return f"Bootstrap of {len(self._runs)} repeats\n{self.edges}"
@@ -169,15 +169,16 @@ def bootstrap(
     repeats = check_count("repeats", repeats, least=1)
     random_state, n_jobs = options.pop("random_state", 0), options.pop("n_jobs", None)
     chosen = choose_search(search, options)
-    table = prepare(data, **chosen.reading)
-    table = table.select(sorted(table.names, key=sort_key))
+    given = prepare(data, **chosen.reading)
+    table = in_name_order(given)
     constraints = Constraints.of(table, **options_for(ConstraintOptions, chosen.options))
     work = functools.partial(_learn_resamples, table, chosen)
     seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()
     per_task = 1 if executor is None else -(-repeats // _MOST_REMOTE_TASKS)
     tasks = [seeds[part] for part in chunks(repeats, per_task)]
     done = dict(results_of(work, tasks, executor, n_jobs, "Resamples"))
-    return Bootstrap([arcs for place in sorted(done) for arcs in done[place]], constraints)
+    runs = [arcs for place in sorted(done) for arcs in done[place]]
+    return Bootstrap(runs, constraints, given.schema)
 
 
 def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> list[Arcs]:

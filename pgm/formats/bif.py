@@ -22,7 +22,6 @@ def read(data: bytes) -> BayesianNetwork:
     if scanner.peek().startswith("<"):
         return xmlbif.read(data)  # Weka calls that format BIF too
     draft = Draft(scanner.line)
-    blocks = []
     while scanner.peek():
         if scanner.accept("network"):
             scanner.groups("{")
@@ -31,15 +30,9 @@ def read(data: bytes) -> BayesianNetwork:
         elif scanner.accept("variable"):
             _variable(scanner, draft)
         elif scanner.accept("probability"):
-            blocks.append(_probability(scanner, draft))
+            _probability(scanner, draft)
         elif not scanner.accept(";"):
             raise scanner.expected("'network', 'variable' or 'probability'")
-    for rows, table in blocks:
-        if table is None:
-            rows.add_to(draft)
-        else:
-            with draft.blaming(rows.place):
-                draft.add_table(rows.name, rows.parents, table, child_slowest=True)
     return restored(draft.network(), scanner.text)
 
 
@@ -80,21 +73,20 @@ def _variable(scanner: Scanner, draft: Draft) -> None:
     draft.declare(place, name, states)
 
 
-def _probability(scanner: Scanner, draft: Draft) -> tuple[Rows, list[float] | None]:
-    rows, table = Rows.from_heading(scanner, draft), None
+def _probability(scanner: Scanner, draft: Draft) -> None:
+    rows = Rows.from_heading(scanner, draft)
     while not scanner.accept("}"):
         if scanner.accept("("):
             place = scanner.start
             rows.rows.append((place, scanner.labels(")", len(rows.parents)), scanner.numbers()))
         elif rows.default is None and scanner.accept("default"):
             rows.default = scanner.numbers()
-        elif table is None and scanner.accept("table"):
-            table = scanner.numbers()
+        elif rows.table is None and scanner.accept("table"):
+            rows.table = scanner.numbers()
         elif scanner.accept("property"):
             scanner.run(_PROPERTY)
         else:
             raise scanner.expected("a row or '}'")
         scanner.expect(";")
-    if table is not None and rows.rows:
+    if rows.table is not None and rows.rows:
         raise scanner.error(f"{rows.name!r} has both a table and rows. Keep one.", rows.place)
-    return rows, table

@@ -14,7 +14,6 @@ def read(data: bytes) -> BayesianNetwork:
     """The network in a DSC file."""
     scanner = Scanner(data, C_COMMENTS, _WORD)
     draft = Draft(scanner.line)
-    blocks = []
     scanner.accept("belief")
     scanner.expect("network")
     if scanner.peek() not in ("{", "node"):
@@ -23,13 +22,11 @@ def read(data: bytes) -> BayesianNetwork:
         if scanner.accept("node"):
             _node(scanner, draft)
         elif scanner.accept("probability"):
-            blocks.append(_probability(scanner, draft))
+            _probability(scanner, draft)
         elif scanner.accept("properties") or scanner.peek() == "{":
             scanner.skip_block()
         else:
             raise scanner.expected("'node' or 'probability'")
-    for rows in blocks:
-        rows.add_to(draft)
     return restored(draft.network(), scanner.text)
 
 
@@ -75,7 +72,7 @@ def _accept_assignment(scanner: Scanner) -> None:
         scanner.take()
 
 
-def _probability(scanner: Scanner, draft: Draft) -> Rows:
+def _probability(scanner: Scanner, draft: Draft) -> None:
     rows = Rows.from_heading(scanner, draft, by_number=True)
     while not scanner.accept("}"):
         place = scanner.start
@@ -92,4 +89,3 @@ def _probability(scanner: Scanner, draft: Draft) -> Rows:
             _accept_assignment(scanner)
             rows.rows.append((place, setting, scanner.numbers()))
         scanner.expect(";")
-    return rows

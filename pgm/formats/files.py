@@ -3,7 +3,7 @@
 import gzip
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,30 +16,18 @@ from pgm.formats.writing import Network
 
 FilePath = str | os.PathLike[str]
 
-READERS: dict[str, Callable[[bytes], Network]] = {
-    ".json": native.read,
-    ".bif": bif.read,
-    ".xmlbif": xmlbif.read,
-    ".bifxml": xmlbif.read,
-    ".xml": xmlbif.read,
-    ".net": hugin.read,
-    ".xdsl": xdsl.read,
-    ".dsc": dsc.read,
-    ".uai": uai.read,
+_READABLE = {
+    ".json": native,
+    ".bif": bif,
+    ".xmlbif": xmlbif,
+    ".bifxml": xmlbif,
+    ".xml": xmlbif,
+    ".net": hugin,
+    ".xdsl": xdsl,
+    ".dsc": dsc,
+    ".uai": uai,
 }
-WRITERS: dict[str, Callable[[Any], str]] = {
-    ".json": native.write,
-    ".bif": bif.write,
-    ".xmlbif": xmlbif.write,
-    ".bifxml": xmlbif.write,
-    ".xml": xmlbif.write,
-    ".net": hugin.write,
-    ".xdsl": xdsl.write,
-    ".dsc": dsc.write,
-    ".uai": uai.write,
-    ".dot": dot.write,
-    ".gv": dot.write,
-}
+_WRITABLE = _READABLE | {".dot": dot, ".gv": dot}
 _BYTES_PER_LETTER = 8  # of memory, while a file is parsed
 
 
@@ -53,8 +41,7 @@ def load(path: FilePath) -> Any:
         .uai.
     """
     with _explaining("load", path):
-        read = _by_extension(READERS, path)
-        return read(_contents(path))
+        return _by_extension(_READABLE, path).read(_contents(path))
 
 
 def save(network: Any, path: FilePath) -> None:
@@ -76,7 +63,7 @@ def save(network: Any, path: FilePath) -> None:
     ['positive', 'negative']
     """
     with _explaining("save", path):
-        write = _by_extension(WRITERS, path)
+        write = _by_extension(_WRITABLE, path).write
         if write is not dot.write and not isinstance(network, Network):
             raise PGMError(f"Expected a network, but got a {type(network).__name__}.")
         data = write(network).encode()
@@ -89,7 +76,7 @@ def save(network: Any, path: FilePath) -> None:
 def check_savable(path: FilePath) -> None:
     """Refuse a name that gives no format."""
     with _explaining("save", path):
-        _by_extension(WRITERS, path)
+        _by_extension(_WRITABLE, path)
 
 
 def load_evidence(path: FilePath, sample: int | None = None) -> dict[int, int]:
@@ -106,11 +93,11 @@ def load_evidence(path: FilePath, sample: int | None = None) -> dict[int, int]:
         return uai.read_evidence(_contents(path), sample)
 
 
-def _by_extension(functions: dict[str, Any], path: FilePath) -> Any:
+def _by_extension(formats: dict[str, Any], path: FilePath) -> Any:
     extension = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if extension not in functions:
-        raise PGMError(f"The name must end in one of {', '.join(functions)}, and may add .gz.")
-    return functions[extension]
+    if extension not in formats:
+        raise PGMError(f"The name must end in one of {', '.join(formats)}, and may add .gz.")
+    return formats[extension]
 
 
 def _contents(path: FilePath) -> bytes:

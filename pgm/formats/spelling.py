@@ -41,15 +41,13 @@ class Spelling:
             if name in names:
                 states[name] = self._legal(column.states, self.state, "s")
                 kind: Any = "states" if column.is_discrete else "continuous"
-                if replace(column, reason="", chosen=False) == Column(
-                    names[name], kind, states[name]
-                ):
+                implied = Column(names[name], kind, states[name])
+                if replace(column, reason="", chosen=False) == implied:
                     continue
                 note = {"name": names[name], "states": states[name]}
-            text = json.dumps(
-                note | {"version": native.VERSION, "column": native.column_fields(column)}
-            )
-            notes.append("pgmkit column: " + text.replace("--", r"-\u002d"))  # "--" is not XML
+            note |= {"version": native.VERSION, "column": native.column_fields(column)}
+            text = json.dumps(note).replace("--", r"-\u002d")  # "--" is not XML
+            notes.append(f"pgmkit column: {text}")
         if not notes:
             return bn, notes
         return BayesianNetwork(cpd.renamed(names, states) for cpd in bn.cpds.values()), notes
@@ -67,12 +65,8 @@ class Spelling:
         for position, label in enumerate(labels):
             text = str(label)
             if label not in kept:
-                candidates = (
-                    text,
-                    _simplified(text),
-                    prefix + (_simplified(text) or str(position)),
-                )
-                text = next(filter(is_legal, candidates))
+                simple = _simplified(text)
+                text = next(filter(is_legal, (text, simple, prefix + (simple or str(position)))))
                 while text in taken:
                     text = f"{text if text[0].isalpha() else prefix + _simplified(text)}_{position}"
                 taken.add(text)

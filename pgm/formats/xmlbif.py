@@ -21,9 +21,8 @@ def read(data: bytes) -> BayesianNetwork:
         for kind in (variable.attributes.get("type", "nature"), *variable.words("type")):
             if kind.lower() not in ("nature", "chance", "discrete"):
                 raise variable.error(unsupported(kind, name))
-        draft.declare(
-            variable.line, name, [state.text for state in variable.all("outcome", "value")]
-        )
+        states = [state.text for state in variable.all("outcome", "value")]
+        draft.declare(variable.line, name, states)
     for block in network.all("definition", "probability"):
         name, numbers = block.one("for").text, block.one("table").numbers()
         parents = [parent.text for parent in block.all("given")]

@@ -9,6 +9,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, unknown
 from pgm.core.labels import sort_key
 from pgm.core.types import Name
+from pgm.graphs.dags import graph_in
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 
 Edges = dict[frozenset[Name], tuple[Name, Name] | None]  # each pair's arc; None if undirected
@@ -90,7 +91,8 @@ def _agreement(found: set[Any], true: set[Any]) -> list[float]:
 
 
 def _edges_of_both(learned: Any, truth: Any, equivalence: bool) -> tuple[Edges, Edges]:
-    found, true = _drawn(learned, equivalence), _drawn(truth, equivalence)
+    # As drawn, a Structure is its own DAG and not its class.
+    found, true = (as_digraph(own if equivalence else graph_in(own)) for own in (learned, truth))
     for side, graph, other, given in (
         ("learned", found, true, truth),
         ("true", true, found, learned),
@@ -100,12 +102,6 @@ def _edges_of_both(learned: Any, truth: Any, equivalence: bool) -> tuple[Edges, 
         if is_whole and (strangers := [name for name in graph if name not in other]):
             raise unknown("variable", strangers[0], other, f"in the {side} graph")
     return _edges(found, equivalence), _edges(true, equivalence)
-
-
-def _drawn(graph: Any, equivalence: bool) -> nx.DiGraph:
-    if not equivalence and not isinstance(graph, nx.Graph):
-        graph = getattr(graph, "graph", graph)  # a Structure's own DAG, not its class
-    return as_digraph(graph)
 
 
 def _edges(graph: nx.DiGraph, equivalence: bool) -> Edges:

@@ -43,10 +43,16 @@ def graph_of(parents: Mapping[Name, Iterable[Name]]) -> nx.DiGraph:
     return nx.freeze(graph)
 
 
+def graph_in(source: Any) -> nx.Graph:
+    """A networkx graph as it is, that of a `Structure` or a network, or one of a list of edges."""
+    if isinstance(source, nx.Graph):
+        return source
+    return source.graph if hasattr(source, "graph") else nx.DiGraph(as_edges("graph", source))
+
+
 def as_dag(graph: Any) -> nx.DiGraph:
     """An acyclic DiGraph from a DiGraph, a list of edges, a `Structure` or a network."""
-    if not isinstance(graph, nx.Graph):
-        graph = graph.graph if hasattr(graph, "graph") else nx.DiGraph(as_edges("graph", graph))
+    graph = graph_in(graph)
     if not graph.is_directed():
         raise PGMError("The graph must be directed: pass a networkx.DiGraph or a list of edges.")
     topological_order(graph.pred)

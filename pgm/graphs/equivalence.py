@@ -10,8 +10,7 @@ from typing import Any, Self
 import networkx as nx
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import sort_key
-from pgm.graphs.dags import as_edges, graph_of, topological_order
+from pgm.graphs.dags import graph_in, graph_of, topological_order
 
 Node = Any  # a name, or a column's position
 Triple = tuple[Node, Node, Node]  # a path of two edges whose ends are not joined
@@ -112,11 +111,14 @@ class PDAG:
             {n: sorted(self.parents[n] | self.neighbours[n], key=rank) for n in self.parents}
         )
 
-    def reaches(self, source: Node, target: Node) -> bool:
-        """Whether a path of arcs leads from `source` to `target`."""
-        seen, frontier = {source}, [source]
+    def reaches(
+        self, source: Node, target: Node, undirected: bool = False, avoiding: Iterable[Node] = ()
+    ) -> bool:
+        """Whether a path of arcs, or of `undirected` edges too, leads from `source` to `target`."""
+        seen, frontier = {source, *avoiding}, [source]
         while frontier and target not in seen:
-            fresh = self.children[frontier.pop()] - seen
+            node = frontier.pop()
+            fresh = self.children[node].union(self.neighbours[node] if undirected else ()) - seen
             seen |= fresh
             frontier += fresh
         return target in seen
@@ -203,10 +205,8 @@ class PDAG:
 
 def as_digraph(graph: Any) -> nx.DiGraph:
     """A DiGraph, perhaps with opposite arcs, from a graph, edges, a network or a `Structure`."""
-    if not isinstance(graph, nx.Graph):
-        if hasattr(graph, "cpdag") and not callable(graph.cpdag):
-            return graph.cpdag
-        graph = graph.graph if hasattr(graph, "graph") else nx.DiGraph(as_edges("graph", graph))
+    has_class = hasattr(graph, "cpdag") and not callable(graph.cpdag)
+    graph = graph.cpdag if has_class else graph_in(graph)
     for node in nx.nodes_with_selfloops(graph):
         raise PGMError(f"The graph has an edge from {node!r} to itself. Remove it.")
     return graph if type(graph) is nx.DiGraph else nx.DiGraph(graph)
@@ -240,11 +240,3 @@ def cpdag(graph: Any) -> nx.DiGraph:
     [('A', 'B'), ('C', 'B')]
     """
     return equivalence_class(as_digraph(graph)).to_graph()
-
-
-def extend_to_dag(graph: nx.DiGraph) -> nx.DiGraph | None:
-    """A DAG in the class that a CPDAG stands for, or None. Ties go by the nodes' names."""
-    parents = PDAG.of(sorted(graph, key=sort_key), graph.edges).extension()
-    if parents is None:
-        return None
-    return graph_of({node: sorted(parents[node], key=sort_key) for node in graph})

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from pgm.core.errors import PGMError, check_choice, listing
+import networkx as nx
+
+from pgm.core.errors import PGMError, listing
 from pgm.core.labels import as_names
 from pgm.core.types import Name
-from pgm.graphs.dags import as_dag, nodes_in
 
 
 def d_connected(
@@ -28,15 +29,14 @@ def d_connected(
     return {node for node, _ in seen if node not in given}
 
 
-def d_separated(graph: Any, x: Any, y: Any, given: Any = ()) -> bool:
-    """Whether `given` blocks every path between `x` and `y`. Each is a name or a list of names.
+def d_separated(dag: nx.DiGraph, x: list[Name], y: list[Name], given: list[Name]) -> bool:
+    """Whether the nodes `given` block every path between those of `x` and those of `y`.
 
-    >>> collider = [("A", "C"), ("B", "C")]
-    >>> d_separated(collider, "A", "B"), d_separated(collider, "A", "B", given="C")
+    >>> collider = nx.DiGraph([("A", "C"), ("B", "C")])
+    >>> d_separated(collider, ["A"], ["B"], []), d_separated(collider, ["A"], ["B"], ["C"])
     (True, False)
     """
-    dag = as_dag(graph)
-    first, second, seen = (set(nodes_in(dag, names)) for names in (x, y, given))
+    first, second, seen = set(x), set(y), set(given)
     if shared := first & second | (first | second) & seen:
         raise PGMError(
             f"x, y and given must not overlap, but they share {listing(as_names(shared))}."
@@ -44,13 +44,11 @@ def d_separated(graph: Any, x: Any, y: Any, given: Any = ()) -> bool:
     return d_connected(dag.pred, dag.succ, first, seen).isdisjoint(second)
 
 
-def markov_blanket(graph: Any, name: Name) -> set[Name]:
+def markov_blanket(dag: nx.DiGraph, name: Name) -> set[Name]:
     """The parents, children and children's other parents of a variable.
 
-    >>> sorted(markov_blanket([("A", "C"), ("B", "C"), ("C", "D")], "A"))
+    >>> sorted(markov_blanket(nx.DiGraph([("A", "C"), ("B", "C"), ("C", "D")]), "A"))
     ['B', 'C']
     """
-    dag = as_dag(graph)
-    check_choice("variable", name, dag)
     spouses = (dag.pred[child] for child in dag.succ[name])
     return set(dag.pred[name]).union(dag.succ[name], *spouses) - {name}

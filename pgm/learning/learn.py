@@ -15,10 +15,10 @@ import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from pgm.core.errors import PGMError, check_choice, listing
-from pgm.core.options import Default, documented, glossary, options_for
+from pgm.core.options import documented, glossary, options_for
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
@@ -52,16 +52,6 @@ class ChosenOptions(SearchOptions, total=False):
     """The keywords that go with `search`, whichever it is."""
 
     score: ScoreChoice
-
-
-class _EMOptions(TypedDict, total=False):
-    n_init: int | None
-    max_iter: Annotated[int, Default(EMOptions.max_iter)]
-    tol: Annotated[float, Default(EMOptions.tol)]
-
-
-class _LearnOptions(ChosenOptions, _EMOptions, total=False):
-    """The keywords of `learn`."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +108,10 @@ def learn(
     search: str | Learner = "order_search",
     method: str = "bayes",
     prior: Any = None,
-    **options: Unpack[_LearnOptions],
+    n_init: int | None = None,
+    max_iter: int = EMOptions.max_iter,
+    tol: float = EMOptions.tol,
+    **options: Unpack[ChosenOptions],
 ) -> BayesianNetwork:
     """Prepare a table, search for its graph and fit the parameters.
 
@@ -132,16 +125,15 @@ def learn(
     >>> int(pgm.compare(pgm.learn(rows), pgm.examples.sprinkler())["shd"])
     0
     """
-    fitting = options_for(_EMOptions, options)
-    searching = {name: own for name, own in options.items() if name not in fitting}
-    chosen = choose_search(search, searching, _EMOptions.__annotations__)
+    fitting: dict[str, Any] = {"prior": prior, "n_init": n_init, "max_iter": max_iter, "tol": tol}
+    chosen = choose_search(search, options, fitting)
     fitting |= options_for(RunOptions, chosen.options)
     table = prepare(data, **chosen.reading)
     found = chosen(table)
     if not isinstance(found, Structure):
-        return fit(list(as_dag(found).edges), table, method, prior=prior, **fitting)
+        return fit(list(as_dag(found).edges), table, method, **fitting)
     structure = found.nearest_dag()
-    network = fit(structure, table, method, prior=prior, **fitting)
+    network = fit(structure, table, method, **fitting)
     fitted = network.provenance
     provenance = replace(
         fitted,
@@ -149,5 +141,4 @@ def learn(
         notes=tuple(dict.fromkeys((*fitted.notes, *structure.notes))),
         traces={"search": structure.trace.to_dict("list"), **fitted.traces},
     )
-    columns = network.columns.values()
-    return BayesianNetwork(network.cpds.values(), columns=columns, provenance=provenance)
+    return BayesianNetwork(network.cpds.values(), columns=network.columns, provenance=provenance)

@@ -13,10 +13,11 @@ from typing import Annotated, Any, TypedDict, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import check_count
-from pgm.core.labels import as_names, plain
+from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import as_names, plain, sort_key
 from pgm.core.options import Default, glossary
 from pgm.core.types import RandomState
+from pgm.data.table import Table
 from pgm.graphs.dags import as_dag, as_edges
 
 RUNNING = glossary(__doc__)
@@ -45,6 +46,21 @@ def settled(options: Options) -> Options:
     else:
         check_count("random_state", seed)
     return cast(Options, fixed)
+
+
+def in_name_order(table: Table) -> Table:
+    """The table as every learner sees it, so that no result depends on the order of its columns."""
+    return table.select(sorted(table.names, key=sort_key))
+
+
+def require_sample(table: Table) -> None:
+    """Refuse weights that are shares, from which a score or a test would find nothing."""
+    # A sum of shares may round to just over 1.
+    if table.weights is not None and table.total_weight <= 1 + 1e-9:
+        raise PGMError(
+            f"The weights sum to {table.total_weight:g}, and a score or a test counts that as the "
+            "number of rows. Scale them to sum to the sample size."
+        )
 
 
 def recorded(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Searching for a graph when the rows have gaps."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def structural_em(
     rng: np.random.Generator,
     deadline: Deadline,
     n_jobs: int | None,
-) -> tuple[Array, float, dict[str, list[float]]]:
+) -> tuple[Array, float, dict[str, Any]]:
     """Fill the gaps from the current network, search on the filled rows, refit, and repeat.
 
     This is Friedman's structural EM, with draws in place of expected counts, so that any search
@@ -47,11 +48,7 @@ def structural_em(
         if n_idle > _PATIENCE or deadline.passed:
             break
     sizes = [int(graph.sum()) for graph in graphs]
-    trace: dict[str, list[float]] = {
-        "round": [*range(len(graphs))],
-        "edges": [*sizes],
-        "score": scores,
-    }
+    trace = {"round": range(len(graphs)), "edges": sizes, "score": scores}
     return graphs[best], score_with_gaps(table, graphs[best], score, n_jobs), trace
 
 

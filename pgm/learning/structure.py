@@ -1,7 +1,7 @@
 """What every structure learner returns."""
 
 import html
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,11 @@ from pgm.data.schema import Columns, Schema
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG
+
+
+def as_trace(headings: Sequence[str], steps: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
+    """The steps of a search as the columns of its trace."""
+    return {heading: [step[place] for step in steps] for place, heading in enumerate(headings)}
 
 
 class Structure:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
-import networkx as nx
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count, check_share
 from pgm.core.labels import sort_key
 from pgm.core.memory import require_memory
 from pgm.core.types import Name
+from pgm.graphs.dags import graph_in
 from pgm.patterns.apriori import BYTES_PER_SET
 
 Edge = tuple[Name, Name]
@@ -23,7 +23,7 @@ def subgraphs(
     Parameters
     ----------
     graphs
-        A bootstrap's result, or a list of networkx graphs, structures or networks.
+        A bootstrap's result, or a list of networkx graphs, edge lists, structures or networks.
     min_support
         The least share of the graphs that must have all the edges.
     max_edges
@@ -38,13 +38,12 @@ def subgraphs(
         Commonest first. `edges` lists arcs; an undirected edge is two opposite ones, and counts
         once in `n_edges`. `support` and `count` are the share and the number of graphs with them.
 
+    >>> import networkx as nx
     >>> chains = [nx.path_graph(nodes, nx.DiGraph) for nodes in ("abc", "abc", "abd")]
     >>> subgraphs(chains, 0.6)["edges"].tolist()
     [(('a', 'b'),), (('b', 'c'),), (('a', 'b'), ('b', 'c'))]
     """
-    graphs = [
-        own if isinstance(own, nx.Graph) else own.graph for own in getattr(graphs, "graphs", graphs)
-    ]
+    graphs = [graph_in(own) for own in getattr(graphs, "graphs", graphs)]
     if not graphs:
         raise PGMError("There are no graphs.")
     least = check_share("min_support", min_support) * len(graphs) - 1e-9

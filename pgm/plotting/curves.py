@@ -18,26 +18,23 @@ def plot_curves(
     rows: pd.DataFrame,
     x: Name,
     y: Name,
-    by: Name = None,
+    by: Name,
     *,
-    band: str = "sem",
     log_x: bool = False,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the mean of the column `y` against `x`, with a curve for each value of `by`.
 
-    `rows` has one row per measurement. The band reaches one standard error (`"sem"`) or one
-    standard deviation (`"std"`) to each side.
+    `rows` has one row per measurement. The band reaches one standard error to each side.
     """
-    check_choice("band", band, ("sem", "std"))
-    for column in (x, y) if by is None else (x, y, by):
+    for column in (x, y, by):
         check_choice("column", column, list(rows.columns))
     ax = style.axes(ax)
-    groups = [(y, rows)] if by is None else list(rows.groupby(by, sort=False, observed=True))
+    groups = list(rows.groupby(by, sort=False, observed=True))
     lines = []
     for position, (_, group) in enumerate(groups):
-        summary = group.groupby(x)[y].agg(["mean", band]).astype(float)
-        mean, spread = summary["mean"], summary[band].fillna(0.0)
+        summary = group.groupby(x)[y].agg(["mean", "sem"]).astype(float)
+        mean, spread = summary["mean"], summary["sem"].fillna(0.0)
         look = style.series_style(position)
         lines += ax.plot(summary.index, mean, markersize=5, **look)
         ax.fill_between(
@@ -49,9 +46,8 @@ def plot_curves(
             ax.set_xticks(_spaced(ticks), [f"{tick:,.10g}" for tick in _spaced(ticks)])
             ax.set_xticks([], minor=True)
     ax.set(xlabel=style.literal(x), ylabel=style.literal(y))
-    if by is not None:
-        labels = [style.literal(name) for name, _ in groups]
-        ax.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    labels = [style.literal(name) for name, _ in groups]
+    ax.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

@@ -93,7 +93,7 @@ def _draw_groups(ax: "Axes", places: Array, groups: pd.Series, look: dict[str, A
     )
 
 
-def place_labels(ax: "Axes", places: Array, labels: Sequence[Any], color: str = style.INK) -> None:
+def place_labels(ax: "Axes", places: Array, labels: Sequence[Any]) -> None:
     """Write each label beside its place, clear of the other labels and places. Call it last."""
     from matplotlib.transforms import Bbox
 
@@ -104,7 +104,7 @@ def place_labels(ax: "Axes", places: Array, labels: Sequence[Any], color: str = 
     wanted = [row for row, label in enumerate(labels) if label is not None][:_MOST_LABELS]
     names = list(labels)
     for row in wanted:
-        options: dict[str, Any] = {"fontsize": 8, "color": color, "ha": "center", "va": "center"}
+        options: Any = {"size": 8, "color": style.INK, "ha": "center", "va": "center"}
         probe = ax.text(0, 0, style.literal(names[row]), **options)
         half = np.array(probe.get_window_extent().size) / 2
         probe.remove()

@@ -78,3 +78,11 @@ def test_importing_loads_nothing_heavy():
     script = "import pgm, sys; pgm.learn, pgm.load; "
     script += "print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_joint_density_is_printed_as_numbers(run):
+    cpds = [pgm.GaussianCPD("X", 3, variance=2), pgm.GaussianCPD("Y", 1, {"X": 2}, 5)]
+    pgm.save(pgm.BayesianNetwork(cpds), "model.json")
+    heading, *lines = run("query model.json X Y").splitlines()
+    assert heading.split()[-1] == "mean"
+    assert [line.split() for line in lines] == [["X", "2", "4", "3"], ["Y", "4", "13", "7"]]

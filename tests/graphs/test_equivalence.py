@@ -3,8 +3,14 @@ import numpy as np
 import pytest
 
 import pgm
-from pgm.graphs.equivalence import PDAG, extend_to_dag
+from pgm.graphs.dags import graph_of
+from pgm.graphs.equivalence import PDAG
 from tests.graphs.twins import equivalent_dags, extensions, random_dag
+
+
+def extend_to_dag(graph):
+    parents = PDAG.of(sorted(graph), graph.edges).extension()
+    return parents and graph_of(parents)
 
 
 def test_cpdag_is_the_union_of_the_equivalent_dags():

@@ -26,10 +26,10 @@ def test_a_blanket_is_the_neighbourhood_in_the_moral_graph():
 
 
 def test_bad_names_are_refused():
-    edges = [("Rain", "Wet")]
+    bn = pgm.fit([("Rain", "Wet")], {"Rain": list("ny"), "Wet": list("ny")})
     with pytest.raises(pgm.PGMError, match="Did you mean 'Rain'"):
-        d_separated(edges, "rain", "Wet")
+        bn.d_separated("rain", "Wet")
     with pytest.raises(pgm.PGMError, match="share 'Wet'"):
-        d_separated(edges, "Rain", "Wet", given=["Wet"])
+        bn.d_separated("Rain", "Wet", given=["Wet"])
     with pytest.raises(pgm.PGMError, match="Did you mean 'Wet'"):
-        markov_blanket(edges, "wet")
+        bn.markov_blanket("wet")

@@ -31,6 +31,7 @@ class Draft:
     def __init__(self, line: Callable[[int], int] = int) -> None:
         self.states: dict[Name, tuple[Label, ...]] = {}
         self.columns: list[Column] = []
+        self.blocks: list[Rows] = []  # They may come before the variables that they name.
         self._line = line
         self._places: dict[Name, int] = {}
         self._cpds: dict[Name, Conditional] = {}
@@ -99,6 +100,8 @@ class Draft:
 
     def network(self) -> BayesianNetwork:
         """The network, with its variables in the order of their declarations."""
+        for rows in self.blocks:
+            rows.add_to(self)
         if not self._places:
             raise PGMError("The file declares no variables.")
         for name, place in self._places.items():
@@ -117,11 +120,12 @@ class Rows:
     parents: Sequence[Name]
     by_number: bool = False  # whether a row gives its parents' states by position
     default: Sequence[float] | None = None
+    table: Sequence[float] | None = None  # in place of the rows, with the child slowest
     rows: list[tuple[int, Sequence[Label], Sequence[float]]] = field(default_factory=list)
 
     @classmethod
     def from_heading(cls, scanner: Scanner, draft: Draft, by_number: bool = False) -> "Rows":
-        """No rows yet, for the `( child | parents ) {` that comes next."""
+        """A new block of the draft, for the `( child | parents ) {` that comes next."""
         place = scanner.start
         scanner.expect("(")
         groups = scanner.groups(")")
@@ -129,11 +133,15 @@ class Rows:
             raise scanner.error("The heading names no variable.")
         name, *parents = draft.names(groups)
         scanner.expect("{")
-        return cls(place, name, parents, by_number)
+        draft.blocks.append(cls(place, name, parents, by_number))
+        return draft.blocks[-1]
 
     def add_to(self, draft: Draft) -> None:
         """Lay the rows out. Each is a place, a state of each parent, and the probabilities."""
         with draft.blaming(self.place):
+            if self.table is not None:
+                draft.add_table(self.name, self.parents, self.table, child_slowest=True)
+                return
             *sizes, n_states = draft.shape(self.name, self.parents)
         codes: list[dict[Label, int]] = [
             {str(code) if self.by_number else state: code for code, state in enumerate(states)}

@@ -1,6 +1,5 @@
 """XML elements that know their lines. Entities are refused, so none can expand."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import ParseError
 from xml.parsers import expat
@@ -49,20 +48,19 @@ class Element:
 
     def numbers(self) -> list[float]:
         """The text as numbers."""
-        return list(self._numbers())
+        found = []
+        for line, text in enumerate("".join(self.pieces).split("\n"), self.line):
+            for word in text.replace(",", " ").split():
+                try:
+                    found.append(float(word))
+                except ValueError:
+                    message = f"Line {line}: Expected a number, but found {word[:40]!r}."
+                    raise PGMError(message) from None
+        return found
 
     def error(self, message: object) -> PGMError:
         """An error that gives this element's line."""
         return PGMError(f"Line {self.line}: {message}")
-
-    def _numbers(self) -> Iterator[float]:
-        for line, text in enumerate("".join(self.pieces).split("\n"), self.line):
-            for word in text.replace(",", " ").split():
-                try:
-                    yield float(word)
-                except ValueError:
-                    message = f"Line {line}: Expected a number, but found {word[:40]!r}."
-                    raise PGMError(message) from None
 
 
 class _Builder:

@@ -166,9 +166,8 @@ class Scanner:
 
     def error(self, message: str, position: int | None = None) -> PGMError:
         """An error that gives the line of `position`, or of the token last looked at."""
-        return PGMError(
-            f"Line {self.line(self.start if position is None else position)}: {message}"
-        )
+        line = self.line(self.start if position is None else position)
+        return PGMError(f"Line {line}: {message}")
 
     def line(self, position: int) -> int:
         """The number of the line that holds a position."""

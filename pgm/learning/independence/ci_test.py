@@ -25,12 +25,12 @@ from pgm.learning.independence.contingency import CountTester, PermutationTester
 from pgm.learning.independence.partial_correlation import FisherTester, MixedTester
 from pgm.learning.independence.testers import (
     FunctionTester,
-    Oracle,
     Tester,
     TestFunction,
+    oracle_of,
     rowless_table,
 )
-from pgm.learning.options import RunOptions
+from pgm.learning.options import RunOptions, require_sample
 
 # Each test on rows, and how it has numbers read unless `kind` says otherwise.
 _KIND_OF_TEST = {
@@ -103,12 +103,12 @@ def ci_test(
         raise PGMError(f"x, y and given must be different columns, not {listing(names)}.")
     if test is None and options.get("kind") is None:
         options["kind"] = "mixed"
-    tester, _ = choose_tester(data, test, only=names, **options)
-    positions = [tester.table.position(name) for name in names]
-    query = np.array([sorted(positions[:2]) + sorted(positions[2:])])
+    tester = choose_tester(data, test, only=names, **options)
     table = tester.table
+    positions = [table.position(name) for name in names]
+    query = np.array([sorted(positions[:2]) + sorted(positions[2:])])
     kept = ~np.any([table.gaps(position) for position in positions], axis=0)
-    n_rows = kept.sum() if table.weights is None else table.weights @ kept
+    n_rows = table.row_weights @ kept
     if table.n_rows and not n_rows:
         raise PGMError(f"No row has all of {listing(names)}, so there is nothing to test.")
     statistic, dof, p_value = (float(values[0]) for values in tester.outcomes(query))
@@ -129,25 +129,24 @@ def choose_tester(
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     **options: Any,
-) -> tuple[Tester, Table]:
-    """The tester that `test` names, and the table in its own order. `only` keeps some columns."""
+) -> Tester:
+    """The tester that `test` names. `only` keeps some columns."""
     if callable(test):
         is_names = isinstance(data, list | tuple) and all(isinstance(n, str | int) for n in data)
-        table = rowless_table(data) if is_names else prepare(data, **options)
-        return FunctionTester(table, test), table
+        return FunctionTester(rowless_table(data) if is_names else prepare(data, **options), test)
     if test == "oracle":
-        oracle = Oracle(data)
-        return oracle, oracle.table.select(oracle.dag)
+        return oracle_of(data)
     if test is not None:
         check_choice("test", test, (*_KIND_OF_TEST, "oracle"))
         options["kind"] = kind_for(test, options.get("kind"))
     table = prepare(data, **options) if only is None else _prepare_some(data, only, options)
+    require_sample(table)
     test = _suited(test, table)
     if test == "permutation":
-        return PermutationTester(table, permutations, random_state, n_jobs), table
+        return PermutationTester(table, permutations, random_state, n_jobs)
     if test in ("g2", "chi2"):
-        return CountTester(table, test == "chi2", n_jobs), table
-    return (FisherTester(table) if test == "fisher_z" else MixedTester(table, n_jobs)), table
+        return CountTester(table, test == "chi2", n_jobs)
+    return FisherTester(table) if test == "fisher_z" else MixedTester(table, n_jobs)
 
 
 def _prepare_some(data: Any, names: list[Name], options: dict[str, Any]) -> Table:

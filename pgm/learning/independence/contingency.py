@@ -11,13 +11,13 @@ from pgm.core.types import Array, RandomState
 from pgm.data.counting.counter import counter_of
 from pgm.data.counting.tallies import MOST_SETTINGS, tally
 from pgm.data.table import Table
-from pgm.learning.independence.testers import Outcomes, TableTester, chi_square_outcomes
+from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 
 _ROWS_PER_CALL = 2**23
 _CELLS_PER_DRAW = 2**20
 
 
-class CountTester(TableTester):
+class CountTester(Tester):
     """G2, or with `pearson` chi-square, summed over the strata that the given columns make."""
 
     def __init__(self, table: Table, pearson: bool = False, n_jobs: int | None = None) -> None:
@@ -29,7 +29,7 @@ class CountTester(TableTester):
     def outcomes(self, queries: Array) -> Outcomes:
         queries = np.ascontiguousarray(queries, np.int64)
         for query in queries[self._n_states[queries].prod(axis=1) > MOST_SETTINGS]:
-            names = listing(self.names[position] for position in query)
+            names = listing(self.table.names[position] for position in query)
             raise TooLarge(f"{names} have too many settings to test together. Give fewer columns.")
         statistic, dof = np.zeros(len(queries)), np.zeros(len(queries))
         counter = self._counter

@@ -10,20 +10,20 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester
-from pgm.learning.independence.testers import Outcomes, TableTester, chi_square_outcomes
+from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 
 _CELLS_PER_BATCH = 2**20
 _KNOTS = np.linspace(0, 1, 7)[1:-1]
 
 
-class FisherTester(TableTester):
+class FisherTester(Tester):
     """Fisher's z of the partial correlation. Its `dof` is rows - given columns - 3."""
 
     name = "fisher_z"
 
     def __init__(self, table: Table) -> None:
         super().__init__(table)
-        self._weights = np.ones(table.n_rows) if table.weights is None else table.weights
+        self._weights = table.row_weights
         self._continuous = np.flatnonzero([not column.is_discrete for column in self.table.columns])
         self._values = np.empty((len(self._continuous), table.n_rows))
         for place, position in enumerate(self._continuous):
@@ -66,7 +66,7 @@ class FisherTester(TableTester):
         return moments.scatters, float(moments.counts)
 
 
-class MixedTester(TableTester):
+class MixedTester(Tester):
     """G2 for discrete columns, Fisher's z for continuous ones, and Pillai's trace for a mix."""
 
     name = "mixed"
@@ -94,7 +94,7 @@ class MixedTester(TableTester):
 
     def _pillai(self, x: int, y: int, *given: int) -> tuple[float, float]:
         """Sum the squared canonical correlations of the residuals, stratum by stratum."""
-        weights = np.ones(self.table.n_rows) if self.table.weights is None else self.table.weights
+        weights = self.table.row_weights
         kept = (weights > 0) & ~np.any([self.table.gaps(at) for at in (x, y, *given)], axis=0)
         if not kept.any():
             return 0.0, 0.0
@@ -126,9 +126,8 @@ def _split(groups: Array, codes: Array) -> Array:
 
 def _ramps(values: Array, weights: Array, strata: Array) -> list[Array]:
     """A piecewise linear basis. The chance of a state is not a straight line in a number."""
-    values = (
-        values - Moments.of(values[None], weights, strata, (strata.max() + 1,)).means[strata, 0]
-    )
+    means = Moments.of(values[None], weights, strata, (strata.max() + 1,)).means
+    values = values - means[strata, 0]
     knots = np.quantile(values, _KNOTS, weights=weights, method="inverted_cdf")
     return [values, *(np.maximum(values, knot) for knot in knots)]
 

@@ -5,16 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import sort_key
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.graphs.separation import d_connected
+from pgm.learning.options import in_name_order
 
 TestFunction = Callable[[Name, Name, list[Name]], Any]
 
@@ -30,19 +31,19 @@ class Outcomes(NamedTuple):
 
 
 class Tester(ABC):
-    """Answers queries in batches. A query is a row of positions in `names`: x, y, then the given.
+    """Answers queries in batches. A query is a row of positions in `table`: x, y, then the given.
 
-    `names` is sorted, so nothing built on positions depends on the order of a table's columns.
+    `table` has its columns in the order of their names, and `source` in the user's.
     """
 
     name: str
-    max_sets = 2**62  # how many sets of one size a search should try, unless told
+    max_sets = 128  # how many sets of one size a search should try, unless told
     smallest_p_value = 0.0
     permutations: int | None = None
 
     def __init__(self, table: Table) -> None:
-        self.names = tuple(sorted(table.names, key=sort_key))
-        self.table = table.select(self.names)
+        self.source, self.table = table, in_name_order(table)
+        self._n_states = np.array([len(column.states) or 1 for column in self.table.columns], float)
 
     @abstractmethod
     def outcomes(self, queries: Array) -> Outcomes:
@@ -50,25 +51,14 @@ class Tester(ABC):
 
     def is_feasible(self, queries: Array) -> Array:
         """Which queries there are rows enough for."""
-        return np.ones(len(queries), bool)
-
-
-class TableTester(Tester):
-    """A test on the rows of a table."""
-
-    max_sets = 128
-
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._n_states = np.array([len(column.states) or 1 for column in self.table.columns], float)
-
-    def is_feasible(self, queries: Array) -> Array:
         n_strata = self._n_states[queries[:, 2:]].prod(axis=1)
         return (n_strata == 1) | (n_strata * _LEAST_ROWS_PER_STRATUM <= self.table.total_weight)
 
 
 class FunctionTester(Tester):
     """A user's test: a function of x, y and the given names that returns a p-value."""
+
+    max_sets = 2**62
 
     def __init__(self, table: Table, function: TestFunction) -> None:
         super().__init__(table)
@@ -79,8 +69,11 @@ class FunctionTester(Tester):
         p_values = np.array([self._p_value(*query) for query in queries.tolist()])
         return Outcomes(1 - p_values, np.full(len(queries), math.nan), p_values)
 
+    def is_feasible(self, queries: Array) -> Array:
+        return np.ones(len(queries), bool)
+
     def _p_value(self, *query: int) -> float:
-        x, y, *given = (self.names[position] for position in query)
+        x, y, *given = (self.table.names[position] for position in query)
         answer = self._function(x, y, given)
         p_value = getattr(answer, "p_value", answer)
         if not isinstance(p_value, int | float | np.number | np.bool_) or not 0 <= p_value <= 1:
@@ -91,20 +84,17 @@ class FunctionTester(Tester):
         return float(p_value)
 
 
-class Oracle(FunctionTester):
+def oracle_of(graph: Any) -> Tester:
     """Reads independence off a DAG: the p-value is 1 for d-separated variables, and otherwise 0."""
+    if isinstance(graph, pd.DataFrame | Table | str):
+        raise PGMError("The oracle needs the true graph or network in place of the data.")
+    dag = as_dag(graph)
+    parents, children = nx.to_dict_of_lists(dag.reverse()), nx.to_dict_of_lists(dag)
 
-    def __init__(self, graph: Any) -> None:
-        if isinstance(graph, pd.DataFrame | Table | str):
-            raise PGMError("The oracle needs the true graph or network in place of the data.")
-        self.dag = dag = as_dag(graph)
-        self._parents = {name: list(dag.pred[name]) for name in dag}
-        self._children = {name: list(dag.succ[name]) for name in dag}
-        super().__init__(rowless_table(dag), self._is_separated)
-        self.name = "oracle"
+    def oracle(x: Name, y: Name, given: list[Name]) -> bool:
+        return y not in d_connected(parents, children, [x], set(given))
 
-    def _is_separated(self, x: Name, y: Name, given: list[Name]) -> bool:
-        return y not in d_connected(self._parents, self._children, [x], set(given))
+    return FunctionTester(rowless_table(dag), oracle)
 
 
 def rowless_table(names: Iterable[Name]) -> Table:

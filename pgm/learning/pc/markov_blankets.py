@@ -47,12 +47,11 @@ def markov_blanket(
     # An edge stands once both its ends are searched, and a spouse is two edges away.
     for _ in range(3):
         skeleton.search(near)
-        near = skeleton.adjacent[centre] | skeleton.adjacent[near & skeleton.adjacent[centre]].any(
-            axis=0
-        )
+        joined = skeleton.adjacent[centre]
+        near = joined | skeleton.adjacent[near & joined].any(axis=0)
     blanket = _moral_edges(skeleton, [centre])[centre]
     skeleton.report(warn_if_cut=True)
-    return {skeleton.tester.names[position] for position in np.flatnonzero(blanket)}
+    return {skeleton.tester.table.names[position] for position in np.flatnonzero(blanket)}
 
 
 @documented(SEPARATING)
@@ -70,7 +69,7 @@ def markov_graph(
     Returns
     -------
     networkx.Graph
-        With a node for every column.
+        With a node for every column. Its `columns` let `pgm.fit_markov` read rows as these were.
 
     >>> import pgm
     >>> pgm.markov_graph(pgm.examples.sprinkler(), test="oracle").number_of_edges()
@@ -78,12 +77,12 @@ def markov_graph(
     """
     skeleton = Skeleton(data, test, alpha, **options)
     skeleton.search()
-    names = skeleton.tester.names
+    names = skeleton.tester.table.names
     edges = np.argwhere(np.triu(_moral_edges(skeleton, range(len(names)))))
     skeleton.report(warn_if_cut=True)
-    graph = nx.Graph()
-    graph.add_nodes_from(skeleton.table.names)
+    graph = nx.empty_graph(skeleton.tester.source.names)
     graph.add_edges_from((names[x], names[y]) for x, y in edges)
+    graph.columns = skeleton.schema
     return graph
 
 

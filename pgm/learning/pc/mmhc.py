@@ -6,7 +6,6 @@ from typing import Any, Unpack
 from pgm.core.errors import PGMError, check_count
 from pgm.core.options import documented, options_for
 from pgm.core.progress import Deadline
-from pgm.data.prepare import TableOptions
 from pgm.learning.independence.ci_test import TestChoice
 from pgm.learning.notes import CUT_SHORT
 from pgm.learning.options import settled
@@ -14,7 +13,7 @@ from pgm.learning.pc.pc import LearnerOptions
 from pgm.learning.pc.skeleton import SEPARATING, Skeleton, SkeletonOptions
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.hill_climb import climb_with_restarts
-from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.problem import SEARCHING, Found, Problem, run_search
 from pgm.learning.structure import Structure
 
 
@@ -48,11 +47,11 @@ def mmhc(
     options = settled(options)
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
     testing = options_for(SkeletonOptions, options)
-    if limit := testing.get("time_limit"):
-        testing["time_limit"] = limit / 2  # The climb needs time too.
+    limit = options.get("time_limit")
     deadline = Deadline(limit)
-    skeleton = Skeleton(data, test, alpha, **testing)
-    if not skeleton.table.n_rows:
+    halved: Any = {"time_limit": limit and limit / 2}  # The climb needs time too.
+    skeleton = Skeleton(data, test, alpha, **testing | halved)
+    if not skeleton.tester.table.n_rows:
         raise PGMError("mmhc needs rows to score. Use pgm.pc with this test.")
     skeleton.search()
 
@@ -60,12 +59,10 @@ def mmhc(
         narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
         return climb_with_restarts(narrowed, "empty", tabu, restarts)
 
-    searching: Any = options_for(SearchOptions, options) | {"time_limit": deadline.remaining}
-    for key in TableOptions.__annotations__:  # The table is prepared already.
-        searching.pop(key, None)
-    settings = options_for(SkeletonOptions, options) | skeleton.settings
-    settings |= {"tabu": tabu, "restarts": restarts}
-    found = run_search("mmhc", search, skeleton.table, score, searching, **settings)
+    # The prepared table has the weights already.
+    searching: Any = options | {"time_limit": deadline.remaining, "weights": None}
+    settings = testing | skeleton.settings | {"tabu": tabu, "restarts": restarts}
+    found = run_search("mmhc", search, skeleton.tester.source, score, searching, **settings)
     if skeleton.was_cut_short:
         found.notes = tuple(dict.fromkeys((*found.notes, CUT_SHORT)))
     return found

@@ -15,7 +15,7 @@ from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG
 from pgm.learning.pc.orientation import Conflicts
 from pgm.learning.pc.skeleton import Skeleton
-from pgm.learning.structure import Structure
+from pgm.learning.structure import Structure, as_trace
 
 
 class Conflict(NamedTuple):
@@ -41,20 +41,19 @@ class Pattern(Structure):
         search: dict[str, Any],
         notes: Iterable[str],
     ) -> None:
-        names, table = skeleton.tester.names, skeleton.table
+        names, table = skeleton.tester.table.names, skeleton.tester.source
         order = [skeleton.tester.table.position(name) for name in table.names]
 
         def named(parents: dict[int, set[int]]) -> dict[Name, list[Name]]:
             return {names[at]: [names[parent] for parent in sorted(parents[at])] for at in order}
 
-        steps = np.array(skeleton.steps).T
         super().__init__(
             named(pattern.nearest_extension()),
             math.nan,
-            trace=dict(zip(("n_given", "tests", "edges"), steps, strict=True)),
+            trace=as_trace(("n_given", "tests", "edges"), skeleton.steps),
             search=search,
             notes=notes,
-            columns=table.columns + table.left_out,
+            columns=skeleton.schema,
         )
         self.has_dag = pattern.extension() is not None
         self.conflicts = [

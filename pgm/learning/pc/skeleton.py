@@ -26,6 +26,7 @@ from pgm.core.options import glossary
 from pgm.core.progress import Deadline, progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
+from pgm.data.schema import Schema
 from pgm.learning.independence.ci_test import (
     TESTING,
     IndependenceOptions,
@@ -60,7 +61,7 @@ class SkeletonOptions(IndependenceOptions, TimedOptions, total=False):
 class Skeleton:
     """An undirected graph on a tester's positions, and the evidence for it.
 
-    It starts complete, and `search` removes edges. `table` has the columns in the user's order.
+    It starts complete, and `search` removes edges.
     """
 
     def __init__(
@@ -76,8 +77,8 @@ class Skeleton:
         **options: Any,
     ) -> None:
         self.deadline = Deadline(time_limit)
-        tester, self.table = choose_tester(data, test, **options)
-        size = len(tester.names)
+        tester = choose_tester(data, test, **options)
+        size = len(tester.table.names)
         _check_level(tester, alpha, correction)
         require_memory(_BYTES_PER_PAIR * size**2, f"Testing {size} columns", "Use fewer.")
         self.tester, self.alpha, self.correction = tester, alpha, correction
@@ -121,6 +122,11 @@ class Skeleton:
         tester = self.tester
         return {"test": tester.name, "alpha": self.alpha, "permutations": tester.permutations}
 
+    @property
+    def schema(self) -> Schema:
+        """How the rows were read. With none, it is empty, and so leaves a fit free to decide."""
+        return self.tester.source.schema if self.tester.source.n_rows else Schema()
+
     def report(self, warn_if_cut: bool = False) -> list[str]:
         """What the user should know. Constant and collinear columns are warned of too."""
         table = self.tester.table
@@ -148,9 +154,8 @@ class Skeleton:
                 self.was_cut_short = True
                 break
             _, dof, found = self.tester.outcomes(queries[feasible[part]])
-            p_values[feasible[part]] = np.where(
-                (dof == 0) & (queries.shape[1] > 2), UNTESTED, found
-            )
+            has_no_freedom = (dof == 0) & (queries.shape[1] > 2)
+            p_values[feasible[part]] = np.where(has_no_freedom, UNTESTED, found)
             self.n_tests += len(found)
         return p_values
 
@@ -161,9 +166,8 @@ class Skeleton:
 
     def batches(self, pairs: Array) -> list[Array]:
         """The pairs in parts small enough for `Candidates`."""
-        return [
-            pairs[part] for part in chunks(len(pairs), 1 + _CELLS_PER_BATCH // len(self.adjacent))
-        ]
+        size = 1 + _CELLS_PER_BATCH // len(self.adjacent)
+        return [pairs[part] for part in chunks(len(pairs), size)]
 
     def _test_alone(self, pairs: Array) -> None:
         for part in progress(chunks(len(pairs), _QUERIES_PER_CALL), "Pairs"):
@@ -238,7 +242,7 @@ def _check_level(tester: Tester, alpha: float, correction: str | None) -> None:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise PGMError(f"alpha must be a number between 0 and 1, not {alpha!r}.")
     check_choice("correction", correction, (None, *CORRECTIONS))
-    n_pairs = 1 if correction is None else max(math.comb(len(tester.names), 2), 1)
+    n_pairs = 1 if correction is None else max(math.comb(len(tester.table.names), 2), 1)
     if tester.smallest_p_value > alpha / n_pairs:
         raise PGMError(
             f"No p-value can be below {tester.smallest_p_value:.3g}, so every edge would be "

@@ -20,6 +20,7 @@ from typing import Any, TypedDict
 from pgm.core.errors import PGMError, check_choice, check_number, listing
 from pgm.core.options import glossary
 from pgm.data.table import Table
+from pgm.learning.options import require_sample
 from pgm.learning.scores.builtin import SCORES
 from pgm.learning.scores.custom import LocalScore
 from pgm.learning.scores.structure_priors import StructurePrior
@@ -72,9 +73,5 @@ def choose_score(
         if callable(score) or name not in SCORES[score].parameters:
             takers = listing(own for own in SCORES if name in SCORES[own].parameters)
             raise PGMError(f"{name} goes with the score {takers}, not with {score!r}.")
-    if table.total_weight <= 1 and table.weights is not None:
-        raise PGMError(
-            f"The weights sum to {table.total_weight:g}, and a score counts that as the number of "
-            "rows. Scale them to sum to the sample size."
-        )
+    require_sample(table)
     return Score(score, structure_prior, given)

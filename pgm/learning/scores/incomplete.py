@@ -33,7 +33,7 @@ def fit_edges(
 ) -> BayesianNetwork:
     """The network after some steps of EM."""
     graph = graph_of(parents_by_name(table.names, edges))
-    return fit(graph, table, method, n_init=1, max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
+    return fit(graph, table, method, max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
 
 
 def observed_score(

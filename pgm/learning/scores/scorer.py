@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm.core.errors import TooLarge, check_choice
+from pgm.core.errors import TooLarge
 from pgm.core.threads import thread_count
 from pgm.core.types import Array
 from pgm.data.counting.tallies import MOST_SETTINGS
@@ -54,7 +54,6 @@ class Scorer:
             request.functions[:] = self._callback.address
 
     def _bind(self, name: str) -> None:
-        check_choice("score", name, SCORES)
         table, definition = self.table, SCORES[name]
         discrete = np.array([column.is_discrete for column in table.columns])
         if discrete.any():

@@ -3,12 +3,12 @@
 from typing import Any, Unpack
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import sort_key
 from pgm.core.options import documented, options_for
 from pgm.data.prepare import TABLE, TableOptions
 from pgm.graphs.dags import as_dag
 from pgm.learning.knowledge import edge_matrix
 from pgm.learning.notes import warn
+from pgm.learning.options import in_name_order
 from pgm.learning.parameters.fit import rows_for
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.incomplete import score_with_gaps
@@ -30,6 +30,8 @@ def score(
 ) -> float:
     """How well a graph fits the rows. With gaps, the likelihood is that of the values seen.
 
+    A network's hidden variables are gaps in every row.
+
     Parameters
     ----------
     graph
@@ -47,8 +49,7 @@ def score(
     if hasattr(data, "npartitions"):
         raise PGMError("pgm.score needs the rows in memory. Call .compute() on the Dask table.")
     reading: Any = options_for(TableOptions, options)
-    table = rows_for(graph, data, {}, reading).table
-    table = table.select(sorted(table.names, key=sort_key))
+    table = in_name_order(rows_for(graph, data, None, reading).table)
     choice = choose_score(table, score, **options_for(ScoreOptions, options))
     edges = edge_matrix(table, as_dag(graph).edges)
     if table.has_gaps:

@@ -21,7 +21,7 @@ class Standardised:
 
     def __init__(self, table: Table) -> None:
         self.table = table = table if table.weights is None else table.take(table.weights > 0)
-        self.weights = np.ones(table.n_rows) if table.weights is None else table.weights
+        self.weights = table.row_weights
         continuous = np.array([not column.is_discrete for column in table.columns])
         values = np.zeros((len(continuous), table.n_rows))
         powers = np.zeros(len(continuous))

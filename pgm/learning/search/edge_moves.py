@@ -56,11 +56,7 @@ def move_to(dag: ScoredDag, edges: Array) -> None:
 
 def score_all(problem: Problem, dag: ScoredDag) -> None:
     """Score every stale family, unless time runs out."""
-    for budget in problem.step_budgets(problem.size, "Scoring"):
-        is_done = refresh(dag, budget) >= 0
-        problem.scorer.check()
-        if is_done:
-            return
+    problem.work(lambda budget: refresh(dag, budget) >= 0, problem.size, "Scoring")
 
 
 @bare_helper

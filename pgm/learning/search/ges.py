@@ -16,7 +16,7 @@ from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
-from pgm.learning.structure import Structure
+from pgm.learning.structure import Structure, as_trace
 
 _MOST_CLIQUES = 1024  # for each variable, smallest first
 
@@ -81,9 +81,7 @@ class _Climber:
                 n_idle_phases = 0
             else:
                 is_inserting, n_idle_phases = not is_inserting, n_idle_phases + 1
-        columns = map(list, zip(*steps, strict=True))
-        trace = dict(zip(("move", "parent", "child", "score"), columns, strict=True))
-        return Found(self.edges, self.score, trace)
+        return Found(self.edges, self.score, as_trace(("move", "parent", "child", "score"), steps))
 
     def _step(self, is_inserting: bool) -> _Operator | None:
         """Apply the valid operator that gains most."""
@@ -173,13 +171,7 @@ def _insert(pattern: PDAG, operator: _Operator) -> PDAG | None:
     if pattern.joined(parent, child) or not shared.issubset(clique):
         return None
     # The clique must block every path from the child to the parent that follows no arc backwards.
-    seen, frontier = {child, *clique}, [child]
-    while frontier and parent not in seen:
-        node = frontier.pop()
-        fresh = (pattern.children[node] | pattern.neighbours[node]) - seen
-        seen |= fresh
-        frontier += fresh
-    if parent in seen:
+    if pattern.reaches(child, parent, undirected=True, avoiding=clique):
         return None
     changed = pattern.copy()
     for tail in {parent, *clique} - shared:

@@ -167,14 +167,9 @@ def _slide(ordering: Ordering, cache: ScoreCache, node: int, target: int) -> Non
                 break
             slot = as_int(ordering.slots[other, node])
             if slot >= 0:
-                ordering.passed_families[other], ordering.passed_scores[other] = _pass(
-                    cache,
-                    other,
-                    slot,
-                    state[FAMILY, other],
-                    state[EARLIER, other],
-                    scores[other],
-                )
+                own = state[FAMILY, other], state[EARLIER, other], scores[other]
+                passed = _pass(cache, other, slot, *own)
+                ordering.passed_families[other], ordering.passed_scores[other] = passed
                 others_gain += ordering.passed_scores[other] - scores[other]
             slot = as_int(ordering.slots[node, other])
             if slot >= 0:

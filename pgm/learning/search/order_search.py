@@ -17,7 +17,7 @@ from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
-from pgm.learning.structure import Structure
+from pgm.learning.structure import Structure, as_trace
 
 _CANDIDATES = 24
 _MOST_ROUNDS = 6
@@ -69,17 +69,13 @@ def order_search(
         restarts = check_count("restarts", restarts)
     if options.get("structure_prior") is None:
         options["structure_prior"] = "sparse"
-    return run_search(
-        "order_search", _from_start, data, score, options, start=start, restarts=restarts
-    )
+    settings = {"start": start, "restarts": restarts}
+    return run_search("order_search", _search_orders, data, score, options, **settings)
 
 
-def _from_start(problem: Problem, start: Any, restarts: int | None) -> Found:
-    return _search_orders(problem, starting_graph(problem, start), restarts)
-
-
-def _search_orders(problem: Problem, start: Array, restarts: int | None) -> Found:
+def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     """The best graph of all rounds. The trace has a row for each step that gained."""
+    start = starting_graph(problem, start)
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
         start = _pilot(problem, start, restarts)
     narrowed = without_copies(problem.scorer.table, problem.constraints)
@@ -107,19 +103,17 @@ def _search_orders(problem: Problem, start: Array, restarts: int | None) -> Foun
         steps.append((number, "climb", len(scores) - 1, best.score))
     if not (narrowed.allowed == unscreened.constraints.allowed).all():
         best = climb(unscreened, scored_dag(unscreened, best.edges), 0)
-    columns = ("round", "stage", "restart", "score")
-    trace = dict(zip(columns, map(list, zip(*steps, strict=True)), strict=True))
-    return Found(best.edges, best.score, trace)
+    return Found(best.edges, best.score, as_trace(("round", "stage", "restart", "score"), steps))
 
 
 def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:
     """The graph of a sample of a large table, on which many more restarts are affordable."""
     table = problem.scorer.table
     some = np.sort(problem.rng.choice(table.n_rows, _PILOT_ROWS, replace=False))
-    if table.weights is not None and not table.weights[some].any():
+    if not table.row_weights[some].any():
         return start
     scorer = Scorer(table.take(some), problem.scorer.score, n_jobs=1)
-    return _search_orders(replace(problem, scorer=scorer), start, restarts).edges
+    return _search_orders(replace(problem, scorer=scorer, earlier=start), None, restarts).edges
 
 
 def _improve_order(
@@ -143,10 +137,6 @@ def _improve_order(
     candidates = screened(problem.constraints.allowed, dag, alone, width)
     cache = new_cache(problem, candidates)
     ordering = new_ordering(problem, candidates, dag.edges, restarts)
-    for budget in problem.step_budgets(width * width, "Searching orders"):
-        is_done = advance(ordering, cache, budget, most_scored)
-        problem.scorer.check()
-        if is_done:
-            break
+    problem.work(lambda n: advance(ordering, cache, n, most_scored), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
     return edges, ordering.best_scores[: ordering.counters[N_RESTARTS]]

@@ -10,14 +10,14 @@ restarts
     How many times to perturb the best graph and climb again.
 """
 
+import itertools
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from pgm.core.labels import sort_key
 from pgm.core.options import glossary, options_for
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
@@ -25,7 +25,7 @@ from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.notes import CUT_SHORT, warn
-from pgm.learning.options import RUNNING, TimedOptions, recorded, settled
+from pgm.learning.options import RUNNING, TimedOptions, in_name_order, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.structural_em import structural_em
@@ -48,24 +48,25 @@ class Problem:
     constraints: Constraints
     rng: np.random.Generator
     deadline: Deadline
-    earlier: Array | None = None  # in structural EM, the last round's graph
+    earlier: Array | None = None  # a graph to go on from, such as structural EM's last
 
     @property
     def size(self) -> int:
         return len(self.constraints.names)
 
-    def step_budgets(self, scores_per_step: int, label: str) -> Iterator[int]:
-        """How many steps the next kernel call may take, so that it returns in a moment.
+    def work(self, advance: Callable[[int], bool], scores_per_step: int, label: str) -> None:
+        """Call `advance` until it says that it is done, or time is up.
 
-        Ends when time is up. The steps taken do not depend on how they are shared among calls.
+        It is told how many steps to take, so that it returns in a moment. The steps taken must not
+        depend on how they are shared among calls.
         """
-        return progress(self._step_budgets(scores_per_step), label)
-
-    def _step_budgets(self, scores_per_step: int) -> Iterator[int]:
         steps = 1 + int(_SECONDS_PER_CALL * 1e8 / (self.scorer.nanoseconds * scores_per_step + 1))
-        while not self.deadline.passed:
+        for _ in progress(itertools.count(), label):
             started = time.monotonic()
-            yield steps
+            is_done = self.deadline.passed or advance(steps)
+            self.scorer.check()
+            if is_done:
+                return
             is_quick = time.monotonic() - started < _SECONDS_PER_CALL
             steps = steps * 2 if is_quick else steps // 2 + 1
 
@@ -76,7 +77,7 @@ class Found:
 
     edges: Array
     score: float
-    trace: Mapping[str, Any] = field(default_factory=dict)
+    trace: Mapping[str, Any]
 
 
 Search = Callable[..., Found]  # of a `Problem`, and of its own settings by name
@@ -97,7 +98,7 @@ def run_search(
     options, settings = settled(options), settled(settings)
     deadline = Deadline(options.get("time_limit"))
     given = prepare(data, **options_for(TableOptions, options))
-    table = given.select(sorted(given.names, key=sort_key))
+    table = in_name_order(given)
     constraints = Constraints.of(table, **options_for(ConstraintOptions, options))
     choice = choose_score(table, score, **options_for(ScoreOptions, options))
     seed, n_jobs = options.get("random_state", 0), options.get("n_jobs")
@@ -130,7 +131,7 @@ def run_search(
         trace=found.trace,
         search=recorded(record | {"random_state": seed}),
         notes=[*notes, *notes_after],
-        columns=given.columns + given.left_out,
+        columns=given.schema,
     )
 
 

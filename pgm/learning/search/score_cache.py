@@ -90,10 +90,8 @@ def best_parents(cache: ScoreCache, child: int, family: int, available: int) -> 
             entry = _entry(cache, child, fewer)
             slot = _best_change(cache, entry, available & ~family)
             if slot >= 0 and cache.scores[entry] + cache.gains[entry, slot] > best:
-                best, trial = (
-                    cache.scores[entry] + cache.gains[entry, slot],
-                    fewer | 1 << slot,
-                )
+                best = cache.scores[entry] + cache.gains[entry, slot]
+                trial = fewer | 1 << slot
         if trial == family:
             return family, score
 

@@ -27,7 +27,7 @@ from pgm.learning.search.edge_moves import (
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
-from pgm.learning.structure import Structure
+from pgm.learning.structure import Structure, as_trace
 
 _STEPS_PER_VARIABLE = 2000
 _N_STAGES = 100
@@ -89,22 +89,23 @@ def _cool(problem: Problem, start: Any, steps: int | None, temperature: float | 
     score_all(problem, dag)
     record = _Record(start.copy(), np.array([dag.family_scores.sum()]), new_stream(problem.rng))
     temperatures = np.geomspace(first, min(first, _LAST_TEMPERATURE), min(_N_STAGES, n_steps))
-    trace: dict[str, list[float]] = {"temperature": [], "score": [], "best": []}
-    stage, left = 0, n_steps // len(temperatures)
-    for budget in problem.step_budgets(problem.size, "Annealing"):
-        _propose(dag, record, temperatures[stage], min(budget, left))
-        problem.scorer.check()
-        left -= min(budget, left)
-        if not left:
-            now = temperatures[stage], dag.family_scores.sum(), record.score[0]
-            for column, value in zip(trace.values(), now, strict=True):
-                column.append(float(value))
-            stage, left = stage + 1, n_steps // len(temperatures)
-        if stage == len(temperatures):
-            break
+    stages: list[tuple[float, float, float]] = []
+    left = per_stage = n_steps // len(temperatures)
+
+    def advance(budget: int) -> bool:
+        nonlocal left
+        current = temperatures[len(stages)]
+        _propose(dag, record, current, min(budget, left))
+        left -= budget
+        if left <= 0:
+            stages.append((current, dag.family_scores.sum(), record.score[0]))
+            left = per_stage
+        return len(stages) == len(temperatures)
+
+    problem.work(advance, problem.size, "Annealing")
     move_to(dag, record.edges)
     found = climb(problem, dag, 0)
-    return Found(found.edges, found.score, trace)
+    return Found(found.edges, found.score, as_trace(("temperature", "score", "best"), stages))
 
 
 @bare_kernel

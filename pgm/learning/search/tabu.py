@@ -46,13 +46,14 @@ def climb(problem: Problem, dag: ScoredDag, tabu: int) -> Found:
     log = np.empty((room, 3), np.int64), np.empty(room)
     memory = _Memory(tabu, counters, np.full(1, -math.inf), changed_at, *log)
     moves, scores = [memory.moves[:0]], [memory.scores[:0]]
-    for budget in problem.step_budgets(size, "Climbing"):
+
+    def advance(budget: int) -> bool:
         _advance(dag, memory, budget)
-        problem.scorer.check()
         moves.append(memory.moves[: counters[_N_LOGGED]].copy())
         scores.append(memory.scores[: counters[_N_LOGGED]].copy())
-        if counters[_FINISHED]:
-            break
+        return bool(counters[_FINISHED])
+
+    problem.work(advance, size, "Climbing")
     if not counters[_N_STEPS] and not counters[_FINISHED]:
         memory.best_score[0] = problem.scorer.total(start)
     path, edges = np.concatenate(moves), dag.edges.copy()
@@ -82,10 +83,8 @@ def _advance(dag: ScoredDag, memory: _Memory, budget: int) -> None:
         if score > memory.best_score[0] + dag.tolerance:
             memory.best_score[0] = score
             counters[_BEST_STEP], counters[_N_SETBACKS] = counters[_N_STEPS], 0
-        elif (
-            counters[_PROMISED] and score > -math.inf
-        ):  # Rounding showed a gain that was not there.
-            counters[_N_SETBACKS] += 1
+        elif counters[_PROMISED] and score > -math.inf:
+            counters[_N_SETBACKS] += 1  # Rounding showed a gain that was not there.
         to_beat = memory.best_score[0] - score + dag.tolerance if score > -math.inf else 0.0
         move, parent, child, gain = _best_move(dag, memory, to_beat)
         counters[_PROMISED] = gain > to_beat

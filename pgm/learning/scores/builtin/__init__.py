@@ -1,19 +1,13 @@
-"""The built-in scores. Each is a file here that defines `SCORE`, and a line of `_FILES`."""
+"""The built-in scores. Each is a file here that defines `SCORE`, and an entry of `SCORES`."""
 
-import importlib
+from pgm.learning.scores.builtin import aic, bdeu, bic, k2, loglik, qnml
 
-from pgm.learning.scores.definition import Definition
-
-_FILES = {
-    "loglik": "loglik",
-    "aic": "aic",
-    "bic": "bic",
-    "mdl": "bic",
-    "bdeu": "bdeu",
-    "k2": "k2",
-    "qnml": "qnml",
-}
-
-SCORES: dict[str, Definition] = {
-    name: importlib.import_module(f"{__name__}.{file}").SCORE for name, file in _FILES.items()
+SCORES = {
+    "loglik": loglik.SCORE,
+    "aic": aic.SCORE,
+    "bic": bic.SCORE,
+    "mdl": bic.SCORE,
+    "bdeu": bdeu.SCORE,
+    "k2": k2.SCORE,
+    "qnml": qnml.SCORE,
 }
