@@ -88,7 +88,7 @@ def select(
     """
     check_choice("criterion", criterion, _CRITERIA)
     frame = as_frame(as_pandas(X))
-    sizes = range(1, n_clusters + 1) if isinstance(n_clusters, int) else list(n_clusters)
+    sizes = list(n_clusters) if isinstance(n_clusters, Iterable) else range(1, n_clusters + 1)
     folds = split_rows(cv, frame, random_state=random_state) if criterion == "held_out" else []
     candidates = [(*pair, size) for pair in _named(models, frame).items() for size in sizes]
     rows, fitted = [], []

@@ -11,6 +11,7 @@ from scipy import special
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names
 from pgm.core.types import Array
+from pgm.distances.numeric import centre_and_spread
 from pgm.estimators import Transformer, parametrized
 
 
@@ -42,7 +43,7 @@ class Transform(Transformer):
             check_choice("column", name, list(frame))
         if not self.changed_:
             raise PGMError(f"{type(self).__name__} found no numeric column to change.")
-        self._learn(self._values(frame))
+        self._learn(self._floats(frame[self.changed_]))
         self.transform(rows)
         return self
 
@@ -63,19 +64,10 @@ class Transform(Transformer):
     def _names_out(self, names: Array) -> Array:
         return names
 
-    def _values(self, frame: pd.DataFrame) -> Array:
-        columns = []
-        for name in self.changed_:
-            try:
-                columns.append(frame[name].to_numpy(np.float64, na_value=np.nan))
-            except ValueError as error:
-                raise PGMError(f"Column {name!r} is not numeric ({error}).") from None
-        return np.column_stack(columns)
-
     def _apply(self, X: Any, function: Any, complaint: str) -> Any:
         rows = self._rows(X)
         frame = self._frame(rows).copy()
-        values = self._values(frame)
+        values = self._floats(frame[self.changed_])
         with np.errstate(all="ignore"):
             results = function(values)
         for row, at in np.argwhere(np.isinf(values) | ~(np.isfinite(results) | np.isnan(values))):
@@ -98,10 +90,9 @@ class Standardize(Transform):
     columns: Any = None
 
     def _learn(self, values: Array) -> None:
-        finite = np.ma.masked_invalid(values)
-        origin = finite.min(axis=0).filled(0.0)
-        self.mean_ = origin + (finite - origin).mean(axis=0).filled(0.0)
-        spreads = (finite - origin).std(axis=0).filled(0.0)
+        finite = np.where(np.isinf(values), np.nan, values)  # `transform` will name the row.
+        finite[:, np.isnan(finite).all(axis=0)] = 0.0
+        self.mean_, spreads = centre_and_spread(finite)
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
 
     def _forward(self, values: Array) -> Array:

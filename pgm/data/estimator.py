@@ -120,7 +120,8 @@ class TableReader:
         if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
             return np.require(rows, np.float64, ["C", "W"])
         numbers = np.empty(rows.shape)
-        for position, (name, values) in enumerate(self._frame(rows).items()):
+        frame = rows if isinstance(rows, pd.DataFrame) else self._frame(rows)
+        for position, (name, values) in enumerate(frame.items()):
             try:
                 if values.dtype.kind in "mMc":
                     raise ValueError(f"it holds {values.dtype}")

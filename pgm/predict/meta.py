@@ -7,6 +7,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
+from pgm.core.errors import PGMError
 from pgm.core.types import Array
 from pgm.data.estimator import Rows
 
@@ -45,5 +46,7 @@ def outputs_of(model: BaseEstimator, rows: Rows, n_classes: int | None) -> Array
     if n_classes is None:
         return np.asarray(model.predict(rows), dtype=np.float64).reshape(-1, 1)
     if not hasattr(model, "predict_proba"):
-        return np.eye(n_classes)[np.asarray(model.predict(rows))]
+        if (positions := np.asarray(model.predict(rows))).dtype.kind == "f":
+            raise PGMError(f'{type(model).__name__} predicts amounts. Set task="regression".')
+        return np.eye(n_classes)[positions]
     return np.asarray(model.predict_proba(rows)) @ np.eye(n_classes)[model.classes_]

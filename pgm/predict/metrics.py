@@ -22,11 +22,8 @@ from pgm.core.types import Array, Label
 from pgm.data.estimator import as_pandas
 from pgm.estimators import GLOSSARY, Weights
 
-_LEAST_PROBABILITY = np.finfo(np.float64).eps
-_described = documented(
-    GLOSSARY,
-    glossary(__doc__),
-)
+_LEAST_PROBABILITY, _ROUNDING = np.finfo(np.float64).eps, 1e-6
+_described = documented(GLOSSARY, glossary(__doc__))
 
 
 @_described
@@ -73,6 +70,8 @@ def log_loss(truth: ArrayLike, probabilities: ArrayLike, sample_weight: Weights 
     """
     table = _by_class(truth, probabilities)
     labels, _, weights = _paired(truth, table.iloc[:, 0], object, sample_weight)
+    if not ((table >= -_ROUNDING) & (table <= 1 + _ROUNDING)).all(axis=None):
+        raise PGMError("A log loss needs probabilities: numbers from 0 to 1, with no gaps.")
     given = (table.to_numpy() * (labels[:, None] == table.columns.to_numpy(object))).sum(axis=1)
     return float(-np.average(np.log(np.maximum(given, _LEAST_PROBABILITY)), weights=weights))
 
@@ -178,7 +177,7 @@ def positive_scores(truth: ArrayLike, scores: ArrayLike, positive: Label) -> tup
     check_choice("class", positive, classes)
     if np.ndim(scores) == 2:
         table = _by_class(truth, scores)
-        scores = table.to_numpy() @ (table.columns.to_numpy(object) == positive)
+        scores = table.to_numpy()[:, table.columns.to_numpy(object) == positive].sum(axis=1)
     labels, values, _ = _paired(truth, scores, object)
     return labels == positive, values.astype(float)
 
@@ -197,7 +196,10 @@ def classes_of(labels: ArrayLike) -> list[Label]:
 def _paired(
     truth: ArrayLike, predicted: ArrayLike, kind: DTypeLike, weights: Weights = None
 ) -> tuple[Array, Array, Array]:
-    first, second = np.asarray(truth, dtype=kind), np.asarray(predicted, dtype=kind)
+    try:
+        first, second = np.asarray(truth, dtype=kind), np.asarray(predicted, dtype=kind)
+    except (TypeError, ValueError) as error:
+        raise PGMError(f"A loss of amounts needs numbers: {error}.") from None
     if first.ndim != 1 or first.shape != second.shape or not len(first):
         raise PGMError(
             f"Each row needs one true value and one prediction; the shapes are {first.shape} and "
@@ -211,13 +213,22 @@ def _paired(
 
 
 def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
+    classes, remedy = classes_of(truth), "pd.DataFrame(scores, columns=model.classes_)"
     if isinstance(table := as_pandas(scores), pd.DataFrame):
-        return table
-    table, classes = np.asarray(scores, dtype=float), classes_of(truth)
+        found = [own in set(table.columns) for own in classes]
+        if not any(found) and not isinstance(table.columns, pd.RangeIndex):
+            raise PGMError(f"No column is named for a true class. Label them: {remedy}.")
+        # The numbers that pandas gives to unnamed columns are not classes, unless they all fit.
+        if all(found) or not isinstance(table.columns, pd.RangeIndex):
+            return table
+    table = np.asarray(table, dtype=float)
     if table.ndim == 1:
         table = np.column_stack([1 - table, table])
     if table.shape[1] != len(classes):
-        raise PGMError(f"There are {len(classes)} classes, but {table.shape[1]} columns.")
+        raise PGMError(
+            f"The truth has {len(classes)} classes, but there are {table.shape[1]} columns. "
+            f"Say which is which: {remedy}."
+        )
     return pd.DataFrame(table, columns=classes)
 
 

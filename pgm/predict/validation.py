@@ -94,7 +94,8 @@ class Trial:
                 return ["rmse", "absolute_loss"]
             if not hasattr(self.model, "predict_proba"):
                 return ["accuracy"]
-            if self.target.value_counts().min() < 10:  # A fold may lack a class, and so an AUC.
+            rarest = np.bincount(pd.factorize(self.target)[0]).min()
+            if rarest < 10:  # A fold may lack a class, and so an AUC.
                 return ["accuracy", "log_loss"]
             return ["accuracy", "log_loss", "auc"]
         names = [scoring] if isinstance(scoring, str) else list(scoring)

@@ -157,3 +157,39 @@ def test_measures_worked_by_hand():
         [3 / 4, 1, 3 / 4, 6 / 7, 6 / 7]
     )
     assert (metrics.absolute_loss([0, 0], [1, -3]), metrics.squared_loss([0, 0], [1, -3])) == (2, 5)
+
+
+SHARES = np.array([[0.5, 0.25, 0.25], [0.25, 0.5, 0.25], [0.1, 0.1, 0.8]])
+
+
+@pytest.mark.parametrize("truth", [list("abc"), [1, 2, 3], [0, 1, 2]])
+def test_unnamed_columns_are_in_the_order_of_the_classes(truth):
+    assert metrics.log_loss(truth, pd.DataFrame(SHARES)) == approx(-np.log(0.5 * 0.5 * 0.8) / 3)
+    assert metrics.auc(truth, pd.DataFrame(SHARES)) == 1
+
+
+@pytest.mark.parametrize("measure", [metrics.log_loss, metrics.auc, metrics.roc])
+def test_columns_that_cannot_be_matched_to_classes_are_refused(measure):
+    for scores in (SHARES, pd.DataFrame(SHARES), pd.DataFrame(SHARES, columns=list("xyz"))):
+        with pytest.raises(pgm.PGMError, match=r"model\.classes_"):
+            measure(list("acc"), scores)
+
+
+def test_labelled_columns_when_the_truth_or_the_model_lacks_a_class():
+    table = pd.DataFrame(SHARES, columns=list("abc"))
+    assert metrics.log_loss(list("acc"), table) == approx(-np.log(0.5 * 0.25 * 0.8) / 3)
+    assert metrics.auc(list("acc"), table) == 0.75
+    assert metrics.log_loss(list("abd"), table) == approx(-np.log(0.25 * 2.0**-52) / 3)
+
+
+def test_scores_that_are_not_probabilities():
+    for scores in ([-3, 4], [[0.5, np.nan], [0.5, 0.5]]):
+        with pytest.raises(pgm.PGMError, match="from 0 to 1"):
+            metrics.log_loss([0, 1], scores)
+    assert metrics.auc([0, 1], [[0, -np.inf], [-np.inf, 0]]) == 1
+    with pytest.raises(pgm.PGMError, match="needs numbers"):
+        metrics.rmse(["a"], ["b"])
+
+
+def test_an_unused_category_is_not_a_rare_class():
+    assert "auc" in predict.cross_validate("logistic", X, pd.Categorical(Y, [0, 1, 2]))

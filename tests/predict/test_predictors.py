@@ -206,3 +206,9 @@ def test_naive_bayes_with_an_offset_gaps_and_a_class_of_one_value():
     overall = np.var([0, 2, 4, 10])
     densities = stats.norm.pdf(7, [2, 10, 4], np.sqrt([8 / 3, overall / 2, overall])) * [4, 1, 1]
     assert model.predict_proba({"x": [1e9 + 7]})[0] == approx(densities / densities.sum())
+
+
+@pytest.mark.parametrize("make", [predict.Encoded, predict.Bagging])
+def test_a_regressor_asked_to_classify_names_the_option(make):
+    with pytest.raises(pgm.PGMError, match='task="regression"'):
+        make(linear_model.Ridge()).fit(X, Y).predict(X)

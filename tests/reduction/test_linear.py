@@ -114,3 +114,15 @@ def test_pictures():
         6,
         40,
     )
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
+def test_standardizing_in_any_unit(unit):
+    found = reduction.Standardize().fit_transform([[unit, np.nan], [3 * unit, np.nan]])
+    assert found[:, 0] == approx([-1, 1])
+    assert np.isnan(found[:, 1]).all()
+
+
+def test_a_duration_has_no_unit_to_take_the_log_in():
+    with pytest.raises(pgm.PGMError, match="'wait' is not numeric"):
+        reduction.Log(["wait"]).fit(pd.DataFrame({"wait": pd.to_timedelta([1, 2], unit="D")}))
