@@ -32,10 +32,8 @@ def stress(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
 @_described
 def residual_variance(X: Any, embedding: Any, *, metric: MetricLike = "auto") -> float:
     """1 minus the squared correlation of the given and the embedded distances."""
-    parts = (
-        Moments.of(np.array(pair), np.ones(len(pair[0])), np.zeros(len(pair[0]), np.int64), ())
-        for pair in distance_pairs(X, embedding, metric)
-    )
+    pairs = distance_pairs(X, embedding, metric)
+    parts = (Moments.ungrouped(np.array(pair), np.ones(len(pair[0]))) for pair in pairs)
     scatter = functools.reduce(Moments.__add__, parts).scatters
     return float(least_squares(scatter)[1] / scatter[1, 1])
 

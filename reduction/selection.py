@@ -126,12 +126,9 @@ class StepwiseSelector(Selector):
     def _select(self, rows: Rows, target: pd.Series) -> list[Name]:
         check_choice("direction", self.direction, ("forward", "backward", "both"))
         check_choice("criterion", self.criterion, ("bic", "aic"))
-        most = (
-            math.inf
-            if self.max_features is None
-            else check_count("max_features", self.max_features, 1)
-        )
         table = self._prepare_numbers(rows, self.types, self.missing)
+        asked = len(table.names) if self.max_features is None else self.max_features
+        most = check_count("max_features", asked, least=1)
         if self.estimator is None:
             cost, heading, sign = self._regression_cost(table, target), self.criterion, 1
         else:
@@ -238,9 +235,8 @@ class InformationGainSelector(Selector):
             counts = count(table, [position, at])
             counts = np.vstack([counts, totals - counts.sum(axis=0)])
             freedom = (counts.any(axis=1).sum() - 1) * (np.count_nonzero(totals) - 1)
-            scores[table.names[position]] = mutual_information(counts) - freedom / (
-                2 * table.n_rows
-            )
+            by_chance = freedom / (2 * table.n_rows)
+            scores[table.names[position]] = mutual_information(counts) - by_chance
         self.scores_ = pd.Series(scores, dtype=float).sort_values(ascending=False, kind="stable")
         return self.scores_.index[:most].tolist()
 

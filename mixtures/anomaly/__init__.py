@@ -1,19 +1,6 @@
 """Finding unusual rows. Start with `NeighborDistance`, which takes any table."""
 
-from mixtures.anomaly.base import Detector
-from mixtures.anomaly.evaluation import evaluate, inject
-from mixtures.anomaly.mahalanobis import RobustMahalanobis
-from mixtures.anomaly.models import ClusterDistance, Likelihood, ReconstructionError
-from mixtures.anomaly.neighbours import LocalOutlierFactor, NeighborDistance
+import lazy_loader
 
-__all__ = [
-    "ClusterDistance",
-    "Detector",
-    "Likelihood",
-    "LocalOutlierFactor",
-    "NeighborDistance",
-    "ReconstructionError",
-    "RobustMahalanobis",
-    "evaluate",
-    "inject",
-]
+# The public names are listed in __init__.pyi; each loads on first use, to keep start-up short.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,12 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixtures.checks import (
-    check_array,
-    count_distinct,
-    count_starts,
-    require_distinct,
-)
+from mixtures.checks import check_array, count_distinct, count_starts, require_distinct
 from mixtures.clustering.base import Clusterer
 from mixtures.clustering.lloyd import Partition, assign, lloyd
 from mixtures.clustering.seeding import search_centres

@@ -1,9 +1,9 @@
 """Spectral clustering on a sparse graph."""
 
+import sys
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
@@ -57,7 +57,8 @@ class Spectral(Clusterer, MetricEstimator):
         check_count("n_clusters", self.n_clusters, least=1)
         check_choice("affinity", self.affinity, ("nearest_neighbors", "precomputed"))
         self.notes_: tuple[str, ...] = ()
-        if isinstance(X, nx.Graph):
+        # Whoever has a graph has imported networkx, and the others need not wait for it.
+        if "networkx" in sys.modules and isinstance(X, sys.modules["networkx"].Graph):
             self.labels_ = self._label_nodes(check_similarities(_adjacency(X)))
             self._index = pd.Index(list(X), tupleize_cols=False)
         elif self.affinity == "precomputed":
@@ -130,7 +131,9 @@ class _Similarities(TableEstimator):
     _takes_sparse = True
 
 
-def _adjacency(graph: nx.Graph) -> Any:
+def _adjacency(graph: Any) -> Any:
+    import networkx as nx
+
     if not len(graph):
         raise PGMError("The graph has no nodes.")
     try:
@@ -142,9 +145,8 @@ def _adjacency(graph: nx.Graph) -> Any:
 
 def _joined_parts(graph: NeighbourGraph, n_clusters: int) -> Array:
     joined = DisjointSet(range(graph.n_parts))
-    for start, end, _ in sorted(graph.links, key=lambda link: link[2])[
-        : graph.n_parts - n_clusters
-    ]:
+    shortest_first = sorted(graph.links, key=lambda link: link[2])
+    for start, end, _ in shortest_first[: graph.n_parts - n_clusters]:
         joined.merge(graph.parts[start], graph.parts[end])
     return np.array([joined[part] for part in range(graph.n_parts)])[graph.parts]
 

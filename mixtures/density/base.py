@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import DensityMixin
 
 from mixtures.plots import plot_density
-from pgm.core.criteria import check_weights
+from pgm.core.criteria import weighted_total
 from pgm.core.errors import check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Column
@@ -36,9 +36,7 @@ class DensityEstimator(DensityMixin, TableEstimator, ABC):
 
     def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The log-likelihood of all the rows together."""
-        logs = np.asarray(self.score_samples(X))
-        weights = check_weights(sample_weight, len(logs))
-        return float(logs[weights > 0] @ weights[weights > 0])
+        return weighted_total(self.score_samples(X), sample_weight)[0]
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Any:
         """New rows."""

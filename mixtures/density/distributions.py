@@ -104,18 +104,11 @@ def compare_distributions(X: Any, families: Iterable[str] | None = None) -> pd.D
     if families is None:
         families = (*_ON_THE_LINE, *_POSITIVE) if _obstacle("poisson", values) else _COUNTS
         families = [name for name in families if not _obstacle(name, values)] or ["normal"]
-    models = {name: Distribution(name).fit(values) for name in families}
-    rows = {
-        name: (
-            model.log_likelihood(values),
-            model.aic(values),
-            model.bic(values),
-            model.parameters_,
-        )
-        for name, model in models.items()
-    }
-    columns = ["log_likelihood", "aic", "bic", "parameters"]
-    table = pd.DataFrame.from_dict(rows, "index", columns=columns)
+    rows, criteria = {}, ["log_likelihood", "aic", "bic"]
+    for name in families:
+        model = Distribution(name).fit(values)
+        rows[name] = *(getattr(model, own)(values) for own in criteria), model.parameters_
+    table = pd.DataFrame.from_dict(rows, "index", columns=[*criteria, "parameters"])
     return table.rename_axis("family").sort_values("bic")
 
 
@@ -168,9 +161,8 @@ def _fit_counts(family: str, values: Array) -> tuple[Any, dict[str, float]]:
         return stats.geom, {"p": 1 / (1 + mean)}
 
     def cost(log_size: float) -> float:
-        return -stats.nbinom.logpmf(
-            values, np.exp(log_size), 1 / (1 + mean / np.exp(log_size))
-        ).sum()
+        size = np.exp(log_size)
+        return -stats.nbinom.logpmf(values, size, 1 / (1 + mean / size)).sum()
 
     size = np.exp(optimize.minimize_scalar(cost, bounds=(-12, 16), method="bounded").x)
     return stats.nbinom, {"n": size, "p": size / (size + mean)}

@@ -78,9 +78,8 @@ class Histogram(DensityEstimator):
         return min(grids, key=lambda edges: _risk(numbers, weights, edges))
 
     def _log_densities(self, numbers: Array) -> Array:
-        inside = (numbers >= [e[0] for e in self.edges_]) & (
-            numbers <= [e[-1] for e in self.edges_]
-        )
+        lows, highs = np.transpose([edges[[0, -1]] for edges in self.edges_])
+        inside = (numbers >= lows) & (numbers <= highs)
         return safe_log(self.density_[_cells(numbers, self.edges_)] * inside.all(axis=1))
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
@@ -105,11 +104,8 @@ def _cells(numbers: Array, grid: list[Array]) -> tuple[Array, ...]:
 
 def _risk(numbers: Array, weights: Array, grid: list[Array]) -> float:
     """Rudemo's estimate of the integrated squared error, up to a constant and a factor."""
-    cells = np.zeros(len(numbers), np.int64)
-    for edges, own in zip(grid, _cells(numbers, grid), strict=True):
-        cells = cells * (len(edges) - 1) + own
+    cells = np.ravel_multi_index(_cells(numbers, grid), [len(edges) - 1 for edges in grid])
     shares = np.bincount(cells, weights) / weights.sum()
-    volume = np.prod(
-        [(e[1] - e[0]) / (np.ptp(x) or 1) for e, x in zip(grid, numbers.T, strict=True)]
-    )
+    spans = np.ptp(numbers, axis=0)
+    volume = np.prod([edges[1] - edges[0] for edges in grid] / np.where(spans, spans, 1.0))
     return float((2 - (weights.sum() + 1) * (shares @ shares)) / volume)

@@ -18,6 +18,10 @@ _IMAGINED_ROWS = 1e-6
 
 class _NotNegative(Family):
     _whole: ClassVar[bool] = True
+    _overall: Array  # the parameters of the whole table
+
+    def initial(self, n_components: int) -> Array:
+        return np.tile(self._overall, (n_components, 1))
 
     def read(self, table: Table) -> Array:
         values = super().read(table)
@@ -54,9 +58,6 @@ class _ByMean(_NotNegative):
         super().bind(table, weights)
         means = observed_means(self.read(table), weights)
         self._overall = np.where(means > 0, means, 0.5)
-
-    def initial(self, n_components: int) -> Array:
-        return np.tile(self._overall, (n_components, 1))
 
     def log_densities(self, parameters: Array, block: Array) -> Array:
         slope, offset = self._slope_and_offset(parameters)
@@ -182,9 +183,6 @@ class Multinomial(_NotNegative):
     def coordinates(self, block: Array) -> Array:
         counts = np.nan_to_num(block)
         return 2 * np.sqrt(counts / np.maximum(counts.sum(axis=0), 1)).T
-
-    def initial(self, n_components: int) -> Array:
-        return np.tile(self._overall, (n_components, 1))
 
     def log_densities(self, parameters: Array, block: Array) -> Array:
         counts, totals = np.nan_to_num(block), np.nansum(block, axis=0)

@@ -1,7 +1,7 @@
 """What every mixture does once it can score each row under each component."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from mixtures.checks import count_distinct, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
 from mixtures.clustering.lloyd import lloyd
 from mixtures.clustering.seeding import plus_plus, search_centres
-from mixtures.families.base import FAMILY, Profile
+from mixtures.families.base import FAMILY, Family, Profile
 from pgm.core.criteria import LikelihoodModel, check_weights
 from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
@@ -60,9 +60,8 @@ class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
             "error" or "gap" for a label never seen. None follows the model's own `unknown`.
         """
         rows = self._rows(X)
-        return labelled(
-            memberships_of(self._log_joint(self._encode(rows, unknown or self.unknown)))[0].T, rows
-        )
+        logs = self._log_joint(self._encode(rows, unknown or self.unknown))
+        return labelled(memberships_of(logs)[0].T, rows)
 
     def predict(self, X: Any, *, unknown: Unknown | None = None) -> Any:
         """The most probable component of each row.
@@ -152,7 +151,7 @@ class Starts:
         self,
         table: Table,
         weights: Array,
-        coordinates: Callable[[Table], Array],
+        families: Sequence[Family],
         n_components: int,
         n_jobs: int | None,
     ) -> None:
@@ -162,9 +161,10 @@ class Starts:
         self.table, self._weights, self._n_jobs, self._made = table, weights, n_jobs, 0
         if table.n_rows > most:
             some = np.sort(np.random.default_rng(0).choice(table.n_rows, most, replace=False))
-            if count_distinct(coordinates(table.take(some)), n_components) >= n_components:
-                self.table, self._weights = table.take(some), weights[some]
-        self._points = np.ascontiguousarray(coordinates(self.table))
+            sample = table.take(some)
+            if count_distinct(start_points(families, sample), n_components) >= n_components:
+                self.table, self._weights = sample, weights[some]
+        self._points = start_points(families, self.table)
         require_distinct(count_distinct(self._points, n_components), n_components)
 
     def draw(self, rng: np.random.Generator) -> Array:
@@ -178,3 +178,9 @@ class Starts:
         steps = _START_ITERATIONS if self._made % 2 else 1
         labels = lloyd(points, weights, centres, steps, 1e-3, self._n_jobs).labels
         return (labels == np.arange(count)[:, None]) * weights
+
+
+def start_points(families: Sequence[Family], table: Table) -> Array:
+    """The rows as points, among which k-means finds a start."""
+    parts = [own.coordinates(own.read(table.select(own.names))) for own in families]
+    return np.ascontiguousarray(np.hstack(parts))

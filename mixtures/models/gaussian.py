@@ -9,6 +9,7 @@ import pandas as pd
 from mixtures.checks import check_array
 from mixtures.clustering.lloyd import assign
 from mixtures.families.gaussian import Gaussian
+from mixtures.models.base import start_points
 from mixtures.models.products import Components, Layout, ProductMixture
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
@@ -76,11 +77,8 @@ class GaussianMixture(ProductMixture):
         shape = self.n_components, self.n_features_in_
         means = check_array("means_init", self.means_init, shape, self._input_names)
         given = Table(table.columns, tuple(means.T), pd.RangeIndex(len(means)))
-        family, blocks = self.families_[0], self._read(table)
-        points, centres = (family.coordinates(own[0]) for own in (blocks, self._read(given)))
-        labels = assign(
-            np.ascontiguousarray(points), np.ascontiguousarray(centres), self.n_jobs
-        ).labels
+        points, centres = (start_points(self.families_, own) for own in (table, given))
+        labels, blocks = assign(points, centres, self.n_jobs).labels, self._read(table)
         # A trace of every row in every component keeps one that is nearest to none alive.
         memberships = ((labels == np.arange(len(means))[:, None]) + 1e-30) * weights
         return lambda _: self._with_given(self._from_memberships(blocks, memberships), means), 1

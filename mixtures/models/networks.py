@@ -88,20 +88,12 @@ class NetworkMixture(MixtureModel, RawTableEstimator):
         learner = self._learner(table, weights)
         latent = Categorical(smoothing=1.0)
         latent.bind(table, weights)
-        starts = Starts(
-            table,
-            weights,
-            lambda some: latent.coordinates(latent.read(some)),
-            self.n_components,
-            self.n_jobs,
-        )
+        starts = Starts(table, weights, [latent], self.n_components, self.n_jobs)
 
         def start(rng: np.random.Generator) -> _State:
             memberships = _warmed_up(latent, starts.table, starts.draw(rng), table, weights)
-            first = _State(
-                np.empty(0), [learner.empty] * self.n_components, 0, int(rng.integers(2**31))
-            )
-            return maximise((first, memberships))
+            empties, seed = [learner.empty] * self.n_components, int(rng.integers(2**31))
+            return maximise((_State(np.empty(0), empties, 0, seed), memberships))
 
         def expect(state: _State) -> tuple[tuple[_State, Array], float]:
             memberships, logs = memberships_of(self._logs(state.weights, state.components, table))

@@ -101,11 +101,7 @@ class ProductMixture(MixtureModel):
     def _starter(self, table: Table, weights: Array) -> tuple[Any, int]:
         """A function from a generator to first components, and how often to call it."""
 
-        def coordinates(rows: Table) -> Array:
-            pairs = zip(self.families_, self._read(rows), strict=True)
-            return np.hstack([family.coordinates(block) for family, block in pairs])
-
-        starts = Starts(table, weights, coordinates, self.n_components, self.n_jobs)
+        starts = Starts(table, weights, self.families_, self.n_components, self.n_jobs)
         blocks = self._read(starts.table)
         count = 1 if self.n_components == 1 else count_starts(self.n_init, table.n_rows)
         return lambda rng: self._from_memberships(blocks, starts.draw(rng)), count
@@ -168,15 +164,11 @@ class ProductMixture(MixtureModel):
         return list(zip(self.families_, self._components.parameters, strict=True))
 
     def _draw(self, components: Array, rng: np.random.Generator) -> pd.DataFrame:
-        return pd.DataFrame(
-            {
-                column.name: column.decode(values)
-                for family, own in self._fitted()
-                for column, values in zip(
-                    family.columns, family.sample(own, components, rng), strict=True
-                )
-            }
-        )
+        drawn: dict[Name, Any] = {}
+        for family, own in self._fitted():
+            pairs = zip(family.columns, family.sample(own, components, rng), strict=True)
+            drawn |= {column.name: column.decode(values) for column, values in pairs}
+        return pd.DataFrame(drawn)
 
     def _guesses(self, table: Table, memberships: Array) -> dict[Any, Array]:
         guesses: dict[Any, Array] = {}

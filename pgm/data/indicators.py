@@ -32,38 +32,31 @@ class Design:
 
     def __init__(self, table: Table) -> None:
         self._names = table.names
-        self._scales: dict[int, tuple[float, float, bool]] = {}
-        self.features: list[Name] = []
-        owners: list[int] = []
+        records: list[tuple[Name, int, float, float]] = []  # feature, owner, origin and unit
         for position, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
-            own: list[Name] = [f"{column.name}={state}" for state in column.states]
-            if not column.is_discrete:
-                gaps = np.isnan(values)
-                seen = np.zeros(1) if gaps.all() else values[~gaps]
-                spread = float(seen.std()) if np.ptp(seen) else 1.0
-                self._scales[position] = float(seen.mean()), spread, bool(gaps.any())
-                own = [column.name, f"{column.name} is missing"][: 1 + int(gaps.any())]
-            self.features += own
-            owners += [position] * len(own)
-        self.owners = np.array(owners)
-        self.origin, self.unit = np.zeros(len(owners)), np.ones(len(owners))
-        for position, (origin, unit, _) in self._scales.items():
-            first = owners.index(position)
-            self.origin[first], self.unit[first] = origin, unit
+            if column.is_discrete:
+                records += [(f"{column.name}={own}", position, 0.0, 1.0) for own in column.states]
+                continue
+            gaps = np.isnan(values)
+            seen = np.zeros(1) if gaps.all() else values[~gaps]
+            records.append((column.name, position, seen.mean(), seen.std() if np.ptp(seen) else 1))
+            if gaps.any():
+                records.append((f"{column.name} is missing", position, 0.0, 1.0))
+        self.features = [record[0] for record in records]
+        self.owners, self.origin, self.unit = map(np.array, [*zip(*records, strict=True)][1:])
 
     def matrix(self, table: Table) -> Array:
         """`features[row, feature]`."""
         shape = table.n_rows, len(self.owners)
         require_memory(8 * shape[0] * shape[1], f"A matrix of {shape} features", "Use fewer rows.")
         matrix = np.zeros(shape)
-        for position, values in enumerate(table.select(self._names).values):
-            first = np.searchsorted(self.owners, position)
-            if position in self._scales:
-                origin, unit, marks_gaps = self._scales[position]
-                matrix[:, first] = np.nan_to_num((values - origin) / unit)
-                if marks_gaps:
-                    matrix[:, first + 1] = np.isnan(values)
-            else:
+        table = table.select(self._names)
+        for position, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
+            first, end = np.searchsorted(self.owners, [position, position + 1])
+            if column.is_discrete:
                 rows = np.flatnonzero(values != GAP)
                 matrix[rows, first + values[rows].astype(np.int64)] = 1.0
+            else:
+                matrix[:, first] = np.nan_to_num((values - self.origin[first]) / self.unit[first])
+                matrix[:, first + 1 : end] = np.isnan(values)[:, None]
         return matrix

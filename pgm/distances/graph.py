@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from pgm.core.types import Array
 from pgm.distances.space import Space
@@ -53,8 +56,6 @@ def neighbour_graph(space: Space, n_neighbors: int, *, connect: bool = False) ->
     >>> neighbour_graph(Space([0, 1, 2, 100, 101, 102]), 2, connect=True).links
     ((2, 3, 98.0),)
     """
-    from scipy.sparse.csgraph import connected_components
-
     distances, positions = space.neighbours(n_neighbors)
     sources = np.repeat(np.arange(len(space)), n_neighbors)
     matrix = _undirected(sources, positions.ravel(), distances.ravel(), len(space))
@@ -67,8 +68,6 @@ def neighbour_graph(space: Space, n_neighbors: int, *, connect: bool = False) ->
 
 
 def _undirected(starts: Array, ends: Array, lengths: Array, size: int) -> Any:
-    from scipy.sparse import csr_array
-
     # scipy drops stored zeros, which would cut repeated rows loose.
     lengths = np.maximum(lengths, np.finfo(np.float64).tiny)
     matrix = csr_array((lengths, (starts.astype(np.int32), ends.astype(np.int32))), (size, size))
@@ -77,8 +76,6 @@ def _undirected(starts: Array, ends: Array, lengths: Array, size: int) -> Any:
 
 def _shortest_links(space: Space, parts: Array) -> list[Link]:
     """A minimum spanning tree of the parts, by Boruvka's method."""
-    from scipy.cluster.hierarchy import DisjointSet
-
     links: list[Link] = []
     while parts.max() > 0:
         lengths, ends = _nearest_outside(space, parts)

@@ -58,16 +58,15 @@ class Gower(Metric):
         kept = (column for column in self.columns_ if column.kind != "left out")
         self._kept = sorted(kept, key=lambda column: sort_key(column.name))
         ranked = [getattr(frame[column.name].dtype, "ordered", False) for column in self._kept]
-        self._nominal = np.array([column.is_discrete for column in self._kept], dtype=bool)
         self._ranked = np.array(ranked, dtype=bool)
-        self._nominal &= ~self._ranked
         self._weights = self._column_weights()
         values = self._values(frame)
         self._origin = np.nan_to_num(np.fmin.reduce(values, axis=0))
         ranges = np.fmax.reduce(values, axis=0) - self._origin
         # A constant has no range, so any other value is simply a mismatch.
-        self._nominal |= ~(ranges > 0)
         self._constant = ~(ranges > 0)
+        labels = np.array([column.is_discrete for column in self._kept], dtype=bool)
+        self._nominal = (labels & ~self._ranked) | self._constant
         self._ranges = np.where(self._nominal, 1.0, ranges)
         check_choice("gaps", self.gaps, ("skip", "usual"))
         self._usual = np.full(len(self._kept), np.nan)

@@ -121,9 +121,9 @@ def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.astype("Float64").astype(np.float64) if frame.isna().any(axis=None) else frame
     if frame.index.equals(frame.columns):
         return frame
-    if frame.index.intersection(frame.columns).empty or len(frame) != frame.shape[1]:
-        if len(frame) != frame.shape[1]:
-            raise PGMError(f"the table must be square, not of shape {frame.shape}.")
+    if len(frame) != frame.shape[1]:
+        raise PGMError(f"the table must be square, not of shape {frame.shape}.")
+    if frame.index.intersection(frame.columns).empty:
         if isinstance(frame.index, pd.RangeIndex):
             return frame.set_axis(frame.columns, axis="index")
         if frame.columns.equals(pd.RangeIndex(len(frame))):

@@ -145,9 +145,8 @@ def permutation_test(
     name, cv = trial.measures(scoring)[0], reusable(cv)
     for _ in progress(range(1 + check_count("n_permutations", n_permutations, 1)), "Permutations"):
         means.append(trial.mean(trial.splits(cv, 1, rng), name))
-        trial.target = trial.target.iloc[rng.permutation(len(trial.target))].set_axis(
-            trial.target.index
-        )
+        shuffled = trial.target.iloc[rng.permutation(len(trial.target))]
+        trial.target = shuffled.set_axis(trial.target.index)
     gains = np.subtract(means[0], means) * loss_sign(name)
     return pd.Series(
         {"score": means[0], "chance": np.mean(means[1:]), "p_value": np.mean(gains >= -1e-12)}
@@ -235,16 +234,9 @@ def bias_variance(
 
     observed, losses, variances = coded(trial.target), [], []
     for train, test in trial.splits(cv, 1, random_state):
-        fits = (
-            trial.fit(rng.choice(train, len(train)))
-            for _ in range(check_count("repeats", repeats, 2))
-        )
-        guesses = np.array(
-            [
-                coded(own.predict(take(trial.rows, test)))
-                for own in progress(fits, "Refits", repeats)
-            ]
-        )
+        refits = progress(range(check_count("repeats", repeats, least=2)), "Refits")
+        fits = (trial.fit(rng.choice(train, len(train))) for _ in refits)
+        guesses = np.array([coded(own.predict(take(trial.rows, test))) for own in fits])
         losses.append(((guesses - observed[test]) ** 2).mean(axis=0).sum(axis=1))
         variances.append(guesses.var(axis=0).sum(axis=1))
     loss, variance = (scale * np.concatenate(own).mean() for own in (losses, variances))
@@ -253,17 +245,15 @@ def bias_variance(
     else:
         if isinstance(truth := as_pandas(truth), pd.DataFrame) and set(truth) == set(trial.classes):
             truth = truth.reindex(columns=trial.classes)
-        noise = (
-            scale
-            * ((observed - np.reshape(np.asarray(truth), observed.shape)) ** 2).sum(axis=1).mean()
-        )
+        if np.size(truth) != observed.size:
+            raise PGMError(f"truth must have the shape {observed.shape}, not {np.shape(truth)}.")
+        errors = observed - np.asarray(truth).reshape(observed.shape)
+        noise = scale * (errors**2).sum(axis=1).mean()
     bias = loss - variance - np.nan_to_num(noise)
     return pd.Series({"loss": loss, "noise": noise, "bias": bias, "variance": variance})
 
 
 def _spread_among_equals(rows: pd.DataFrame, observed: Array) -> float:
-    groups = pd.DataFrame(observed).groupby(
-        pd.util.hash_pandas_object(rows, index=False).to_numpy()
-    )
-    spreads = groups.transform("var").sum(axis=1, min_count=1)
+    keys = pd.util.hash_pandas_object(rows, index=False).to_numpy()
+    spreads = pd.DataFrame(observed).groupby(keys).transform("var").sum(axis=1, min_count=1)
     return float(spreads.mean())

@@ -71,12 +71,10 @@ class _Linear(TablePredictor):
         self.coef_: Array = slopes[:-1].T / self._design.unit
         self.intercept_ = slopes[-1] - self.coef_ @ self._design.origin
 
-    def _scores(self, rows: Rows) -> Array:
-        scores = self._design.matrix(self._new_table(rows)) @ self._slopes[:-1] + self._slopes[-1]
-        return np.pad(scores, ((0, 0), (len(self.classes_) - scores.shape[1], 0)))
-
     def _outputs(self, rows: Rows) -> Array:
-        return special.softmax(self._scores(rows), axis=1)
+        scores = self._design.matrix(self._new_table(rows)) @ self._slopes[:-1] + self._slopes[-1]
+        scores = np.pad(scores, ((0, 0), (len(self.classes_) - scores.shape[1], 0)))
+        return special.softmax(scores, axis=1)
 
 
 @parametrized

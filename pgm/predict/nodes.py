@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from pgm.predict.splits import best_split
 LEAF = -1
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(NamedTuple):
     """Rows as small whole numbers. In each column the last code is the gap."""
 
     codes: Array  # [column, row]
@@ -71,20 +71,11 @@ def grow(
         own -= mean
         error, column, start = float((shares @ own**2).sum()), LEAF, n_sides
         if error > 0 and level < depth and mass >= 2 * least_weight:
-            own = (
-                own[:, mean > 0] / np.sqrt(mean[mean > 0])
-                if classifies
-                else own / np.sqrt(error / mass)
-            )
-            column, goes_left = best_split(
-                coded.codes,
-                coded.sizes,
-                coded.nominal,
-                rows,
-                np.ascontiguousarray(own),
-                shares,
-                least_weight,
-            )
+            if classifies:
+                own = np.ascontiguousarray(own[:, mean > 0] / np.sqrt(mean[mean > 0]))
+            else:
+                own /= np.sqrt(error / mass)
+            column, goes_left = best_split(*coded, rows, own, shares, least_weight)
         # One imaginary row from the parent keeps a small leaf from claiming certainty.
         value = (mass * mean + inherited) / (mass + 1) if classifies and level else mean
         records.append((column, len(waiting), start, value, mass, error))

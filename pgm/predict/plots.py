@@ -81,11 +81,9 @@ def plot_learning_curve(curves: pd.DataFrame, *, ax: "Axes | None" = None) -> "A
     curves
         What `learning_curve` gives.
     """
-    if curves["model"].nunique() == 1:
-        return plot_curves(curves, "size", curves.columns[-1], "rows", ax=ax)
-    return plot_curves(
-        curves[curves["rows"] == "held out"], "size", curves.columns[-1], "model", ax=ax
-    )
+    by = "rows" if curves["model"].nunique() == 1 else "model"
+    shown = curves if by == "rows" else curves[curves["rows"] == "held out"]
+    return plot_curves(shown, "size", curves.columns[-1], by, ax=ax)
 
 
 def _by_model(scores: Any) -> Mapping[Any, Any]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
+from itertools import compress
 
 import numpy as np
 
@@ -111,8 +112,8 @@ class DecisionTree(TablePredictor):
         """Each node, with its parent and depth, left before right."""
         stack = [(0, 0, 0)]
         while stack:
-            node, _, depth = stack[-1]
-            yield stack.pop()
+            node, parent, depth = stack.pop()
+            yield node, parent, depth
             if self._nodes.column[node] != LEAF:
                 stack += [(self._nodes.left[node] + side, node, depth + 1) for side in (1, 0)]
 
@@ -138,9 +139,7 @@ class DecisionTree(TablePredictor):
         if not any(taken) or all(taken):
             return f"{column.name} is {'' if takes_gaps else 'not '}missing"
         if thresholds is None:
-            states = [
-                state for state, is_taken in zip(column.states, taken, strict=True) if is_taken
-            ]
+            states = list(compress(column.states, taken))
             test = f"is {listing(states, most=len(states))}"
         else:
             test = f"{'<' if is_left else '>='} {thresholds[taken.count(is_left) - 1]:.12g}"

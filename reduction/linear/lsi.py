@@ -9,7 +9,7 @@ from scipy import sparse
 from pgm.core.errors import check_choice
 from pgm.data.estimator import labelled
 from pgm.estimators import parametrized
-from reduction.linear.base import Projection
+from reduction.base import Projection
 from reduction.linear.svd import spectrum
 
 

@@ -13,11 +13,9 @@ from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, labelled
 from pgm.estimators import Weights, parametrized
-from reduction.base import stable_signs
-from reduction.linear.base import Projection
-from reduction.linear.moments import column_moments
+from reduction.base import Projection, stable_signs
 from reduction.linear.probabilistic_pca import LEAST_NOISE, Latent, fit_latent
-from reduction.linear.svd import centred_blocks, spectrum
+from reduction.linear.svd import centred_blocks, column_moments, spectrum
 
 
 @parametrized
@@ -74,11 +72,8 @@ class PCA(Projection, criteria.LikelihoodModel):
         if isinstance(self.n_components, str):
             check_choice("n_components", self.n_components, ("bic",))
         is_count = not (self.n_components is None or isinstance(self.n_components, str | float))
-        most = (
-            self._checked_count(self.n_components, numbers.shape)
-            if is_count
-            else min(numbers.shape)
-        )
+        asked = self.n_components if is_count else min(numbers.shape)
+        most = self._checked_count(asked, numbers.shape)
         n_seen, self.mean_, variances = column_moments(numbers)
         for position in np.flatnonzero(n_seen == 0):
             raise PGMError(f"Column {self._column_names()[position]!r} has no values.")
@@ -192,11 +187,8 @@ class PCA(Projection, criteria.LikelihoodModel):
         is_whole = most == size and (self.n_components != "bic" or size == 1)
         axes, values, _ = np.linalg.svd(model.loadings, full_matrices=is_whole)
         variances = np.pad(values**2, (0, axes.shape[1] - len(values))) + model.noise
-        return (
-            variances,
-            (axes * stable_signs(axes.T)).T,
-            float(values @ values + size * model.noise),
-        )
+        total = float(values @ values + size * model.noise)
+        return variances, (axes * stable_signs(axes.T)).T, total
 
     def _choose(self, variances: Array, total: float, n_rows: int, has_gaps: bool) -> int:
         if isinstance(self.n_components, float):

@@ -227,3 +227,8 @@ def test_real_tables(shared_data):
 def test_a_rare_flag_keeps_its_variance():
     flag = np.arange(200) < 4
     assert GaussianMixture().fit(flag[:, None]).covariances_.item() == approx(flag.var())
+
+
+def test_select_takes_a_numpy_integer():
+    found = mixtures.select(blobs(), GaussianMixture(n_init=1), np.int64(2))
+    assert sorted(found.table["n_clusters"]) == [1, 2]

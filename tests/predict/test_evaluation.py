@@ -193,3 +193,8 @@ def test_scores_that_are_not_probabilities():
 
 def test_an_unused_category_is_not_a_rare_class():
     assert "auc" in predict.cross_validate("logistic", X, pd.Categorical(Y, [0, 1, 2]))
+
+
+def test_a_truth_of_the_wrong_shape():
+    with pytest.raises(pgm.PGMError, match=r"shape \(200, 2\)"):
+        predict.bias_variance("logistic", X, Y, truth=[0.5, 0.5], repeats=2)

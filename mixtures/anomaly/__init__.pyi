@@ -1,0 +1,9 @@
+from .base import Detector as Detector
+from .evaluation import evaluate as evaluate
+from .evaluation import inject as inject
+from .mahalanobis import RobustMahalanobis as RobustMahalanobis
+from .models import ClusterDistance as ClusterDistance
+from .models import Likelihood as Likelihood
+from .models import ReconstructionError as ReconstructionError
+from .neighbours import LocalOutlierFactor as LocalOutlierFactor
+from .neighbours import NeighborDistance as NeighborDistance
