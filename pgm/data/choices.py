@@ -40,12 +40,17 @@ class Choices:
         self, name: Name, cells: Cells, markers: tuple[Label, ...], weights: Array | None
     ) -> Column:
         """The decision about a column. If it is binned and not standing, it has no bins yet."""
-        if name in self.standing:
-            return replace(extended(self.standing[name], cells, markers, weights), role="")
         kind, before = self._kind or "discrete", self._earlier.get(name)
         if before is None:
             return decide(name, cells, kind, self.types.get(name), markers, weights)
-        column = decide(name, cells, kind, self._wanted(before), before.missing + markers, weights)
+        wanted = self._wanted(before)
+        if name in self.standing:
+            if column := extended(before, cells, markers, weights):
+                return column
+            del self.standing[name]
+            is_free = wanted == "states" and not (before.chosen or name in self.types)
+            wanted = None if is_free else wanted
+        column = decide(name, cells, kind, wanted, before.missing + markers, weights)
         # A kind that was only carried over is not the user's choice, unless it was before.
         was_chosen = before.chosen and before.kind == column.kind
         return replace(column, chosen=was_chosen or name in self.types)

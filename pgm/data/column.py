@@ -54,9 +54,13 @@ class Column:
 
     @cached_property
     def _positions(self) -> dict[tuple[bool, Label], int]:
-        positions = dict.fromkeys(map(label_key, self.missing), GAP)
-        positions |= dict.fromkeys(map(label_key, self.pooled), len(self.states) - 1)
+        positions = dict.fromkeys(map(label_key, self.pooled), len(self.states) - 1)
         return positions | {label_key(state): code for code, state in enumerate(self.states)}
+
+    @cached_property
+    def _cell_codes(self) -> dict[tuple[bool, Label], int]:
+        """In a table, a marker is a gap even if a state has its name."""
+        return self._positions | dict.fromkeys(map(label_key, self.missing), GAP)
 
     @cached_property
     def _spellings(self) -> dict[str, Label]:
@@ -71,7 +75,7 @@ class Column:
             if position is None and self.kind == "binned":
                 number = self._numbers(objects([plain(value)]))[0]
                 position = None if math.isnan(number) else bisect.bisect_right(self.edges, number)
-            if position is not None and position != GAP:
+            if position is not None:
                 return position
         raise self._refusal(value)
 
@@ -93,7 +97,7 @@ class Column:
         if self.kind != "states":
             return text if math.isnan(number) else number
         value = BOOLEANS.get(text.lower(), number)
-        if label_key(value) in self._positions:
+        if label_key(value) in self._cell_codes:
             return value
         if isinstance(value, bool):  # A spreadsheet saves the label true as TRUE.
             alike = [state for state in self.states if folded(state) == text.lower()]
@@ -144,12 +148,9 @@ class Column:
         return pd.Categorical.from_codes(values, dtype=self._dtype)
 
     def with_markers(self, markers: tuple[Label, ...]) -> "Column":
-        """The column in which these values mean a gap too, unless they are states."""
-        new = [own for own in markers if own not in self.missing and own not in self.states]
-        if not new:
-            return self
-        pooled = tuple(label for label in self.pooled if label not in new)
-        return replace(self, missing=(*self.missing, *new), pooled=pooled)
+        """The column in which these values mean a gap too."""
+        new = [marker for marker in markers if marker not in self.missing]
+        return replace(self, missing=(*self.missing, *new)) if new else self
 
     def lacks(self, distinct: Array) -> Array:
         """Which of these raw values are labels that the column has never seen."""
@@ -198,7 +199,7 @@ class Column:
             numbers = self._numbers(distinct)
             codes, labels = self._bins(numbers), np.flatnonzero(np.isnan(numbers))
         keys = map(label_key, distinct[labels])
-        codes[labels] = [self._positions.get(key, _UNKNOWN) for key in keys]
+        codes[labels] = [self._cell_codes.get(key, _UNKNOWN) for key in keys]
         return codes
 
     def _codes(self, distinct: Array) -> Array:

@@ -89,31 +89,55 @@ def decide(
 
 def extended(
     column: Column, cells: Cells, missing: tuple[Label, ...], weights: Array | None
-) -> Column:
-    """A column of a model, ready for new rows: their new labels follow the states that it has."""
-    if column.kind == "states" and any(marker in column.states for marker in missing):
-        kept = [state for state in column.states if state not in missing]
-        column = replace(column, states=check_states(column.name, kept))
+) -> Column | None:
+    """A model's column for a refit, in which new labels follow the states that it has.
+
+    None if the cells hold something else altogether, so that the column must be decided afresh.
+    """
     column = column.with_markers(missing)
-    if not column.is_discrete or (column.kind == "binned" and column.is_plain(cells)):
+    n_bins = len(column.edges) + 1 if column.kind == "binned" else 0
+    labels, pool = column.states[n_bins:], column.states[-1:] if column.pooled else ()
+    kept = (
+        *column.states[:n_bins],
+        *(own for own in labels if own not in column.missing or own in pool),
+    )
+    column = (
+        column if kept == column.states else replace(column, states=check_states(column.name, kept))
+    )
+    if not column.is_discrete or (n_bins and column.is_plain(cells)):
         return column
     values = column.coded(cells)
-    profile = Profile(column.name, values.distinct, values.totals(weights), len(values.codes))
-    present = values.totals() > 0
+    present = (values.totals() > 0) & ~_among(values.distinct, column.missing)
     new = present & column.lacks(values.distinct)
     if not new.any():
         return column
-    is_recoded = new.sum() > 1 and (new | _among(values.distinct, column.missing))[present].all()
-    if is_recoded and column.kind == "states" and not column.pooled:  # as 0 and 1 for no and yes
-        reason = f"The rows' own labels, as they have none of {listing(column.states)}."
-        return replace(column, states=_states(profile, new), reason=reason)
-    reason = f"{column.reason} Later rows added {listing(_states(profile, new), 3)}.".strip()
-    if not column.pooled:
-        return replace(column, states=column.states + _states(profile, new), reason=reason)
+    profile = Profile(column.name, values.distinct, values.totals(weights), len(values.codes))
+    added = _states(profile, new)
+    dates = _dates(profile) if column.date_format and new[present].all() else None
+    if dates and dates.date_format not in ("", column.date_format):  # written in another way
+        return extended(replace(column, date_format=dates.date_format), cells, (), weights)
+    if _hold_something_else(column, profile, new, present):
+        return None
+    reason = f"{column.reason} Later rows added {listing(added, 3)}.".strip()
+    if not pool:
+        return replace(column, states=column.states + added, reason=reason)
     common = _are_common(profile)
-    states = (*column.states[:-1], *_states(profile, new & common), column.states[-1])
+    states = (*column.states[:-1], *_states(profile, new & common), *pool)
     pooled = column.pooled + _states(profile, new & ~common)
     return replace(column, states=states, pooled=pooled, reason=reason)
+
+
+def _hold_something_else(column: Column, profile: Profile, new: Array, present: Array) -> bool:
+    """Whether the `new` labels are too many, or too unlike the states, to be more of the same."""
+    if column.kind == "binned":
+        return new.sum() > (1 if new[present].all() else np.inf if column.pooled else MANY_LABELS)
+    if not set(profile.distinct[new]).isdisjoint(column.states):  # True, where there was 1
+        return True
+    if column.pooled:
+        return False
+    is_recoded = new[present].all() and new.sum() >= max(2, len(column.states))
+    are_measured = not profile.has_text or profile.totals[new].mean() < 2
+    return is_recoded or (new.sum() > MANY_LABELS and are_measured and not column.chosen)
 
 
 def lookalike_note(column: Column) -> str | None:

@@ -37,7 +37,7 @@ from pgm.core.labels import check_states
 from pgm.core.options import glossary
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import add_bins
-from pgm.data.cells import GAP, Cells, Source, expanded
+from pgm.data.cells import Cells, Source, expanded
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.column_types import lookalike_note
@@ -95,6 +95,9 @@ def prepare(
     values: dict[Name, Array] = {}
     pending = []
     for name in [name for name in names if name not in columns]:
+        if name not in source.cells and schema[name].role == "hidden":
+            columns[name], values[name] = schema[name], all_gaps(schema[name], len(source.index))
+            continue
         cells, markers = _take_cells(source, name, headings), source.markers.get(name, ())
         if standing := choices.standing.get(name):
             cells = standing.coded(cells) if standing.kind == "states" else cells
@@ -102,7 +105,7 @@ def prepare(
             columns[name], values[name] = _categorical(name, cells, markers)
             continue
         column = choices.column(name, cells, markers, counts)
-        if column.kind == "binned" and not standing:
+        if column.kind == "binned" and name not in choices.standing:
             pending.append((column, cells, choices.rule(name)))
         elif column.kind != "left out":
             values[name] = column.encode(cells, index=source.index)
@@ -153,14 +156,11 @@ def encode(
         schema, weights = _with_weights(schema, weights, source)
     values, read, headings = {}, dict(schema), list(source.cells)
     for name in schema.variables:
-        if name not in source.cells and absent == "gap":
+        if name not in source.cells and (absent == "gap" or schema[name].role == "hidden"):
             values[name] = all_gaps(schema[name], len(source.index))
             continue
-        markers = source.markers.get(name, ())
-        column = read[name] = schema[name].with_markers(markers)
+        column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
         values[name] = column.encode(_take_cells(source, name, headings), unknown, source.index)
-        if states := [column.code(marker) for marker in markers if marker in column.states]:
-            values[name] = np.where(np.isin(values[name], states), GAP, values[name])
     return _table(read.values(), values, source, weights)
 
 

@@ -48,11 +48,6 @@ class Schema(Mapping[Name, Column]):
         return tuple(name for name, own in self._columns.items() if own.kind == "continuous")
 
     @property
-    def hidden(self) -> list[Column]:
-        """The variables that no row had a value for."""
-        return [column for column in self._columns.values() if column.role == "hidden"]
-
-    @property
     def weights(self) -> Name:
         """The name of the column that held the row weights, or None."""
         return next((name for name, own in self._columns.items() if own.role == "weights"), None)

@@ -62,6 +62,8 @@ class Conditional(ABC):
         Those of the discrete parents, which are known once the CPD is in a network.
     fit
         What a fitted CPD rests on, and otherwise None.
+    is_derived
+        Whether its numbers were worked out from estimates, so that no counts say how sure they are.
     tag
         The kind's name in JSON. A kind without one cannot be saved there.
     """
@@ -75,6 +77,7 @@ class Conditional(ABC):
     continuous_parents: tuple[Name, ...] = ()
     parent_states: ParentStates | None = None
     fit: Any = None
+    is_derived = False
 
     @property
     def discrete_parents(self) -> tuple[Name, ...]:
@@ -179,9 +182,15 @@ class Conditional(ABC):
         return []
 
     @interface
-    def with_fit(self, fit: Any) -> Self:
-        """The same numbers, resting on `fit`."""
-        return self._with(fit=fit)
+    def with_fit(self, fit: Any, *, is_derived: bool = False) -> Self:
+        """The same numbers, resting on `fit`.
+
+        Parameters
+        ----------
+        is_derived
+            With no `fit`: whether they are estimates all the same.
+        """
+        return self._with(fit=fit, is_derived=is_derived)
 
     @abstractmethod
     def to_json(self) -> Fields:

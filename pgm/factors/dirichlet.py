@@ -52,12 +52,6 @@ class TableFit:
         prior = empirical_prior(sure) if self.method == EMPIRICAL else self.prior
         return replace(self, counts=counts, prior=prior, complete=complete)
 
-    def summed_over(self, axes: tuple[int, ...]) -> "TableFit":
-        """The fit of a table without some of the parents."""
-        prior = self.pseudo_counts.sum(axis=axes) + (self.method == "map")
-        complete = None if self.complete is None else self.complete.sum(axis=axes)
-        return TableFit(self.counts.sum(axis=axes), prior, self.method, complete)
-
     def concentrations(self, vague: float) -> Array:
         """Those of the posterior. `vague` stands in for the prior of maximum likelihood."""
         totals = self.counts.sum(axis=-1)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, listing
+from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.information import safe_log
 from pgm.core.labels import check_states, label_key, plain
 from pgm.core.types import Array, Label, Name
@@ -49,7 +49,19 @@ class DiscreteConditional(Conditional):
     name, states, parents
         As for `CPD`.
     **parameters
-        Numbers or arrays of them. Each becomes a read-only attribute.
+        Numbers or arrays of them. Each becomes a read-only attribute that holds floats. A CPD is
+        immutable, so it can have no other attributes.
+
+    >>> class Coin(DiscreteConditional):
+    ...     tag, n_parameters = "coin", 1
+    ...
+    ...     def table(self):
+    ...         return [1 - self.bias, self.bias]
+    ...
+    ...     def maximised(self, counts):
+    ...         return self.with_parameters(bias=counts[1] / counts.sum())
+    >>> Coin("Toss", ["tails", "heads"], bias=0.25).values.tolist()
+    [0.75, 0.25]
     """
 
     fit_type = TableFit
@@ -60,6 +72,8 @@ class DiscreteConditional(Conditional):
     ) -> None:
         name = plain(name)
         parents = check_parents(name, parents)
+        if taken := [key for key in parameters if hasattr(DiscreteConditional, key)]:
+            raise PGMError(f"A CPD has {listing(taken)} already. Give the parameter another name.")
         vars(self).update(
             {key: frozen_floats(name, value)[()] for key, value in parameters.items()},
             name=name,
@@ -91,6 +105,8 @@ class DiscreteConditional(Conditional):
         **parameters
             The new values, by name.
         """
+        for key in parameters:
+            check_choice("parameter", key, self._parameter_names)
         frozen = {key: frozen_floats(self.name, value)[()] for key, value in parameters.items()}
         return self._changed(**frozen)
 
@@ -105,7 +121,8 @@ class DiscreteConditional(Conditional):
     def factors(self) -> list[tuple[tuple[Name, ...], Array]]:
         """The tables that inference multiplies, each with its variables, parents first.
 
-        A kind with structure can give several small ones, joined by `Auxiliary` variables.
+        A kind with structure can give several small ones, joined by variables that it names as it
+        likes. It can then be fitted only to complete rows.
         """
         return [((*self.parents, self.name), self.values)]
 
@@ -118,14 +135,26 @@ class DiscreteConditional(Conditional):
 
     def bound(self, variables: StatesByName) -> Self:
         parent_states = states_of_parents(self.name, self.parents, variables)
-        return self if parent_states == self.parent_states else self._laid_out(parent_states)
+        laid_out = self if parent_states == self.parent_states else self._laid_out(parent_states)
+        laid_out._check_factors(dict(zip(self.parents, map(len, parent_states), strict=True)))
+        return laid_out
+
+    def _check_factors(self, sizes: dict[Name, int]) -> None:
+        """Compiled code will index them, and they may be the user's."""
+        for (*parents, child), table in self.factors():
+            size = len(self.states) if child == self.name else table.shape[-1]
+            if child in sizes or table.shape != (*map(sizes.get, parents), size):
+                raise PGMError(f"A factor of {self!r} does not fit {listing([*parents, child])}.")
+            sizes[child] = size
+        if list(sizes)[-1:] != [self.name]:
+            raise PGMError(f"The last factor of {self!r} must end in {self.name!r}.")
 
     def _laid_out(self, parent_states: ParentStates) -> Self:
         if self.parent_states is not None:  # Its parameters may go by the states' positions.
             raise PGMError(
                 f"The states of [{listing(self.parents)}] have changed. Make {self!r} again."
             )
-        return self._with(parent_states=parent_states)
+        return self._changed(parent_states=parent_states).with_fit(self.fit)
 
     def renamed(self, names: Mapping[Name, Name], variables: StatesByName | None = None) -> Self:
         kept = {} if variables is None else self._label_free()
@@ -161,12 +190,12 @@ class DiscreteConditional(Conditional):
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         counts = self.values * rng.gamma(2.0, size=self.values.shape)
-        return self.maximised(counts).with_fit(self.fit)
+        return self._maximum(counts).with_fit(self.fit)
 
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
         # The weighted likelihood bootstrap, which for a plain table is the Dirichlet posterior.
         concentrations = self.fit.concentrations(1 / self.values.size)
-        draws = (self.maximised(rng.standard_gamma(concentrations)).values for _ in range(n))
+        draws = (self._maximum(rng.standard_gamma(concentrations)).values for _ in range(n))
         return np.array(list(draws))
 
     def to_json(self) -> Fields:
@@ -184,16 +213,22 @@ class DiscreteConditional(Conditional):
         return with_prior(self.name, counts, method, prior, usual)
 
     def _estimate(self, fit: TableFit) -> Self:
-        return self.maximised(fit.counts + fit.pseudo_counts).with_fit(fit)
+        return self._maximum(fit.counts + fit.pseudo_counts).with_fit(fit)
+
+    def _maximum(self, counts: Array) -> Self:
+        found = self.maximised(counts)  # which may be a new one, not yet laid out
+        return found._laid_out(self._layout()) if found.parent_states is None else found
 
     def _changed(self, **fields: Any) -> Self:
         changed = self._with(fit=None, **fields)
-        vars(changed).pop("values", None)
+        for key in vars(self):
+            if isinstance(getattr(type(self), key, None), cached_property):
+                del vars(changed)[key]
         return changed
 
     def _content(self) -> tuple[Any, ...]:
         labels = tuple(map(label_key, self.states))
-        return self.tag or type(self), self.name, labels, self.parents, self._numbers()
+        return type(self).table.__qualname__, self.name, labels, self.parents, self._numbers()
 
     def _numbers(self) -> Any:
         return self.to_json()

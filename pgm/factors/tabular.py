@@ -94,6 +94,9 @@ class CPD(DiscreteConditional):
             entries, fit = moved(entries), moved(fit)
         return self._with(_entries=entries, parent_states=parent_states, fit=fit)
 
+    def _check_factors(self, sizes: dict[Name, int]) -> None:
+        """Laying the table out has checked it."""
+
     def _label_free(self) -> Fields:
         return {}
 

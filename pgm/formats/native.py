@@ -28,6 +28,7 @@ from pgm.models.report import Provenance
 
 FORMAT, VERSION = "pgmkit", 2
 
+_OUR_KINDS: dict[str, Any] = {own.tag: own for own in (CPD, GaussianCPD, NoisyMAX, NoisyOR)}
 _LISTS_OF_LABELS = ("states", "parents", "discrete_parents", "continuous_parents")
 # Version 1 said only in a column's reason what version 2 has fields for.
 _VERSION_1_REASONS: dict[str, Fields] = {
@@ -77,7 +78,7 @@ def read(data: bytes) -> Network:
         ]
         if document["kind"] == "markov":
             return MarkovNetwork(map(_factor_from, document["factors"]), columns=columns)
-        kinds = kinds_by_tag() | {own.tag: own for own in (CPD, GaussianCPD, NoisyMAX, NoisyOR)}
+        kinds = kinds_by_tag() | _OUR_KINDS
         bn = BayesianNetwork(
             [_cpd_from(fields, kinds) for fields in document["cpds"]],
             columns=columns,
@@ -154,11 +155,12 @@ def _factor_from(fields: Fields) -> Factor:
 
 
 def _cpd_fields(cpd: Conditional) -> Fields:
-    if not cpd.tag:
-        raise PGMError(f"JSON would lose the kind of {cpd!r}. Give its class a tag.")
+    if not isinstance(cpd, (kinds_by_tag(type(cpd)) | _OUR_KINDS).get(cpd.tag, ())):
+        raise PGMError(f"JSON would lose the kind of {cpd!r}. Give its class a tag of its own.")
     labels = ("states", "parents") if cpd.states else ("discrete_parents", "continuous_parents")
     fields = {"name": tagged(cpd.name), "type": cpd.tag}
     fields |= {key: tagged(list(getattr(cpd, key))) for key in labels} | cpd.to_json()
+    fields |= {"derived": True} if cpd.is_derived else {}
     return fields if cpd.fit is None else fields | {"fit": _record_fields(cpd.fit)}
 
 
@@ -170,7 +172,7 @@ def _cpd_from(fields: Fields, kinds: dict[str, type[Conditional]]) -> Conditiona
         check_parents(name, labels[key])
     cpd = kind.from_json(fields | labels | {"name": name})
     if (fit := fields.get("fit")) is None:
-        return cpd
+        return cpd.with_fit(None, is_derived="derived" in fields)
     arrays = {key: frozen_floats(name, fit[key]) for key in fit if key != "method"}
     return cpd.with_fit(kind.fit_type(**fit | arrays))
 

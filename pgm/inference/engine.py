@@ -74,7 +74,8 @@ class Engine:
         space: Any
         with self.mixed.workspace() as space:
             scope, kept = _pose_wanted(space, evidence, wanted, by)
-            weights = joint_table(space, kept, len(by) if len(kept) > len(by) else 0)
+            # A conditional table, which no setting's rarity underflows, needs a leading axis.
+            weights = joint_table(space, [wanted[0], *kept] if by else kept, len(by))
             found = space.describe(wanted)
         if len(kept) < 2 and not by:
             return Components(np.zeros(len(weights), int), weights, found.means, found.scatters)

@@ -17,7 +17,6 @@ from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
 from pgm.data.schema import Columns, Schema
 from pgm.factors.conditional import Conditional
-from pgm.factors.dirichlet import TableFit
 from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
 from pgm.graphs import separation
@@ -71,7 +70,7 @@ class BayesianNetwork(Network):
         for name, column in schema.items():
             if not _fits(column, given.get(name)):
                 raise PGMError(f"The column {name!r} does not match the CPDs.")
-        own = (schema.get(name) or _plain_column(cpd) for name, cpd in given.items())
+        own = (schema.get(name) or _column_for(cpd, None) for name, cpd in given.items())
         self._schema = Schema([*own, *schema.values()])
         self._provenance = provenance or Provenance()
 
@@ -167,11 +166,9 @@ class BayesianNetwork(Network):
             Each is added, or replaces that of the same variable.
         """
         changed, known = _by_name(cpds), self._schema
-        stale = [
-            name for name in changed if name in known and not _fits(known[name], changed[name])
-        ]
+        columns = [_column_for(cpd, known.get(name)) for name, cpd in changed.items()]
         note = f"The CPDs of {listing(changed)} were set by hand."
-        return self._edited((self._cpds | changed).values(), known.without(stale), note)
+        return self._edited((self._cpds | changed).values(), known.with_columns(columns), note)
 
     def without(self, *names: Any) -> "BayesianNetwork":
         """A network without some variables.
@@ -230,14 +227,9 @@ class BayesianNetwork(Network):
                 "another CPD with with_cpds."
             )
         rows = self.query(cpd.name, by=kept or None).fillna(1 / len(cpd.states)).to_numpy()
-        rows = rows.reshape(*(len(self.states(name)) for name in (*kept, cpd.name)))
-        fit = cpd.fit and cpd.fit.summed_over(
-            tuple(np.flatnonzero([p in gone for p in cpd.parents]))
-        )
-        if fit is None and any(self._cpds[own].fit for own in nx.ancestors(self.graph, cpd.name)):
-            # It now rests on estimates, so it is no longer certain; yet no rows say how sure it is.
-            fit = TableFit(np.zeros_like(rows), rows.clip(min=1e-12), "bayes", np.zeros_like(rows))
-        return CPD(cpd.name, cpd.states, rows, kept, fit=fit)
+        sources = (self._cpds[name] for name in (cpd.name, *nx.ancestors(self.graph, cpd.name)))
+        is_estimate = any(own.fit is not None or own.is_derived for own in sources)
+        return CPD(cpd.name, cpd.states, rows, kept).with_fit(None, is_derived=is_estimate)
 
     def _edited(self, cpds: Iterable[Conditional], schema: Schema, note: str) -> "BayesianNetwork":
         record = self._provenance
@@ -270,8 +262,15 @@ def _by_name(cpds: Iterable[Conditional]) -> dict[Name, Conditional]:
     return by_name
 
 
-def _plain_column(cpd: Conditional) -> Column:
-    return Column(cpd.name, "states" if cpd.states else "continuous", cpd.states)
+def _column_for(cpd: Conditional, before: Column | None) -> Column:
+    """As much of an earlier column as suits the CPD."""
+    column = Column(cpd.name, "states" if cpd.states else "continuous", cpd.states)
+    if before is None or before.kind == "left out":
+        return column
+    if _fits(before, cpd):
+        return before
+    markers = tuple(marker for marker in before.missing if marker not in cpd.states)
+    return replace(column, missing=markers, role=before.role)
 
 
 def _fits(column: Column, cpd: Conditional | None) -> bool:

@@ -46,7 +46,7 @@ def interval(
         raise PGMError("Ask for the interval of one continuous variable at a time.")
     needed = _ancestors(cpds, [*targets, *(finding.name for finding in findings)])
     fitted = [cpd for cpd in needed if cpd.fit is not None]
-    _check_fitted(fitted)
+    _check_fitted(needed, fitted)
     cells = sum(max(cpd.n_parameters, cpd.fit.counts.size // 2) for cpd in fitted)
     size = min(n_draws, 1 + _CELLS_PER_QUERY // max(cells, 1))
 
@@ -84,7 +84,12 @@ def _ancestors(cpds: Mapping[Name, Conditional], names: list[Name]) -> list[Cond
     return [cpds[name] for name in sorted(found, key=sort_key)]
 
 
-def _check_fitted(fitted: Sequence[Conditional]) -> None:
+def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) -> None:
+    if derived := [cpd.name for cpd in cpds if cpd.is_derived]:
+        raise PGMError(
+            f"A parent of {listing(derived)} was averaged out, so no counts say how sure the "
+            "answer is. Ask the whole network, or refit this one with pgm.fit."
+        )
     if not fitted:
         raise PGMError(
             "An interval needs the counts behind the CPDs. Only a network fitted by pgm.fit or "

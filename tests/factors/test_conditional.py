@@ -1,6 +1,7 @@
 """A kind of CPD that is defined outside the package, with public names alone."""
 
 import pickle
+from functools import cached_property
 
 import numpy as np
 import pytest
@@ -117,6 +118,51 @@ def test_what_a_kind_leaves_out_is_refused_by_name(tmp_path):
     with pytest.raises(pgm.PGMError, match=r"Coin\(C\).*tag"):
         pgm.save(bn, tmp_path / "coin.json")
     with pytest.raises(pgm.PGMError, match=r"sums to 1\.5"):
-        pgm.BayesianNetwork([Coin("C", ["h", "t"], heads=0.75, tails=0.75)]).query("C")
+        pgm.BayesianNetwork([Coin("C", ["h", "t"], heads=0.75, tails=0.75)])
+    with pytest.raises(pgm.PGMError, match="'values' already"):
+        Coin("C", ["h", "t"], values=[1, 3])
+    with pytest.raises(pgm.PGMError, match="Did you mean 'heads'"):
+        bn.cpds["C"].with_parameters(head=0.5)
     with pytest.raises(pgm.PGMError, match="other states"):
         pgm.fit(election(), {"A": ["y"], "B": ["y"], "C": ["y"], "V": ["void"]})
+
+
+class Remade(Vote):
+    """It makes a new CPD when it is fitted, and has no tag of its own."""
+
+    def maximised(self, counts):
+        return Remade(self.name, self.parents, super().maximised(counts).slip)
+
+
+class Cached(Vote):
+    @cached_property
+    def chances(self):
+        return super().table()
+
+    def table(self):
+        return self.chances
+
+
+@pytest.mark.parametrize("kind", [Remade, Cached])
+def test_other_ways_to_write_a_kind_fit_alike(kind, tmp_path):
+    bn, rows = (
+        election().with_cpds(kind("V", list("ABC"), 0.4)),
+        election().sample(200, random_state=0),
+    )
+    rows = blanked(rows, 0.1)
+    assert pgm.fit(bn, rows).cpds["V"].values == approx(pgm.fit(election(), rows).cpds["V"].values)
+    with pytest.raises(pgm.PGMError, match="tag of its own"):
+        pgm.save(bn, tmp_path / "vote.json")
+
+
+@pytest.mark.parametrize(
+    ("scope", "shape"),
+    [("AC", (1, 2)), ("AC", (2, 3)), ("XC", (2, 2)), ("AX", (2, 2)), ("CA", (2, 2))],
+)
+def test_factors_that_do_not_fit_are_refused(scope, shape):
+    class Odd(Coin):
+        def factors(self):
+            return [(tuple(scope), np.full(shape, 1 / shape[1]))]
+
+    with pytest.raises(pgm.PGMError, match=r"factor of Odd\(C"):
+        pgm.BayesianNetwork([binary("A", 0.5), Odd("C", ["n", "y"], ["A"])])

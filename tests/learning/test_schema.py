@@ -131,7 +131,10 @@ def test_later_markers_are_kept_and_outrank_a_state():
     bn = pgm.fit([], {"x": ["a", "b", "?"]}, "mle")
     assert pgm.fit(bn, {"x": ["a", "?"]}, missing=["?"]).states("x") == ["a", "b"]
     assert bn.score_samples({"x": ["?"]}, missing=["?"]).item() == 0
-    assert pgm.update(bn, {"x": ["-"]}, missing=["-"]).score_samples({"x": ["-"]}).item() == 0
+    for marker in "-?":
+        updated = pgm.update(bn, {"x": [marker]}, missing=[marker])
+        assert updated.score_samples({"x": [marker]}).item() == 0
+        assert updated.query("x", {"x": "?"})["?"] == 1
 
 
 def test_new_labels_among_numbers_and_pooled_labels():
@@ -149,6 +152,49 @@ def test_rows_in_another_coding_have_their_own_states():
     bn = pgm.BayesianNetwork([binary("A", 0.5)])
     assert pgm.fit(bn, {"A": [0, 1, 1]}).states("A") == [0, 1]
     assert pgm.fit(bn, {"A": ["maybe"]}).states("A") == ["n", "y", "maybe"]
+    assert pgm.fit(pgm.fit([], {"A": list("abc")}), {"A": list("de")}).states("A") == list("abcde")
+    shops = [f"shop {at}" for at in range(30)]
+    assert pgm.fit(bn, {"A": ["n", *shops * 3]}).states("A") == ["n", "y", *sorted(shops)]
+    assert pgm.fit(pgm.fit([], {"A": [0, 1]}), {"A": [True, True]}).states("A") == [True]
+
+
+@pytest.mark.parametrize("states", [["n", "y"], [1, 2, 3]])
+def test_measurements_do_not_become_hundreds_of_states(states):
+    bn, rows = pgm.fit([], {"x": states}), {"x": np.arange(500) / 7}
+    assert pgm.fit(bn, rows, bins=2).states("x") == ["< 35", ">= 35"]
+    assert pgm.fit(bn, rows, kind="mixed").columns.continuous == ("x",)
+
+
+def test_bins_do_not_take_in_what_they_cannot_read():
+    days = pd.date_range("2020-01-01", periods=600)
+    bn = pgm.fit([], {"day": days.strftime("%Y-%m-%d"), "mass": np.arange(600) / 7})
+    rows = {"day": days.strftime("%d/%m/%Y"), "mass": np.arange(600) / 7}
+    assert pgm.fit(bn, rows).states("day") == bn.states("day")
+    with pytest.raises(pgm.PGMError, match="'mass' cannot be binned"):
+        pgm.fit(bn, rows | {"mass": [f"{mass:.2f} kg" for mass in rows["mass"]]})
+
+
+def test_a_label_among_numbers_can_become_a_marker():
+    rows = {"age": [*np.arange(100) + 0.5, *["unknown"] * 50]}
+    bn = pgm.fit([], rows, bins={"age": [50]})
+    refitted = pgm.fit(bn, rows, missing=["unknown"])
+    assert refitted.query("age").to_dict() == approx({"< 50": 0.5, ">= 50": 0.5})
+
+
+def test_a_cpd_set_by_hand_keeps_the_markers_and_the_hiding():
+    rows = {"A": ["n", "y", "?"]}
+    bn = pgm.fit([("H", "A")], rows, missing=["?"], hidden={"H": 2})
+    edited = bn.with_cpds(pgm.CPD("A", ["y", "n"], [0.5, 0.5]), pgm.CPD("H", [1, 0], [0.5, 0.5]))
+    assert pgm.fit(edited, rows).states("A") == ["y", "n"]
+
+
+@pytest.mark.parametrize("as_rows", [pd.DataFrame, lambda own: dask.dataframe.from_dict(own, 2)])
+def test_values_of_a_hidden_variable_count_unless_it_is_declared_again(as_rows):
+    bn = pgm.fit([("H", "A")], {"A": ["n", "y"]}, hidden={"H": 2})
+    rows = as_rows({"H": [0] * 90 + [1] * 10, "A": ["n", "y"] * 50})
+    assert pgm.fit(bn, rows, "mle").query("H")[1] == approx(0.1)
+    assert pgm.update(bn, rows).cpds["H"].fit.complete.tolist() == [90, 10]
+    assert not pgm.fit(bn, rows, hidden={"H": 2}, n_init=1, max_iter=2).cpds["H"].fit.complete.any()
 
 
 def test_a_hidden_variable_stays_hidden(kept):

@@ -13,18 +13,23 @@ def fitted():
     return pgm.fit(pgm.examples.sprinkler(), rows, prior=0.25), rows
 
 
-def test_a_lost_parent_leaves_the_counts_of_the_rest():
+@pytest.mark.parametrize("by_hand", [[], ["WetGrass"], ["Sprinkler"]])
+def test_a_table_with_estimates_averaged_in_has_no_interval(by_hand, tmp_path):
     bn, rows = fitted()
-    found = bn.without("Sprinkler").interval("WetGrass", {"Rain": "yes"}).loc["yes"]
+    smaller = bn.with_cpds(*(pgm.examples.sprinkler().cpds[own] for own in by_hand)).without(
+        "Sprinkler"
+    )
+    pgm.save(smaller, tmp_path / "bn.json")
+    for own in (smaller, pgm.load(tmp_path / "bn.json"), smaller.without("Cloudy")):
+        with pytest.raises(pgm.PGMError, match=r"'WetGrass'.* averaged out"):
+            own.interval("WetGrass", {"Rain": "yes"})
+        with pytest.raises(pgm.PGMError, match="no counts"):
+            pgm.update(own, rows)
+    assert smaller.interval("Rain").equals(bn.interval("Rain"))
+    found = pgm.fit(smaller, rows, prior=0.5).interval("WetGrass", {"Rain": "yes"}).loc["yes"]
     wet = rows.loc[rows["Rain"] == "yes", "WetGrass"] == "yes"
     ends = stats.beta.ppf([0.025, 0.975], wet.sum() + 0.5, (~wet).sum() + 0.5)
     assert found[["low", "high"]].tolist() == approx(ends, abs=0.02)
-
-
-def test_a_table_set_by_hand_is_not_certain_once_estimates_are_averaged_in():
-    bn = fitted()[0].with_cpds(pgm.examples.sprinkler().cpds["WetGrass"])
-    with pytest.raises(pgm.PGMError, match="WetGrass"):
-        bn.without("Sprinkler").interval("WetGrass", {"Rain": "yes"})
 
 
 @pytest.mark.parametrize("child", ["B", "X"])

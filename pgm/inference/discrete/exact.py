@@ -102,10 +102,14 @@ class VariableElimination:
             space.pose(evidence)
             space.work.role[list(chosen)] = MAXIMISE
             space.reserve(space.plan(ANCESTORS))
-            log_best = space.run()
+            space.run()
             choose_states(space.address, 0, 0)
-            states = space.work.state[list(chosen)].tolist()
-        return states, min(0.0, log_best - self.log_total(evidence))
+            # These totals lack the scale that both runs take out, which could swamp them.
+            states, log_best = space.work.state[list(chosen)].tolist(), space.work.log_total.item(0)
+            space.pose(evidence)
+            space.reserve(space.plan(ANCESTORS))
+            space.run()
+            return states, min(0.0, log_best - space.work.log_total.item(0))
 
     def draw(self, evidence: Evidence, codes: Array, rng: np.random.Generator) -> Array:
         """Fill `codes[variable, row]` with posterior draws of the variables that it returns.

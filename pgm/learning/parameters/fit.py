@@ -106,7 +106,9 @@ def rows_for(
 ) -> Partitions:
     """The rows, read as those behind `graph` were. Only a list of edges keeps other columns."""
     dag, schema = as_dag(graph), schema_of(graph)
-    unseen = schema.hidden if schema and hidden is None else _hidden_columns(hidden or {}, dag)
+    unseen = _hidden_columns(hidden or {}, dag)
+    if schema and unseen and hasattr(data, "npartitions"):  # As in memory, they are not read.
+        data = data.drop(columns=[own.name for own in unseen], errors="ignore")
     rows = prepared(data, schema and schema.without([own.name for own in unseen]), options)
     table = rows.table.with_hidden(unseen) if unseen else rows.table
     for name in dag:

@@ -47,14 +47,12 @@ def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partiti
 
 
 def encoded(data: Any, schema: Schema, missing: Any, weights: Any) -> Partitions:
-    """The rows, read as `encode` reads them. The hidden variables are not looked for."""
+    """The rows, read as `encode` reads them."""
     if _is_dask(data, weights):
         schema = schema if weights is None else schema.weighted_by(weights)
         sample = encoded(data._meta, schema, missing, None).table
         return Partitions(sample, data.to_delayed(), missing)
-    seen = schema.without([column.name for column in schema.hidden])
-    table = encode(data, seen, missing=missing, weights=weights, weighted=True)
-    return Partitions(table.with_hidden(schema.hidden).select(schema.variables))
+    return Partitions(encode(data, schema, missing=missing, weights=weights, weighted=True))
 
 
 def _is_dask(data: Any, weights: Any) -> bool:

@@ -116,6 +116,32 @@ def test_measurements_that_pull_far_both_ways_cancel(each_way):
     assert (bn.sample(4000, given, random_state=0)["B"] == "y").mean() == approx(0.3, abs=0.03)
 
 
+def test_a_far_measurement_costs_no_digits():
+    gauges = [("X", [0, 100]), ("W", [0, 5]), ("Same", [0, 0]), ("Y", [0, 1])]
+    cpds = [pgm.GaussianCPD(name, means, discrete_parents=["A"]) for name, means in gauges]
+    bn, odds = pgm.BayesianNetwork([binary("A", 0.3), *cpds]), 0.7 / 0.3 * np.exp(-0.5)
+    assert bn.query("W", {"X": 0}, by="A")["mean"].tolist() == [0, 5]
+    assert bn.map("A", {"Same": 1e9, "Y": 1}).probability == approx(odds / (1 + odds))
+
+
+def test_a_point_mass_far_from_the_target_can_rule_the_findings_out(each_way):
+    spikes = [pgm.GaussianCPD(name, [0, 1], {}, 0, ["A"]) for name in "XY"]
+    bn, given = (
+        pgm.BayesianNetwork([binary("A", 0.3), binary("Far", 0.5), *spikes]),
+        {"X": 0, "Y": 1},
+    )
+    for ask in (lambda: bn.query("Far", given), lambda: bn.predict([given], "Far")):
+        with pytest.raises(pgm.ImpossibleEvidence):
+            ask()
+
+
+def test_annealed_samples_are_right_even_where_sweeps_cannot_mix():
+    step = pgm.GaussianCPD("X", [0, 1], {}, 0, ["A"])
+    bn = pgm.BayesianNetwork([binary("A", 0.5), step, pgm.GaussianCPD("Y", 0, {"X": 1}, 0.25)])
+    rows = bn.sample(4000, {"Y": 1}, method="gibbs", random_state=0)
+    assert (rows["A"] == "y").mean() == approx(1 / (1 + np.exp(-2)), abs=0.03)
+
+
 def test_a_value_that_is_hit_exactly_outweighs_a_density(each_way):
     spike = pgm.GaussianCPD("X", [0, 5], {}, [0, 1], ["A"])
     double = pgm.GaussianCPD("Y", 0, {"X": 2}, 0)
