@@ -90,7 +90,7 @@ def corrected_t_test(first: Any, second: Any, test_to_train: float) -> float:
         The ratio of held-out to training rows, which Nadeau and Bengio's correction adds to 1 /
         folds.
     """
-    differences = np.subtract(first, second, dtype=np.float64)
+    differences = _differences(first, second)
     if len(differences) < 2:
         raise PGMError("A t-test needs at least two folds.")
     variance = differences.var(ddof=1) * (1 / len(differences) + test_to_train)
@@ -112,14 +112,19 @@ def randomization_test(
     n_permutations
         How many times to swap the two losses of rows at random.
     """
-    differences = np.subtract(first, second, dtype=np.float64)
-    rng = np.random.default_rng(random_state)
-    if differences.ndim != 1 or not np.isfinite(differences).all():
-        raise PGMError("Give each model's loss on each row, as finite numbers.")
+    differences, rng = _differences(first, second), np.random.default_rng(random_state)
     seen = abs(differences.sum()) - 1e-12 * np.abs(differences).sum()
     count = check_count("n_permutations", n_permutations, least=1)
     swapped = (rng.choice([-1.0, 1.0], len(differences)) @ differences for _ in range(count))
     return float(1 + sum(abs(total) >= seen for total in swapped)) / (count + 1)
+
+
+def _differences(first: Any, second: Any) -> Array:
+    if np.ndim(first) == 1 and np.shape(first) == np.shape(second):
+        differences = np.subtract(first, second, dtype=np.float64)
+        if np.isfinite(differences).all():
+            return differences
+    raise PGMError("Give each model one finite number for each of the same rows or folds.")
 
 
 @supervised

@@ -39,7 +39,8 @@ MODELS: dict[str, Any] = {
     "svm": partial(Encoded, "svm"),
     "neural_network": partial(Encoded, "neural_network"),
 }
-LOSSES = ("zero_one_loss", "log_loss", "absolute_loss", "squared_loss", "rmse")
+_OF_AMOUNTS = ("absolute_loss", "squared_loss", "rmse")
+LOSSES = ("zero_one_loss", "log_loss", *_OF_AMOUNTS)
 _BY_CLASS = ("precision", "recall", "sensitivity", "specificity", "f1", "auc")
 MEASURES = ("accuracy", *_BY_CLASS, *LOSSES)
 
@@ -107,6 +108,11 @@ class Trial:
         self, fitted: BaseEstimator, positions: Array, names: list[str]
     ) -> dict[str, float]:
         """How a fitted model does on these rows."""
+        if self.regresses and (unfit := [name for name in names if name not in _OF_AMOUNTS]):
+            raise PGMError(
+                f"{unfit[0]} measures classes, but {type(fitted).__name__} predicts amounts here. "
+                'Score by "rmse", or give the model task="classification".'
+            )
         rows, truth = take(self.rows, positions), self.target.iloc[positions]
         ranked = {"auc", "log_loss"}
         predicted = fitted.predict(rows) if set(names) - ranked else None

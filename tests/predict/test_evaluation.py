@@ -198,3 +198,20 @@ def test_an_unused_category_is_not_a_rare_class():
 def test_a_truth_of_the_wrong_shape():
     with pytest.raises(pgm.PGMError, match=r"shape \(200, 2\)"):
         predict.bias_variance("logistic", X, Y, truth=[0.5, 0.5], repeats=2)
+
+
+def test_a_regression_has_no_accuracy():
+    classes = np.arange(250) % 25
+    rows = classes[:, None] + 0.5
+    with pytest.raises(pgm.PGMError, match='task="classification"'):
+        predict.cross_validate("neighbors", rows, classes, scoring="accuracy")
+    model = predict.KNeighbors(task="classification")
+    assert predict.cross_validate(model, rows, classes, scoring="accuracy")["accuracy"].min() == 1
+
+
+@pytest.mark.parametrize("second", [[1, 1], [1], [1, 1, np.nan]])
+def test_paired_tests_need_whole_pairs(second):
+    with pytest.raises(pgm.PGMError, match="same rows or folds"):
+        predict.corrected_t_test([1, 2, 4], second, 0.25)
+    with pytest.raises(pgm.PGMError, match="same rows or folds"):
+        predict.randomization_test([1, 2, 4], second)
