@@ -30,41 +30,47 @@ def gaussian_score(columns: Standardised, cost: float) -> CompiledScore:
 
 
 def _score_changes(address: int) -> None:
-    """Factor the parents' correlations once; each change then takes one triangular solve."""
+    """Factor the parents' correlations once, then solve for all the candidates side by side."""
     request = request_at(address)
     child, n_parents, n_candidates = request.child[0], request.n_parents[0], request.n_candidates[0]
     _, correlations, log_variances, n_rows, cost = _inputs_at(request.inputs[child])
 
-    # Rows: the parents' Cholesky factor, then the solutions for the child and for one candidate.
-    factor = np.empty((n_parents + 2, n_parents))
-    unexplained = 1.0
-    offset = -n_rows / 2 * (math.log(2 * math.pi) + 1 + log_variances[child]) - cost * (
-        n_parents + 2
-    )
-    for step in range(n_parents + 1 + n_candidates):
-        row, n_before = min(step, n_parents + 1), min(step, n_parents)
-        if step <= n_parents:
-            other, place = request.parents[step] if step < n_parents else child, -1
-        else:
-            other = request.candidates[step - n_parents - 1]
-            place = parent_place(request, other)
-        for i in range(n_before):
+    # Rows: the parents' Cholesky factor, then the solution for the child.
+    factor = np.empty((n_parents + 1, n_parents))
+    for row in range(n_parents + 1):
+        member = request.parents[row] if row < n_parents else child
+        for i in range(row):
+            factor[row, i] = correlations[request.parents[i], member]
+        unexplained = max(correlations[member, member] - regress(factor, row, row), EXACT / 2)
+        if row < n_parents:
+            factor[row, row] = 1 / math.sqrt(unexplained)
+    # `regress` for each candidate. With the candidates innermost, it runs on vectors.
+    solved = np.empty((n_parents, n_candidates))
+    for at in range(n_candidates):
+        other = request.candidates[at]
+        place = parent_place(request, other)
+        for i in range(n_parents):
             # For a parent, solving for its unit vector gives its precision and its coefficient.
-            factor[row, i] = correlations[request.parents[i], other] if place < 0 else i == place
-        squares = regress(factor, row, n_before)
-        own = max(correlations[other, other] - squares, EXACT / 2)
-        if step < n_parents:
-            factor[row, row] = 1 / math.sqrt(own)
-        elif step == n_parents:
-            unexplained = own
+            solved[i, at] = correlations[request.parents[i], other] if place < 0 else i == place
+    for i in range(n_parents):
+        for j in range(i):
+            for at in range(n_candidates):
+                solved[i, at] -= factor[i, j] * solved[j, at]
+        for at in range(n_candidates):
+            solved[i, at] *= factor[i, i]
+    offset = -n_rows / 2 * (math.log(2 * math.pi) + 1 + log_variances[child])
+    offset -= cost * (n_parents + 2)
+    for at in range(n_candidates):
+        other, squares, overlap, is_parent = request.candidates[at], 0.0, 0.0, False
+        for i in range(n_parents):
+            squares += solved[i, at] ** 2
+            overlap += solved[i, at] * factor[n_parents, i]
+            is_parent |= request.parents[i] == other
+        if is_parent:
+            left = unexplained + overlap**2 / squares
         else:
-            overlap = 0.0
-            for i in range(n_parents):
-                overlap += factor[row, i] * factor[n_parents, i]
-            if place < 0:
-                left = unexplained - (correlations[child, other] - overlap) ** 2 / own
-            else:
-                left = unexplained + overlap**2 / squares
-            fit = -n_rows / 2 * math.log(max(left, EXACT / 2))
-            request.scores[step - n_parents - 1] = offset + fit + (-cost if place < 0 else cost)
+            own = max(correlations[other, other] - squares, EXACT / 2)
+            left = unexplained - (correlations[child, other] - overlap) ** 2 / own
+        fit = -n_rows / 2 * math.log(max(left, EXACT / 2))
+        request.scores[at] = offset + fit + (cost if is_parent else -cost)
     request.scores[n_candidates] = offset - n_rows / 2 * math.log(unexplained)
