@@ -20,7 +20,7 @@ from pgm.core.types import RandomState
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.experiments.journal import Journal, Row
 from pgm.graphs.comparison import MEASURES, compare
-from pgm.graphs.dags import graph_of
+from pgm.graphs.dags import graph_in, graph_of
 from pgm.graphs.equivalence import PDAG, as_digraph
 from pgm.learning.learn import SEARCHES
 from pgm.learning.parameters.fit import fit
@@ -99,13 +99,10 @@ def recovery(
     counts = dict.fromkeys(check_count("A size", size, least=2) for size in listed)
     seed = int(np.random.default_rng(random_state).integers(2**62))
     setups = {name: _digest(seed, *_contents(truth)) for name, truth in truths.items()}
+    design = itertools.product(truths, counts, range(check_count("repeats", repeats, 1)), named)
     trials = [
-        _Trial(
-            network, size, repeat, learner, truths[network], named[learner], seed, setups[network]
-        )
-        for network, size, repeat, learner in itertools.product(
-            truths, counts, range(check_count("repeats", repeats, least=1)), named
-        )
+        _Trial(name, size, repeat, learner, truths[name], named[learner], seed, setups[name])
+        for name, size, repeat, learner in design
     ]
     journal = Journal(results, [*_KEYS, *_FIGURES, "error", "trial", "setup"])
     waiting = [trial for trial in trials if not _is_done(trial, journal)]
@@ -182,9 +179,8 @@ def _run(trial: _Trial) -> Row:
 
 def _dag_of(found: Any, truth: BayesianNetwork) -> nx.DiGraph:
     """A DAG over all the variables, as near as can be to what was learned."""
-    if isinstance(found, Structure | BayesianNetwork):
-        found = (found.nearest_dag() if isinstance(found, Structure) else found).graph
-    pattern = PDAG.of(sorted(truth.variables, key=sort_key), as_digraph(found).edges)
+    graph = graph_in(found.nearest_dag() if isinstance(found, Structure) else found)
+    pattern = PDAG.of(sorted(truth.variables, key=sort_key), as_digraph(graph).edges)
     return graph_of(pattern.nearest_extension())
 
 

@@ -56,11 +56,9 @@ class Lattice:
         members, prefixes = self.members[-1], self._keys[-1] // len(self.items)
         # Two sets with one prefix make a candidate.
         n_later = np.searchsorted(prefixes, prefixes, "right") - np.arange(len(members)) - 1
-        batches = n_later.cumsum() // _CANDIDATES_AT_ONCE
+        cuts = np.flatnonzero(np.diff(n_later.cumsum() // _CANDIDATES_AT_ONCE)) + 1
         parts, total = [], sum(map(len, self.members))
-        for some in progress(
-            np.split(np.arange(len(members)), np.flatnonzero(np.diff(batches)) + 1), "Itemsets"
-        ):
+        for some in progress(np.split(np.arange(len(members)), cuts), "Itemsets"):
             firsts = np.repeat(some, n_later[some])
             seconds = firsts + 1 + np.arange(len(firsts)) - np.searchsorted(firsts, firsts)
             sets = np.column_stack([members[firsts], members[seconds, -1]])
@@ -69,15 +67,12 @@ class Lattice:
                 sets, firsts = sets[possible], firsts[possible]
             counts = _count(self._words.ravel(), sets, firsts, aligned_words(self._words.shape[1]))
             kept = counts >= self._least
-            parts.append(
-                (sets[kept], counts[kept], firsts[kept] * len(self.items) + sets[kept, -1])
-            )
+            keys = firsts[kept] * len(self.items) + sets[kept, -1]
+            parts.append((sets[kept], counts[kept], keys))
             total += kept.sum()
             require_memory(BYTES_PER_SET * total, f"Listing over {total:,} itemsets", REMEDY)
-        for level, pieces in zip(
-            (self.members, self.counts, self._keys), zip(*parts, strict=True), strict=True
-        ):
-            level.append(np.concatenate(pieces))
+        for place, levels in enumerate((self.members, self.counts, self._keys)):
+            levels.append(np.concatenate([part[place] for part in parts]))
 
 
 @kernel

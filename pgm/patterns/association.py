@@ -93,7 +93,5 @@ def _confident(lattice: Lattice, least: float) -> Iterator[Array]:
                 rows, consequents = rows[kept], lattice.find(members[rows[kept]][:, moved])
                 found = np.array([rows, antecedents[kept], consequents])
                 yield found + starts[[level, rest, len(moved) - 1], None]
-                if rest:
-                    waiting += [
-                        ([*moved, place], rows) for place in range(moved[-1] + 1, level + 1)
-                    ]
+                later = range(moved[-1] + 1, level + 1) if rest else ()
+                waiting += [([*moved, place], rows) for place in later]
