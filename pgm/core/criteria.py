@@ -19,8 +19,6 @@ from pgm.core.errors import PGMError
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array
 
-_scoring = documented(glossary(__doc__))
-
 
 def aic(log_likelihood: float, n_parameters: float) -> float:
     """-2 log L + 2p."""
@@ -53,6 +51,7 @@ def check_weights(weights: Any, n_rows: int) -> Array:
     return checked
 
 
+@documented(glossary(__doc__))
 class LikelihoodModel(ABC):
     """Gives `log_likelihood`, `aic` and `bic` to a model that can score rows."""
 
@@ -65,17 +64,14 @@ class LikelihoodModel(ABC):
     def score_samples(self, data: Any, /) -> Any:
         """The log-likelihood of each row."""
 
-    @_scoring
     def log_likelihood(self, data: Any, weights: Any = None) -> float:
         """The log-likelihood of all the rows together."""
         return self._total_and_size(data, weights)[0]
 
-    @_scoring
     def aic(self, data: Any, weights: Any = None) -> float:
         """Akaike's criterion, -2 log L + 2p. Lower is better."""
         return aic(self.log_likelihood(data, weights), self.n_parameters)
 
-    @_scoring
     def bic(self, data: Any, weights: Any = None) -> float:
         """The Bayesian information criterion, -2 log L + p log n. Lower is better."""
         total, size = self._total_and_size(data, weights)

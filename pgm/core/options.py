@@ -43,14 +43,17 @@ def glossary(docstring: str | None) -> dict[str, str]:
 
 
 def documented(*glossaries: dict[str, str], passes_on: bool = False) -> Callable[[Public], Public]:
-    """Complete the Parameters section of a function or class. Later glossaries come first.
+    """Complete the Parameters section of a function, or of a class and its public methods.
 
-    `**options: Unpack[Keys]` is shown as one keyword for each key. Any other keyword is refused,
-    unless the function `passes_on` those that it does not know.
+    Later glossaries come first. `**options: Unpack[Keys]` is shown as one keyword for each key. Any
+    other keyword is refused, unless the function `passes_on` those that it does not know.
     """
     meanings = ChainMap(*reversed(glossaries), glossary(__doc__))
 
     def decorate(public: Public) -> Public:
+        for name, method in vars(public).items() if inspect.isclass(public) else ():
+            if inspect.isfunction(method) and method.__doc__ and not name.startswith("_"):
+                decorate(cast(Public, method))
         signature = inspect.signature(public)
         parameters = dict(signature.parameters)
         rest = next((own for own in parameters.values() if own.kind is own.VAR_KEYWORD), None)

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
+from numbers import Real
 from typing import TypeVar
 
 from pgm.core.errors import PGMError
@@ -42,7 +43,7 @@ class Deadline:
     """The moment at which a `time_limit`, in seconds, runs out. None never does."""
 
     def __init__(self, time_limit: float | None) -> None:
-        if time_limit is not None and not time_limit >= 0:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise PGMError(f"time_limit must be a number of seconds, not {time_limit!r}.")
         self._end = math.inf if time_limit is None else time.monotonic() + time_limit
 

@@ -25,7 +25,7 @@ unknown
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ from pgm.core import errors
 from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import check_states
-from pgm.core.options import glossary
+from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import add_bins
 from pgm.data.cells import Cells, Source, expanded
@@ -59,17 +59,8 @@ class TableOptions(TypedDict, total=False):
     target: Name
 
 
-def prepare(
-    data: Any,
-    schema: Schema | None = None,
-    *,
-    kind: str | None = None,
-    bins: Any = None,
-    types: Mapping[Name, str] | None = None,
-    missing: Any = None,
-    weights: Any = None,
-    target: Name = None,
-) -> Table:
+@documented(TABLE)
+def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOptions]) -> Table:
     """Decide what each column of a DataFrame or file is, and encode it.
 
     With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
@@ -79,11 +70,12 @@ def prepare(
     >>> [column.states for column in table.columns]
     [('< 5', '>= 5'), ('no', 'yes')]
     """
+    kind, weights, target = options.get("kind"), options.get("weights"), options.get("target")
     if isinstance(data, Table):
         return _weighted(data, weights)
     schema = schema or Schema()
-    choices = Choices(kind, bins, types, schema)
-    source = as_source(data, missing, choices.standing.values())
+    choices = Choices(kind, options.get("bins"), options.get("types"), schema)
+    source = as_source(data, options.get("missing"), choices.standing.values())
     if not source.cells or not len(source.index):
         raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
     for name in (*choices.types, *([] if target is None else [target])):

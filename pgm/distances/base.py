@@ -34,13 +34,13 @@ Points: TypeAlias = Any
 DISTANCES = glossary(__doc__)
 
 
+@documented(DISTANCES)
 class Metric(TableReader, ABC):
     """A distance. `fit` learns what it needs from the training rows, and `encode` applies that.
 
     A subclass supplies `between`, and overrides `_learn` and `_points` as it needs.
     """
 
-    @documented(DISTANCES)
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn the columns, and any scales, from the training rows.
 
@@ -52,7 +52,6 @@ class Metric(TableReader, ABC):
         self._learn(self._rows(as_rows(data), fitting=True))
         return self
 
-    @documented(DISTANCES)
     def encode(self, data: Any) -> Points:
         """Rows in the form that `between` takes."""
         return self._points(self._rows(as_rows(data)))

@@ -57,7 +57,6 @@ class Space:
     def __len__(self) -> int:
         return self.points.shape[0]
 
-    @documented(DISTANCES)
     def encode(self, data: Any) -> Points:
         """New rows as points. For "precomputed", each holds distances to the training objects."""
         return self.metric.encode(_table(data))
@@ -76,7 +75,6 @@ class Space:
         part.index = None if self.index is None else self.index[positions]
         return part
 
-    @documented(DISTANCES)
     def map_blocks(
         self, function: Callable[[slice, Array], Result], points: Points = None
     ) -> Iterator[Result]:
@@ -98,12 +96,10 @@ class Space:
         size = max(1, int(min(_BLOCK_CELLS, _BLOCK_STEPS / self._cost) / len(self)))
         return self._run(work, chunks(sources.shape[0], size))
 
-    @documented(DISTANCES)
     def blocks(self, points: Points = None) -> Iterator[tuple[slice, Array]]:
         """Yield (rows, their distances to every object), within bounded memory."""
         return self.map_blocks(lambda rows, block: (rows, block), points)
 
-    @documented(DISTANCES)
     def distances(self, points: Points = None) -> Array:
         """The whole table of distances. Raises `TooLarge` if it would not fit."""
         shape = len(self) if points is None else points.shape[0], len(self)
@@ -124,7 +120,6 @@ class Space:
                 filled += size - row
         return pairs
 
-    @documented(DISTANCES)
     def neighbours(self, n_neighbors: int, points: Points = None) -> tuple[Array, Array]:
         """The distances and positions of each point's nearest objects, nearest first.
 

@@ -30,6 +30,7 @@ _MOST_REMOTE_TASKS = 50  # Each carries a copy of the table.
 _CLEAR_DIRECTION = 0.6
 
 
+@documented()
 class Bootstrap:
     """The CPDAGs learned from resampled rows, and what they agree on."""
 
@@ -107,7 +108,6 @@ class Bootstrap:
         graph.columns = self._columns
         return graph
 
-    @documented()
     def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
         """Draw the averaged network's class, with each edge as heavy as its confidence.
 

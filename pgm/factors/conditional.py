@@ -46,6 +46,7 @@ Fields: TypeAlias = dict[str, Any]
 interface = documented(glossary(__doc__))
 
 
+@interface
 class Conditional(ABC):
     """The immutable distribution of one variable given its parents.
 
@@ -94,11 +95,9 @@ class Conditional(ABC):
         """The numbers, with one row per parent setting."""
 
     @abstractmethod
-    @interface
     def bound(self, variables: StatesByName) -> Self:
         """This distribution laid out over its parents' states."""
 
-    @interface
     def renamed(self, names: Mapping[Name, Name], variables: StatesByName | None = None) -> Self:
         """The same numbers under other names and, given `variables`, other labels.
 
@@ -115,7 +114,6 @@ class Conditional(ABC):
             fields["parent_states"] = tuple(variables[own] for own in self.discrete_parents)
         return self._with(**fields)
 
-    @interface
     def for_refit(self, variables: StatesByName) -> Self | None:
         """What to fit in this one's place, or None for a plain table or regression."""
         return None
@@ -131,17 +129,14 @@ class Conditional(ABC):
         """
 
     @abstractmethod
-    @interface
     def fitted(self, statistics: Statistics, method: str, prior: Any) -> Self:
         """The estimate from these statistics."""
 
     @abstractmethod
-    @interface
     def refitted(self, statistics: Statistics, complete: Array | None) -> Self:
         """The estimate from other statistics, by the same method and prior."""
 
     @abstractmethod
-    @interface
     def em_start(self, complete: Statistics, guess: Statistics, method: str, prior: Any) -> Self:
         """A start under which no row is impossible. It fixes the prior, so EM has one objective.
 
@@ -152,22 +147,18 @@ class Conditional(ABC):
         """
 
     @abstractmethod
-    @interface
     def em_step(self, statistics: Statistics) -> Self:
         """The maximum of the expected log-likelihood plus `log_prior`."""
 
     @abstractmethod
-    @interface
     def log_prior(self, statistics: Statistics) -> float:
         """The prior's term in EM's objective."""
 
     @abstractmethod
-    @interface
     def perturbed(self, rng: np.random.Generator) -> Self:
         """A start in which the parent settings differ at random, as a hidden parent needs."""
 
     @abstractmethod
-    @interface
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
         """Draws of `values`, or of `parameters`, from their posterior, along a new first axis.
 
@@ -181,7 +172,6 @@ class Conditional(ABC):
         """What the user should know about estimates that the rows could not settle."""
         return []
 
-    @interface
     def with_fit(self, fit: Any, *, is_derived: bool = False) -> Self:
         """The same numbers, resting on `fit`.
 

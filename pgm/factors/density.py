@@ -15,9 +15,9 @@ from pgm.factors.settings import frozen_floats
 
 _HALVINGS = 80
 _CELLS_PER_CHUNK = 2**20
-_numeric = documented({"x": "A number or an array.", "q": "A level or an array.", "n": "How many."})
 
 
+@documented({"x": "A number or an array.", "q": "A level or an array.", "n": "How many."})
 class Density:
     """A mixture of Gaussians on the line. A component with no variance is a point mass.
 
@@ -61,7 +61,6 @@ class Density:
         """The standard deviation."""
         return math.sqrt(self.variance)
 
-    @_numeric
     def pdf(self, x: Any) -> Any:
         """The density at `x`. It is infinite at a point mass."""
 
@@ -73,7 +72,6 @@ class Density:
 
         return self._mixed(each, x)
 
-    @_numeric
     def cdf(self, x: Any) -> Any:
         """The probability of a value of at most `x`."""
         from scipy.special import ndtr
@@ -84,7 +82,6 @@ class Density:
 
         return self._mixed(each, x)
 
-    @_numeric
     def quantile(self, q: Any) -> Any:
         """The least value at which `cdf` reaches `q`."""
         from scipy.special import ndtri
@@ -105,7 +102,6 @@ class Density:
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
         return _like_input(high)
 
-    @_numeric
     def sample(self, n: int, random_state: RandomState = None) -> Array:
         """Independent draws."""
         rng = np.random.default_rng(random_state)

@@ -59,8 +59,6 @@ class GaussianCPD(Conditional):
         coefficients: Mapping[Name, Any] | None = None,
         variance: Any = 1.0,
         discrete_parents: Iterable[Name] = (),
-        *,
-        fit: MomentFit | None = None,
     ) -> None:
         name, discrete, coefficients = plain(name), as_names(discrete_parents), coefficients or {}
         parents = check_parents(name, [*discrete, *coefficients])
@@ -69,13 +67,8 @@ class GaussianCPD(Conditional):
         variances = list(terms[-1].values()) if isinstance(terms[-1], dict) else terms[-1]
         if np.min(variances) < 0:
             raise PGMError(f"The variance of {name!r} is negative.")
-        vars(self).update(
-            name=name,
-            parents=parents,
-            continuous_parents=parents[len(discrete) :],
-            fit=fit,
-            _terms=terms,
-        )
+        continuous = parents[len(discrete) :]
+        vars(self).update(name=name, parents=parents, continuous_parents=continuous, _terms=terms)
 
     @property
     def intercept(self) -> Any:
@@ -106,11 +99,8 @@ class GaussianCPD(Conditional):
         discrete = self.discrete_parents
         for parent in self.parents:
             if (is_discrete := bool(variables.get(parent))) != (parent in discrete):
-                kind, place = (
-                    ("discrete", "discrete_parents")
-                    if is_discrete
-                    else ("continuous", "coefficients")
-                )
+                kind = "discrete" if is_discrete else "continuous"
+                place = "discrete_parents" if is_discrete else "coefficients"
                 raise PGMError(f"{parent!r} is {kind}, so {self.name!r} must list it in {place}.")
         layout = tuple(variables[parent] for parent in discrete)
         if layout == self.parent_states:

@@ -46,8 +46,6 @@ class CPD(DiscreteConditional):
         states: Iterable[Label],
         values: Any,
         parents: Iterable[Name] = (),
-        *,
-        fit: TableFit | None = None,
     ) -> None:
         super().__init__(name, states, parents)
         name, size = self.name, len(self.states)
@@ -61,7 +59,7 @@ class CPD(DiscreteConditional):
             entries = normalised(repr(name), entries, size)
         if not self.parents:
             entries = by_setting(name, entries, (), (), (size,))
-        vars(self).update(fit=fit, _entries=entries)
+        vars(self).update(_entries=entries)
 
     @property
     def values(self) -> Array:

@@ -31,7 +31,7 @@ class Engine:
 
     The continuous variables are numbered after the discrete ones. A question goes to the discrete
     tables alone unless a continuous finding or target bears on it. Evidence that cannot occur
-    raises `ZeroProbability`. `pgm.inference.rows` and `pgm.inference.sampling` take an engine.
+    raises `ZeroProbability`. `Rows` and `Sampler` take an engine.
     """
 
     def __init__(self, model: FlatModel, linear: LinearModel | None = None) -> None:

@@ -7,16 +7,16 @@ of cells. Gibbs sampling then stands in for that row, if only discrete values be
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from pgm.core.information import entropy
+from pgm.core.jit.random import new_seed
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.inference.discrete.batch import COUNT, DRAW, IMPUTE, MEAN, PREDICT, SCORE, Batch
-from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.layouts import EVERYTHING, UNSEEN
 from pgm.inference.engine import Engine, without_atoms
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
@@ -36,12 +36,7 @@ class Rows:
     codes: Array
     values: Array
     n_jobs: int | None = None
-
-    @classmethod
-    def blank(cls, engine: Engine, n_rows: int, n_jobs: int | None) -> "Rows":
-        """Rows that are all gaps."""
-        codes = np.full((len(engine.model.sizes), n_rows), UNSEEN, np.int16)
-        return cls(engine, codes, np.full((engine.n_continuous, n_rows), np.nan), n_jobs)
+    evidence: Evidence = field(default_factory=Evidence)  # the likelihoods and interventions
 
     def __getitem__(self, variable: int) -> Array:
         first = len(self.codes)
@@ -49,20 +44,18 @@ class Rows:
 
     def take(self, rows: Any) -> "Rows":
         """A copy of the rows at these positions."""
-        return Rows(self.engine, self.codes.take(rows, 1), self.values.take(rows, 1), self.n_jobs)
+        return replace(self, codes=self.codes.take(rows, 1), values=self.values.take(rows, 1))
 
     def scores(self) -> Array:
         """Each row's log-likelihood, before any normalising; -inf for an impossible row."""
-        once = self._run(SCORE).log_totals
-        if not self.engine.has_atoms:
-            return once
-        return without_atoms(once, self._run(SCORE, evidence=Evidence(atom=2 * ATOM)).log_totals)
+        once, doubled = self.run(SCORE).log_totals, replace(self, evidence=Evidence(atom=2 * ATOM))
+        return without_atoms(once, doubled.run(SCORE).log_totals) if self.engine.has_atoms else once
 
     def posteriors(self, target: int) -> Array:
         """Each state's probability, or else the mean and variance. The target's own is blanked."""
         is_discrete = target < len(self.codes)
         self[target][:] = UNSEEN if is_discrete else np.nan
-        batch = _possible(self._run(PREDICT if is_discrete else MEAN, targets=(target,)))
+        batch = _possible(self.run(PREDICT if is_discrete else MEAN, targets=(target,)))
         return batch.posteriors if is_discrete else batch.posteriors[:, 1:]
 
     def impute(self, targets: Sequence[int]) -> None:
@@ -74,22 +67,29 @@ class Rows:
                 means.append((target, gaps, self.take(gaps).posteriors(target)[:, 0]))
             except ZeroProbability as error:
                 raise ZeroProbability(gaps[error.args[0]]) from None
-        _possible(self._run(IMPUTE, targets=tuple(own for own in targets if own < first)))
+        _possible(self.run(IMPUTE, targets=tuple(own for own in targets if own < first)))
         for target, gaps, found in means:
             self[target][gaps] = found
 
     def complete(self, rng: np.random.Generator) -> None:
         """Fill each row's gaps with one joint posterior draw."""
-        batch = self._run(DRAW, seed=new_seed(rng), most_cells=self._most_cells)
+        batch = self.run(DRAW, seed=new_seed(rng), most_cells=self._most_cells)
         for row, draws in _sample_undone(self.engine, batch, 1):
             self.codes[:, row] = draws[:, 0]
         _possible(batch)
-        if len(self.values):
-            draw_values(self.engine.mixed, Evidence(), self.codes, self.values, rng, self.n_jobs)
+        self.draw_values(rng)
+
+    def draw_values(self, rng: np.random.Generator) -> Any:
+        """Fill the continuous gaps, given all the states. Returns the other values' likelihood."""
+        if not len(self.values):
+            return 0.0
+        return draw_values(
+            self.engine.mixed, self.evidence, self.codes, self.values, rng, self.n_jobs
+        )
 
     def expected_statistics(self, weights: Array) -> tuple[list[Any], float]:
         """The tables' counts, flat, and then each continuous family's moments; and log L."""
-        batch = self._run(COUNT, weights=weights, most_cells=self._most_cells)
+        batch = self.run(COUNT, weights=weights, most_cells=self._most_cells)
         if np.isnan(batch.log_totals).any():
             warnings.warn(
                 "Some rows have too many entangled gaps for exact expected counts, so their counts "
@@ -97,10 +97,8 @@ class Rows:
                 stacklevel=2,
             )
         for row, draws in _sample_undone(self.engine, batch, _DRAWS_TO_COUNT):
-            copies = Rows(self.engine, draws, self.take([row] * _DRAWS_TO_COUNT).values, 1)
-            drawn = copies._run(
-                COUNT, weights=np.full(_DRAWS_TO_COUNT, weights[row] / _DRAWS_TO_COUNT)
-            )
+            copies = replace(self.take([row] * _DRAWS_TO_COUNT), codes=draws)
+            drawn = copies.run(COUNT, weights=np.full(len(draws.T), weights[row] / len(draws.T)))
             batch.add(drawn.statistics)
             # log P(row) is the mean log-probability of its completions plus their entropy.
             doubt = sum(entropy(np.bincount(own)) for own in draws[self.codes[:, row] == UNSEEN])
@@ -116,7 +114,9 @@ class Rows:
     def _most_cells(self) -> float:
         return math.inf if self._is_informed else _MOST_EXACT_CELLS
 
-    def _run(self, task: int, **options: Any) -> Batch:
+    def run(self, task: int, **options: Any) -> Batch:
+        """Do a task of `Batch` on the discrete tables alone, if they suffice."""
+        options["evidence"] = self.evidence
         if len(self.values) and (task in (SCORE, COUNT, MEAN) or self._is_informed):
             batch = MixedBatch(self.engine.mixed, task, self.codes, values=self.values, **options)
             return batch.run(self.n_jobs)

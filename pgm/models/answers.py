@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count, listing
-from pgm.core.types import Array, Name
+from pgm.core.types import Array, Name, RandomState
 from pgm.factors.density import Density, JointDensity
 from pgm.inference.evidence import Evidence
-from pgm.inference.sampling.sampler import Sampler
+from pgm.inference.sampler import Sampler
 from pgm.models.compiled import Compiled
 from pgm.models.results import Explanation, Marginals, Plan
+
+Sampling = tuple[str | None, RandomState, int | None]  # the method, the seed, the threads
 
 _WEIGHT = "weight"
 
@@ -79,26 +81,27 @@ def plan(compiled: Compiled, evidence: Evidence, targets: Any, by: Any) -> Plan:
 
 
 def estimate(
-    compiled: Compiled, sampler: Sampler, targets: Any, n_samples: int | None
+    compiled: Compiled, evidence: Evidence, targets: Any, n_samples: int | None, how: Sampling
 ) -> pd.DataFrame:
     """See `Network.estimate`."""
     names, _, is_discrete = compiled.targets(targets)
     if not is_discrete and len(names) > 1:
         raise PGMError(f"Estimate one continuous variable at a time, not {listing(names)}.")
+    sampler = Sampler(compiled.engine, evidence, *how)
     found = np.transpose(sampler.estimate(compiled.numbered(names), n_samples))
     index = compiled.index(names) if is_discrete else pd.Index(["mean", "variance"], name=names[0])
     heading = "probability" if is_discrete else "estimate"
     return pd.DataFrame(found, index, [heading, "standard_error", "effective_size"])
 
 
-def sample(compiled: Compiled, sampler: Sampler, n_rows: int) -> pd.DataFrame:
+def sample(compiled: Compiled, evidence: Evidence, n_rows: int, how: Sampling) -> pd.DataFrame:
     """See `Network.sample`."""
+    sampler = Sampler(compiled.engine, evidence, *how)
     is_weighted = sampler.method == "likelihood_weighting"
     if is_weighted and _WEIGHT in compiled.numbers:
         raise PGMError(f"The weights go in a column {_WEIGHT!r}. Rename the variable of that name.")
-    codes, values, weights = sampler.sample(check_count("The number of rows", n_rows))
-    lines = [*codes, *values]
-    drawn = {name: compiled.schema[name].decode(lines[at]) for name, at in compiled.numbers.items()}
+    rows, weights = sampler.sample(check_count("The number of rows", n_rows))
+    drawn = {name: compiled.schema[name].decode(rows[at]) for name, at in compiled.numbers.items()}
     return pd.DataFrame(drawn | ({_WEIGHT: weights} if is_weighted else {}), copy=False)
 
 

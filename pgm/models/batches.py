@@ -1,18 +1,27 @@
 """From the user's rows to a `Table`, and from filled gaps back to the user's rows."""
 
 import contextlib
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, listing
+from pgm.core.options import Default
 from pgm.core.types import Array, Name
-from pgm.data.column import Column
+from pgm.data.column import Column, Unknown
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
 from pgm.data.schema import Schema
 from pgm.data.table import Table
+
+
+class RowOptions(TypedDict, total=False):
+    """The keywords of a question about each of many rows."""
+
+    unknown: Annotated[Unknown, Default("error")]
+    missing: Any
+    n_jobs: int | None
 
 
 def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -> tuple[Any, Table]:
@@ -26,9 +35,9 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
             f"None of the columns {listing(headings)} is a variable. The network has "
             f"{listing(schema.variables)}."
         )
-    seen = (
-        rows.drop(columns=[ignored]) if isinstance(rows, pd.DataFrame) and ignored in rows else rows
-    )
+    is_dropped = isinstance(rows, pd.DataFrame) and ignored in rows
+    options.pop("n_jobs", None)
+    seen = rows.drop(columns=[ignored]) if is_dropped else rows
     return rows, encode(seen, schema, absent="gap", **options)
 
 

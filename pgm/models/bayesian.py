@@ -108,7 +108,6 @@ class BayesianNetwork(Network):
         """What was done with each column and why, the search, and what rests on few rows."""
         return Report(self._cpds.values(), self._schema, self._provenance)
 
-    @asking
     def markov_blanket(self, name: Name) -> set[Name]:
         """A variable's parents, its children, and their other parents."""
         return separation.markov_blanket(self.graph, self._schema.variable(name).name)
@@ -124,7 +123,6 @@ class BayesianNetwork(Network):
         groups = map(self._schema.names_in, (x, y, () if given is None else given))
         return separation.d_separated(self.graph, *groups)
 
-    @asking
     def interval(
         self,
         targets: Any,
@@ -155,7 +153,7 @@ class BayesianNetwork(Network):
         answer = self.query(targets, given, do=do, soft=soft)
         question = self._schema.names_in(targets), findings_in(given=given, do=do, soft=soft)
         draws = check_count("n_draws", n_draws, least=2), np.random.default_rng(random_state)
-        return interval(answer, self._cpds, self._schema, *question, level, *draws)
+        return interval(answer, self._cpds, self.graph, self._schema, *question, level, *draws)
 
     def with_cpds(self, *cpds: Conditional) -> "BayesianNetwork":
         """A network with some other CPDs.

@@ -3,17 +3,18 @@
 Variables are numbered by name, so that no tie and no draw depends on the order they came in.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from types import TracebackType
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import plain, sort_key
 from pgm.core.types import Array, Name
+from pgm.data.column import GAP
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.factors.factor import Factor
@@ -21,11 +22,13 @@ from pgm.factors.settings import settings_index
 from pgm.graphs.dags import topological_order
 from pgm.inference.discrete.flat_model import MOST_STATES, FlatModel
 from pgm.inference.engine import Engine
-from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.evidence import ZeroProbability
 from pgm.inference.gaussian.model import LinearModel
 from pgm.inference.rows import Rows
 from pgm.models.findings import Finding, Findings, Parser, conflict_error, findings_in
 from pgm.models.series import SeriesMaker, text_index
+
+Answer = TypeVar("Answer")
 
 _MOST_KEPT_INDEXES = 64
 
@@ -36,11 +39,8 @@ class Compiled:
     def __init__(self, engine: Engine, numbers: Mapping[Name, int], schema: Schema) -> None:
         self.engine, self.schema = engine, schema
         self.numbers = {name: numbers[name] for name in schema.variables}
-        for name in self.numbers:
-            if len(schema[name].states) > MOST_STATES:
-                raise TooLarge(
-                    f"{name!r} has over {MOST_STATES} states. Pool them or leave it out."
-                )
+        for name in (name for name in self.numbers if len(schema[name].states) > MOST_STATES):
+            raise TooLarge(f"{name!r} has over {MOST_STATES} states. Pool them or leave it out.")
         self.evidence = Parser(schema, self.numbers, engine.model.directed)
         self._makers: dict[Any, SeriesMaker] = {}
 
@@ -117,6 +117,20 @@ class Compiled:
                 self._makers[key] = maker
         return maker(probabilities)
 
+    def ask(
+        self,
+        question: Callable[..., Answer],
+        given: Findings,
+        do: Findings,
+        soft: Findings,
+        *more: Any,
+    ) -> Answer:
+        """`question(self, evidence, *more)`, which says why if the findings are impossible."""
+        try:
+            return question(self, self.evidence(given, do, soft), *more)
+        except ZeroProbability:
+            raise self.impossible(findings_in(given=given, do=do, soft=soft)) from None
+
     def impossible(self, findings: Sequence[Finding], place: str = "The evidence") -> PGMError:
         """The error for findings that cannot all hold."""
         is_possible = self.engine.is_possible
@@ -125,7 +139,8 @@ class Compiled:
     @contextmanager
     def rows(self, table: Table, n_jobs: int | None) -> Iterator[Rows]:
         """A `with` block that gives a table as numbers, and says why if a row is impossible."""
-        rows = Rows.blank(self.engine, table.n_rows, n_jobs)
+        codes = np.full((len(self.engine.model.sizes), table.n_rows), GAP, np.int16)
+        rows = Rows(self.engine, codes, np.empty((self.engine.n_continuous, table.n_rows)), n_jobs)
         for name, number in self.numbers.items():
             position = table.position(name)
             if table.columns[position].states != self.schema[name].states:
@@ -145,26 +160,3 @@ class Compiled:
         pairs = zip(table.names, table.values, strict=True)
         values = tuple(rows[self.numbers[name]].astype(own.dtype) for name, own in pairs)
         return replace(table, values=values)
-
-
-class Asking:
-    """A `with` block that gives the findings as `Evidence`, and says why if they are impossible."""
-
-    __slots__ = ("_compiled", "_findings")
-
-    def __init__(self, compiled: Compiled, given: Findings, do: Findings, soft: Findings) -> None:
-        self._compiled, self._findings = compiled, (given, do, soft)
-
-    def __enter__(self) -> Evidence:
-        try:
-            return self._compiled.evidence(*self._findings)
-        except ZeroProbability:
-            raise self._refusal() from None
-
-    def __exit__(self, kind: type | None, error: object, traceback: TracebackType | None) -> None:
-        if kind is ZeroProbability:
-            raise self._refusal() from None
-
-    def _refusal(self) -> PGMError:
-        given, do, soft = self._findings
-        return self._compiled.impossible(findings_in(given=given, do=do, soft=soft))

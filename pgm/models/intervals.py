@@ -4,9 +4,11 @@ The number of the draw becomes one more parent of each fitted variable. One exac
 parent then answers under many draws at once.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,7 @@ from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
 from pgm.models.answers import posterior
-from pgm.models.compiled import Asking, Compiled
+from pgm.models.compiled import Compiled
 from pgm.models.findings import Finding, by_kind
 
 _DRAW = Auxiliary(None)
@@ -32,6 +34,7 @@ _CELLS_PER_QUERY = 2**21
 def interval(
     answer: Any,
     cpds: Mapping[Name, Conditional],
+    graph: nx.DiGraph,
     schema: Schema,
     targets: list[Name],
     findings: Sequence[Finding],
@@ -44,7 +47,9 @@ def interval(
         answer = pd.Series([answer.mean], pd.Index(targets, tupleize_cols=False), name="mean")
     elif not isinstance(answer, pd.Series):
         raise PGMError("Ask for the interval of one continuous variable at a time.")
-    needed = _ancestors(cpds, [*targets, *(finding.name for finding in findings)])
+    named = list({*targets, *(finding.name for finding in findings)})
+    ancestors = itertools.chain.from_iterable(nx.bfs_layers(graph.reverse(copy=False), named))
+    needed = [cpds[name] for name in sorted(ancestors, key=sort_key)]  # whatever the CPDs' order
     fitted = [cpd for cpd in needed if cpd.fit is not None]
     _check_fitted(needed, fitted)
     cells = sum(max(cpd.n_parameters, cpd.fit.counts.size // 2) for cpd in fitted)
@@ -56,8 +61,8 @@ def interval(
         states = {name: column.states for name, column in columns.items()}
         drawn = [CPD(_DRAW, draw.states, np.full(n, 1 / n)), *(_drawn(c, n, rng) for c in needed)]
         many = Compiled.of_cpds({cpd.name: cpd.bound(states) for cpd in drawn}, columns)
-        with Asking(many, **by_kind(findings)) as evidence:
-            table = posterior(many, evidence, targets, [_DRAW])
+        kinds = by_kind(findings)
+        table = many.ask(posterior, kinds["given"], kinds["do"], kinds["soft"], targets, [_DRAW])
         return np.asarray(table[["mean"]] if answer.name == "mean" else table)
 
     parts: list[Array] = []
@@ -72,16 +77,6 @@ def interval(
     low, high = np.nanquantile(np.concatenate(parts), [(1 - level) / 2, (1 + level) / 2], axis=0)
     # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
     return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
-
-
-def _ancestors(cpds: Mapping[Name, Conditional], names: list[Name]) -> list[Conditional]:
-    """Theirs and their ancestors', sorted so that no draw depends on the CPDs' order."""
-    found, waiting = set(names), list(names)
-    while waiting:
-        fresh = set(cpds[waiting.pop()].parents) - found
-        found |= fresh
-        waiting += fresh
-    return [cpds[name] for name in sorted(found, key=sort_key)]
 
 
 def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) -> None:

@@ -75,17 +75,14 @@ class MarkovNetwork(Network):
                 terms.update(map(frozenset, itertools.combinations(varying, size)))
         return sum(math.prod(len(self._states[name]) - 1 for name in term) for term in terms)
 
-    @asking
     def markov_blanket(self, name: Name) -> set[Name]:
         """A variable's neighbours."""
         return set(self.graph[self._schema.variable(name).name])
 
-    @asking
     def log_partition_function(self, given: Findings = None, *, soft: Findings = None) -> float:
         """The log of the factors' product, summed over the settings that the findings allow."""
         return self._log_total(given, None, soft)
 
-    @asking
     def partition_function(self, given: Findings = None, *, soft: Findings = None) -> float:
         """The factors' product, summed over the settings that the findings allow."""
         log_total = self.log_partition_function(given, soft=soft)

@@ -26,32 +26,30 @@ import contextlib
 import functools
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Unpack
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 
 from pgm.core.criteria import LikelihoodModel, weighted_total
 from pgm.core.errors import PGMError
 from pgm.core.options import documented, glossary
 from pgm.core.types import Label, Name, RandomState
-from pgm.data.column import Unknown
 from pgm.data.prepare import TABLE
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.inference.evidence import ZeroProbability
-from pgm.inference.sampling.sampler import Sampler
 from pgm.models import answers
-from pgm.models.batches import read_rows, with_gaps_filled
-from pgm.models.compiled import Asking, Compiled
+from pgm.models.batches import RowOptions, read_rows, with_gaps_filled
+from pgm.models.compiled import Compiled
 from pgm.models.explain import rank_findings
-from pgm.models.findings import Findings, findings_in
+from pgm.models.findings import Findings, by_kind, findings_in
 from pgm.models.results import Explanation, Marginals, Plan
 
 asking = documented(TABLE, glossary(__doc__))
 
 
+@asking
 class Network(LikelihoodModel):
     """An immutable joint distribution over named variables.
 
@@ -90,14 +88,12 @@ class Network(LikelihoodModel):
         """How each variable's raw values are read, and the columns that were left out."""
         return self._schema
 
-    @asking
     def states(self, name: Name) -> list[Label]:
         """The states of a discrete variable."""
         if not self._schema.variable(name).is_discrete:
             raise PGMError(f"{name!r} is continuous, so it has no states.")
         return list(self._schema[name].states)
 
-    @asking
     def query(
         self,
         targets: Any,
@@ -119,32 +115,26 @@ class Network(LikelihoodModel):
         >>> pgm.examples.asia().query("lung", given={"xray": "yes"}).round(3).to_dict()
         {'yes': 0.489, 'no': 0.511}
         """
-        with Asking(self._compiled, given, do, soft) as evidence:
-            return answers.posterior(self._compiled, evidence, targets, by)
+        return self._compiled.ask(answers.posterior, given, do, soft, targets, by)
 
-    @asking
     def marginals(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Marginals:
         """A dict of every variable's posterior. The discrete ones come from one junction tree."""
-        with Asking(self._compiled, given, do, soft) as evidence:
-            return answers.marginals(self._compiled, evidence)
+        return self._compiled.ask(answers.marginals, given, do, soft)
 
-    @asking
     def probability(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> float:
         """The findings' probability: 0 if they are impossible, a density if any is continuous."""
         return math.exp(self.log_probability(given, do=do, soft=soft))
 
-    @asking
     def log_probability(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> float:
         """The log of `probability`, which stays exact where that would underflow."""
         return self._log_total(given, do, soft) - self._log_normaliser
 
-    @asking
     def mpe(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Explanation:
@@ -156,15 +146,12 @@ class Network(LikelihoodModel):
         """
         return self.map(None, given, do=do, soft=soft)
 
-    @asking
     def map(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Explanation:
         """The most probable joint states of the targets, with the other variables summed out."""
-        with Asking(self._compiled, given, do, soft) as evidence:
-            return answers.most_probable(self._compiled, evidence, targets)
+        return self._compiled.ask(answers.most_probable, given, do, soft, targets)
 
-    @asking
     def plan(
         self,
         targets: Any,
@@ -175,10 +162,8 @@ class Network(LikelihoodModel):
         soft: Findings = None,
     ) -> Plan:
         """The steps that `query` would take, with their cost and largest table. Nothing is run."""
-        with Asking(self._compiled, given, do, soft) as evidence:
-            return answers.plan(self._compiled, evidence, targets, by)
+        return self._compiled.ask(answers.plan, given, do, soft, targets, by)
 
-    @asking
     def explain(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> pd.DataFrame:
@@ -194,7 +179,6 @@ class Network(LikelihoodModel):
         ask = functools.partial(self.query, targets)
         return rank_findings(ask, findings_in(given=given, do=do, soft=soft))
 
-    @asking
     def estimate(
         self,
         targets: Any,
@@ -223,12 +207,9 @@ class Network(LikelihoodModel):
             Each state's `probability`, `standard_error` and `effective_size`. For a continuous
             target, the `estimate` of its mean and variance.
         """
-        rng = np.random.default_rng(random_state)
-        with Asking(self._compiled, given, do, soft) as evidence:
-            sampler = Sampler(self._compiled.engine, evidence, method, rng, n_jobs)
-            return answers.estimate(self._compiled, sampler, targets, n_samples)
+        how = method, random_state, n_jobs
+        return self._compiled.ask(answers.estimate, given, do, soft, targets, n_samples, how)
 
-    @asking
     def sample(
         self,
         n_rows: int = 1,
@@ -250,76 +231,44 @@ class Network(LikelihoodModel):
             "exact" and "rejection" give exact draws. "likelihood_weighting" adds a column `weight`,
             without which the rows are wrong. Those of "gibbs" depend on one another.
         """
-        rng = np.random.default_rng(random_state)
-        with Asking(self._compiled, given, do, soft) as evidence:
-            sampler = Sampler(self._compiled.engine, evidence, method or "exact", rng, n_jobs)
-            return answers.sample(self._compiled, sampler, n_rows)
+        how = method or "exact", random_state, n_jobs
+        return self._compiled.ask(answers.sample, given, do, soft, n_rows, how)
 
     @asking
-    def predict_proba(
-        self,
-        rows: Any,
-        target: Name,
-        *,
-        unknown: Unknown = "error",
-        missing: Any = None,
-        n_jobs: int | None = None,
-    ) -> pd.DataFrame:
+    def predict_proba(self, rows: Any, target: Name, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """Each row's exact posterior: a column for each state, or else `mean` and `variance`."""
         states = self._schema.variable(target).states or ("mean", "variance")
-        table = read_rows(rows, self._schema, target, unknown=unknown, missing=missing)[1]
-        with self._compiled.rows(table, n_jobs) as numbered:
+        table = read_rows(rows, self._schema, target, **options)[1]
+        with self._compiled.rows(table, options.get("n_jobs")) as numbered:
             found = numbered.posteriors(self._compiled.numbers[target])
         return pd.DataFrame(found, table.index, pd.Index(states, name=target, tupleize_cols=False))
 
     @asking
-    def predict(
-        self,
-        rows: Any,
-        target: Name,
-        *,
-        unknown: Unknown = "error",
-        missing: Any = None,
-        n_jobs: int | None = None,
-    ) -> pd.Series:
+    def predict(self, rows: Any, target: Name, **options: Unpack[RowOptions]) -> pd.Series:
         """Each row's most probable state of `target`, or its mean if it is continuous."""
-        found = self.predict_proba(rows, target, unknown=unknown, missing=missing, n_jobs=n_jobs)
+        found = self.predict_proba(rows, target, **options)
         column = self._schema[target]
         best = found.to_numpy().argmax(axis=1) if column.is_discrete else found["mean"].to_numpy()
         return pd.Series(column.decode(best), found.index, name=target)
 
     @asking
-    def impute(
-        self,
-        rows: Any,
-        *,
-        unknown: Unknown = "error",
-        missing: Any = None,
-        n_jobs: int | None = None,
-    ) -> pd.DataFrame:
+    def impute(self, rows: Any, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """A copy of the rows with each row's gaps filled by their most probable joint states.
 
         A gap among binned numbers gets a typical number of its bin, and a continuous one its mean.
         """
-        rows, table = read_rows(rows, self._schema, unknown=unknown, missing=missing)
+        rows, table = read_rows(rows, self._schema, **options)
         frame = rows.to_frame() if isinstance(rows, Table) else rows
         names = [name for name in table.names if name in frame]
-        with self._compiled.rows(table, n_jobs) as numbered:
+        with self._compiled.rows(table, options.get("n_jobs")) as numbered:
             numbered.impute(self._compiled.numbered(names))
         return with_gaps_filled(frame, table, self._compiled.filled(table.select(names), numbered))
 
     @asking
-    def score_samples(
-        self,
-        rows: Any,
-        *,
-        unknown: Unknown = "error",
-        missing: Any = None,
-        n_jobs: int | None = None,
-    ) -> pd.Series:
+    def score_samples(self, rows: Any, **options: Unpack[RowOptions]) -> pd.Series:
         """Each row's log-likelihood, with its gaps summed out; -inf if it is impossible."""
-        table = read_rows(rows, self._schema, unknown=unknown, missing=missing)[1]
-        with self._compiled.rows(table, n_jobs) as numbered:
+        table = read_rows(rows, self._schema, **options)[1]
+        with self._compiled.rows(table, options.get("n_jobs")) as numbered:
             scores = numbered.scores() - self._log_normaliser
         return pd.Series(scores, table.index, name="log_likelihood")
 
@@ -332,7 +281,6 @@ class Network(LikelihoodModel):
             return self._compiled.engine.log_total(self._compiled.evidence(given, do, soft))
         return -math.inf
 
-    @asking
     def plot(
         self,
         given: Findings = None,
@@ -363,16 +311,12 @@ class Network(LikelihoodModel):
         findings = findings_in(given=given, do=do, soft=soft)
         for finding in findings:
             self._schema.variable(finding.name)
-        has_bars = bool(findings) if marginals is None else marginals
+        kinds, has_bars = by_kind(findings), bool(findings) if marginals is None else marginals
         return plot_network(
             self.graph,
             marginals=self.marginals(given, do=do, soft=soft) if has_bars else None,
-            evidence={
-                name: value if kind == "given" else {}
-                for kind, name, value in findings
-                if kind != "do"
-            },
-            do={name: value for kind, name, value in findings if kind == "do"},
+            evidence={name: {} for name in kinds["soft"]} | kinds["given"],
+            do=kinds["do"],
             highlight=highlight,
             around=around,
             radius=radius,

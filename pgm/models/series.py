@@ -20,7 +20,7 @@ class SeriesMaker:
 
     def __call__(self, values: Array) -> pd.Series:
         if self._parts is None:
-            return _by_constructor(values, self._index.view())
+            return pd.Series(values, self._index.view(), name=_NAME, copy=False)
         manager, block, places = self._parts
         series = pd.Series._from_mgr(manager(block(values, places, 1), self._index.view()), None)
         object.__setattr__(series, "_name", _NAME)
@@ -43,10 +43,6 @@ def _unnamed_index(states: tuple[Label, ...]) -> pd.Index:
 def _manager_parts(length: int) -> tuple[Any, Any, Any]:
     manager = pd.Series(np.zeros(length))._mgr
     return type(manager), type(manager.blocks[0]), manager.blocks[0].mgr_locs
-
-
-def _by_constructor(values: Array, index: pd.Index) -> pd.Series:
-    return pd.Series(values, index, name=_NAME, copy=False)
 
 
 # The shortcut uses pandas' internals, so it is kept to the versions that the tests run it on.

@@ -49,7 +49,7 @@ def test_a_markov_graph_of_numbers_is_fitted_in_bins_when_asked():
         300, random_state=0
     )
     graph = pgm.markov_graph(rows, test="fisher_z")
-    assert pgm.fit_markov(graph, rows, kind="discrete").columns["X0"].kind == "binned"
+    assert pgm.fit_markov(graph, rows).columns["X0"].kind == "binned"
 
 
 def test_a_score_sums_out_a_networks_hidden_variable():

@@ -9,10 +9,10 @@ import numpy as np
 
 from pgm.core.errors import TooLarge
 from pgm.core.jit.kernels import kernel
+from pgm.core.jit.random import new_seed
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
-from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.elimination_order import BY_RANK, BY_SIZE, find_order
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import (

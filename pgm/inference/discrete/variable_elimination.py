@@ -10,8 +10,8 @@ import math
 
 from pgm.core.jit.kernels import as_int, helper, kernel
 from pgm.core.jit.pointers import floats_from
+from pgm.core.jit.random import draw_state
 from pgm.core.types import Array
-from pgm.inference.discrete.draws import draw_state
 from pgm.inference.discrete.layouts import MAXIMISE, NONE, tables_at, work_at
 
 BLOCK_CELLS = 64  # Offsets are listed for a block of at least this many cells, and then reused.

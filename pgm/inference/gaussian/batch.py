@@ -8,12 +8,12 @@ import numpy as np
 
 from pgm.core.jit.kernels import as_int, helper, kernel
 from pgm.core.jit.pointers import floats_from
+from pgm.core.jit.random import new_seed
 from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
 from pgm.inference.discrete.batch import COUNT, MEAN, SCORE, Batch, eliminate, finish_row, job_at
-from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.layouts import NONE, work_at
 from pgm.inference.discrete.pruning import select

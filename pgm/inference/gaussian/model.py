@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import networkx as nx
 import numpy as np
 
 from pgm.core.regression import Moments
@@ -65,22 +66,11 @@ class LinearModel:
 
     def _informative(self, parameters: Sequence[Array]) -> frozenset[int]:
         """The variables whose values can say something about a discrete one, or be impossible."""
-        linked: list[list[int]] = [[] for _ in self.families]
-        for *parents, child in self.families:
-            for parent in (own for own in parents if own >= self.first):
-                linked[parent - self.first].append(child)
-                linked[child - self.first].append(parent)
-        waiting = [
-            family[-1]
-            for family, own, rows in zip(self.families, self.switches, parameters, strict=True)
-            if own or not rows[:, -1].all()
-        ]
-        found: set[int] = set()
-        while waiting:
-            if (variable := waiting.pop()) not in found:
-                found.add(variable)
-                waiting += linked[variable - self.first]
-        return frozenset(found)
+        links = nx.empty_graph(range(self.first, self.first + len(self.families)))
+        links.add_edges_from((v, own[-1]) for own in self.families for v in own if v >= self.first)
+        members = zip(links, self.switches, parameters, strict=True)
+        telling = {own for own, switches, rows in members if switches or not rows[:, -1].all()}
+        return frozenset().union(*(own for own in nx.connected_components(links) if own & telling))
 
 
 def record_size(width: int) -> int:

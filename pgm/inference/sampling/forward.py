@@ -6,10 +6,10 @@ import numpy as np
 
 from pgm.core.jit.kernels import as_int, kernel
 from pgm.core.jit.pointers import floats_from
+from pgm.core.jit.random import draw_state, new_seed
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
-from pgm.inference.discrete.draws import draw_state, new_seed
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import tables_at
 

@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from pgm.core.jit.kernels import as_int, kernel
+from pgm.core.jit.random import new_seed
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.inference.discrete.draws import new_seed
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.flat_model import FlatModel

@@ -14,8 +14,8 @@ from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array
-from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.layouts import ANCESTORS
+from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.sampling.forward import DRAW, LEAVE, WEIGH, draw_forward
 from pgm.inference.sampling.gibbs import Sweeper
@@ -31,24 +31,26 @@ _MOST_REJECTED_VALUES = 2e9
 
 @dataclass
 class StateSampler:
-    """Draws `codes[variable, row]` from a posterior. Impossible evidence is refused at once."""
+    """Draws `codes[variable, row]` from a posterior. Impossible evidence is refused at once.
 
-    solver: VariableElimination
+    Only the exact method heeds continuous findings.
+    """
+
+    engine: Engine
     evidence: Evidence
     method: str
     rng: np.random.Generator
     n_jobs: int | None
-    exact: VariableElimination  # `solver`, or one that heeds continuous findings too
 
     def __post_init__(self) -> None:
-        self._model = self.solver.model
+        self._model, self._exact = self.engine.model, self.engine.solver(self.evidence)
         check_choice("method", self.method, METHODS if self._model.directed else ("exact", "gibbs"))
-        self._is_free = (self._model.directed and self.exact is self.solver) and not (
+        self._is_free = (self._model.directed and self._exact is self.engine.discrete) and not (
             self.evidence.likelihoods or self.evidence.states.keys() - self.evidence.cut
         )
         # If even this is too large, a sample of positive weight will have to be the proof.
         with contextlib.suppress(*([] if self.method == "gibbs" else [TooLarge])):
-            if not (self._is_free or self.exact.is_possible(self.evidence)):
+            if not (self._is_free or self._exact.is_possible(self.evidence)):
                 raise ZeroProbability
 
     def sample(self, n_rows: int) -> tuple[Array, Array]:
@@ -103,7 +105,7 @@ class StateSampler:
         if self.method != "exact":
             actions[list(seen)] = DRAW if self.method == "rejection" else WEIGH
         elif not self._is_free:
-            actions[self.exact.draw(self.evidence, codes, self.rng)] = LEAVE
+            actions[self._exact.draw(self.evidence, codes, self.rng)] = LEAVE
         log_weights = draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
         if self.method != "exact":
             for variable, likelihoods in sorted(self.evidence.likelihoods.items()):
@@ -140,7 +142,7 @@ class StateSampler:
         n_sweeps = max(_LEAST_SWEEPS, -(-n_samples // N_CHAINS))
         n_values = len(self._model.sizes) * n_sweeps * N_CHAINS
         require_memory(8 * n_values, "This number of samples", "Ask for fewer.")
-        sweeper = Sweeper(self.solver, self.evidence, ANCESTORS)
+        sweeper = Sweeper(self.engine.discrete, self.evidence, ANCESTORS)
         streams = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=N_CHAINS)]
         states = [sweeper.start(stream) for stream in streams]
         n_run = n_sweeps + max(_LEAST_SWEEPS, n_sweeps // 4)

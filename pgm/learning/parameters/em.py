@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm.core.em import EMResult, run_em
-from pgm.core.errors import PGMError, check_count
+from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.labels import sort_key
 from pgm.core.regression import Moments
 from pgm.core.types import Array, Name, RandomState
@@ -35,8 +35,7 @@ class EMOptions:
 
     def __post_init__(self) -> None:
         check_count("max_iter", self.max_iter, least=1)
-        if not (isinstance(self.tol, int | float) and self.tol >= 0):
-            raise PGMError(f"tol must be a number that is not negative, not {self.tol!r}.")
+        check_number("tol", self.tol)
 
 
 def blank_cpd(name: Name, parents: Iterable[Name], variables: StatesByName) -> Conditional:

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from pgm.core.em import run_em
-from pgm.core.errors import PGMError, check_count, listing
+from pgm.core.errors import PGMError, check_count, check_number, listing
 from pgm.core.labels import as_names, sort_key
 from pgm.core.memory import require_memory
 from pgm.core.options import documented
@@ -21,9 +21,7 @@ from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.schema import schema_of
 from pgm.data.table import Table
 from pgm.factors.factor import Factor
-from pgm.factors.tabular import CPD
-from pgm.models.bayesian import BayesianNetwork
-from pgm.models.expectation import expected_statistics
+from pgm.models.expectation import expected_by_factor
 from pgm.models.markov import MarkovNetwork
 
 Scope = tuple[int, ...]  # positions in the table, in rising order
@@ -62,9 +60,9 @@ def fit_markov(
     [0.4, 0.6]
     """
     check_count("max_iter", max_iter, least=1)
-    if prior is not None and not (isinstance(prior, int | float) and 0 <= prior < math.inf):
-        raise PGMError(f"prior must be a number of imaginary rows, at least 0, not {prior!r}.")
+    prior = None if prior is None else check_number("prior", prior)
     named = _named_cliques(cliques)
+    options["kind"] = options.get("kind") or "discrete"
     table = prepare(data, schema_of(cliques), **options)
     table = table.select(sorted({name for clique in named for name in clique}, key=sort_key))
     if continuous := [column.name for column in table.columns if not column.is_discrete]:
@@ -82,11 +80,11 @@ def fit_markov(
             f"The fit had not converged after {max_iter} sweeps, as happens when the rows nearly "
             "rule some settings out. Raise prior, max_iter or tol."
         )
-    factors = []
-    for clique, scope, values in zip(named, scopes, tree.tables, strict=True):
-        axes = [scope.index(table.position(name)) for name in clique]
-        states = {name: table.columns[table.position(name)].states for name in clique}
-        factors.append(Factor(states, values.transpose(axes)))
+    axes = [
+        {name: table.columns[table.position(name)].states for name in clique} for clique in named
+    ]
+    pairs = zip(axes, tree.network().factors, strict=True)
+    factors = [Factor(states, factor.aligned(states)) for states, factor in pairs]
     return MarkovNetwork(factors, columns=table.schema)
 
 
@@ -114,10 +112,9 @@ class _Tree:
             bag: np.full(self._shape(bag), 1 / math.prod(self._shape(bag))) for bag in self.tour
         }
         self.tables = [np.ones(self._shape(scope)) for scope in scopes]
-        self.homes = [next(bag for bag in self.beliefs if {*own} <= {*bag}) for own in scopes]
         self.residents: dict[Scope, list[int]] = {bag: [] for bag in self.beliefs}
-        for clique, home in enumerate(self.homes):
-            self.residents[home].append(clique)
+        for clique, scope in enumerate(scopes):
+            self.residents[next(bag for bag in self.beliefs if {*scope} <= {*bag})].append(clique)
 
     def sweep(self, targets: Sequence[Array]) -> float:
         """Match each clique's marginal in turn. Returns the largest error that was found."""
@@ -131,22 +128,11 @@ class _Tree:
                 self.tables[clique] *= ratios
         return worst
 
-    def network(self) -> tuple[BayesianNetwork, dict[Scope, Scope]]:
-        """The same distribution, directed; and for each home a family that covers it."""
-        cpds, families, done = [], {}, set[int]()
-        for bag, belief in self.beliefs.items():
-            family = tuple(position for position in bag if position in done)
-            for child in (position for position in bag if position not in family):
-                family = (*family, child)
-                ordered = tuple(sorted(family))
-                joint = _marginal(belief, bag, ordered).transpose([*map(ordered.index, family)])
-                joint = joint + (joint.sum(axis=-1, keepdims=True) == 0)
-                column, parents = self.columns[child], [self.columns[p].name for p in family[:-1]]
-                values = joint / joint.sum(axis=-1, keepdims=True)
-                cpds.append(CPD(column.name, column.states, values, parents))
-            done.update(bag)
-            families[bag] = family
-        return BayesianNetwork(cpds), families
+    def network(self) -> MarkovNetwork:
+        """The model as it stands."""
+        states = [(column.name, column.states) for column in self.columns]
+        pairs = zip(self.scopes, self.tables, strict=True)
+        return MarkovNetwork(Factor(dict(states[at] for at in own), table) for own, table in pairs)
 
     def _rescale(self, bag: Scope, scope: Scope, target: Array) -> tuple[Array, Array]:
         before = _marginal(self.beliefs[bag], bag, scope)
@@ -177,15 +163,11 @@ def _fit(
         return any(tree.sweep(targets) <= tol for _ in progress(range(max_iter), "Fitting"))
 
     def expect(tree: _Tree) -> tuple[list[Array], float]:
-        bn, families = tree.network()
-        expected, objective = expected_statistics(bn, table, n_jobs)
+        network = tree.network()
+        counts, objective = expected_by_factor(network, table, n_jobs)
         if imaginary:
-            objective += imaginary * sum(np.log(cpd.values).mean() for cpd in bn.cpds.values())
-        counts = []
-        for scope, home in zip(tree.scopes, tree.homes, strict=True):
-            family = families[home]
-            joint = expected[table.names[family[-1]]].transpose(np.argsort(family))
-            counts.append(_marginal(joint, home, scope))
+            mean_log = sum(np.log(own).mean() for own in tree.tables)
+            objective += imaginary * (mean_log - network.log_partition_function())
         return shares(counts), objective
 
     def maximise(targets: list[Array]) -> _Tree:

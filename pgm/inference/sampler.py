@@ -12,15 +12,15 @@ import numpy as np
 
 from pgm.core.errors import PGMError, TooLarge, check_choice, check_count
 from pgm.core.information import safe_log
+from pgm.core.jit.random import new_seed
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
-from pgm.core.types import Array
-from pgm.inference.discrete.batch import DRAW, MEAN
-from pgm.inference.discrete.draws import new_seed
+from pgm.core.types import Array, RandomState
+from pgm.inference.discrete.batch import DRAW
 from pgm.inference.discrete.layouts import NONE, UNSEEN
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence, ZeroProbability
-from pgm.inference.gaussian.batch import MixedBatch, draw_values
+from pgm.inference.rows import Rows
 from pgm.inference.sampling.states import METHODS, StateSampler, weighted_estimates
 
 _SAMPLES, _GIBBS_SAMPLES = 100_000, 20_000
@@ -38,10 +38,11 @@ class Sampler:
     engine: Engine
     evidence: Evidence
     method: str | None
-    rng: np.random.Generator
+    random_state: RandomState
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
+        self.rng = np.random.default_rng(self.random_state)
         if self.method is not None:
             check_choice("method", self.method, METHODS)
         self._is_informed = self.engine.solver(self.evidence) is not self.engine.discrete
@@ -51,8 +52,8 @@ class Sampler:
                 "method='exact' or 'likelihood_weighting'."
             )
 
-    def sample(self, n_rows: int) -> tuple[Array, Array, Array]:
-        """`codes[variable, row]`, `values[continuous variable, row]`, and weights of mean 1."""
+    def sample(self, n_rows: int) -> tuple[Rows, Array]:
+        """The rows, and their weights, which have mean 1."""
         require_memory(8 * self.engine.n_continuous * n_rows, f"{n_rows} rows", "Draw fewer.")
         if not self._is_informed or self.method == "exact" or not n_rows:
             codes, weights = self._states(self.method if n_rows else "exact").sample(n_rows)
@@ -64,7 +65,9 @@ class Sampler:
             codes, weights = self._weighted(n_rows, 0)
             codes[:, weights == 0] = codes[:, [weights.argmax()]]  # Even these rows must be whole.
             weights *= n_rows
-        return codes, self._continuous(self.evidence, codes)[0], weights
+        rows = self._rows(codes, self.evidence)
+        rows.draw_values(self.rng)
+        return rows, weights
 
     def estimate(self, targets: Sequence[int], n_samples: int | None) -> tuple[Array, Array, Array]:
         """Estimates, their standard errors and their effective sizes.
@@ -75,11 +78,10 @@ class Sampler:
         if n_samples is not None:
             n_samples = check_count("n_samples", n_samples, least=1)
         if targets[0] < len(sizes) and (not self._is_informed or self.method == "exact"):
-            method = self.method or (
-                "likelihood_weighting" if self.engine.model.directed else "gibbs"
-            )
-            usual = _GIBBS_SAMPLES if method == "gibbs" else _SAMPLES
-            return self._states(method).estimate(targets, n_samples or usual)
+            usual = "likelihood_weighting" if self.engine.model.directed else "gibbs"
+            states = self._states(self.method or usual)
+            size = n_samples or (_GIBBS_SAMPLES if states.method == "gibbs" else _SAMPLES)
+            return states.estimate(targets, size)
         if self.method in ("exact", "rejection"):
             codes, weights = self._states(self.method).sample(n_samples or _MIXED_SAMPLES)
             weights /= len(weights)
@@ -99,8 +101,7 @@ class Sampler:
         size = np.full(2, 1 / (weights @ weights))
         if target in self.evidence.values:
             return np.array([self.evidence.values[target], 0.0]), np.zeros(2), size
-        batch = self._batch(MEAN, self.evidence, codes, self._known(self.evidence, codes), target)
-        _, means, variances = batch.posteriors.T
+        means, variances = self._rows(codes, self.evidence).posteriors(target).T
         mean = means[0] + weights @ (means - means[0])
         squares = variances + (means - mean) ** 2
         found = np.array([mean, weights @ squares])
@@ -109,10 +110,7 @@ class Sampler:
         return found, np.hypot(errors, [0, 2 * errors[0] ** 2]), size
 
     def _states(self, method: Any) -> StateSampler:
-        exact = self.engine.solver(self.evidence)
-        return StateSampler(
-            self.engine.discrete, self.evidence, method, self.rng, self.n_jobs, exact
-        )
+        return StateSampler(self.engine, self.evidence, method, self.rng, self.n_jobs)
 
     def _weighted(self, n_rows: int, n_steps: int) -> tuple[Array, Array]:
         """Independent rows of states, and their weights, which sum to 1.
@@ -121,21 +119,21 @@ class Sampler:
         (annealed importance sampling; Neal 2001). The weights stay right even if the sweeps do not
         mix. With no steps, this is likelihood weighting.
         """
-        start = replace(self, evidence=replace(self.evidence, values={}))
+        start = replace(self, evidence=replace(self.evidence, values={}), random_state=self.rng)
         try:
             codes, weights = start._states("exact").sample(n_rows)
         except TooLarge:  # Even the discrete part is too large, so a sweep would be too.
             (codes, weights), n_steps = start._states("likelihood_weighting").sample(n_rows), 0
         logs = safe_log(weights)
         for stage in progress(self._stages(codes, n_steps), "Annealing"):
-            values, arriving = self._continuous(stage, codes)
-            values[self._barren()] = np.nan  # They would only hold the states in place.
-            moved = np.full(codes.shape, UNSEEN, np.int16)
-            moved[list(stage.states)] = codes[list(stage.states)]
-            is_moved = self._batch(DRAW, stage, moved, values).log_totals > -np.inf
-            codes = np.where(is_moved, moved, codes)
-            logs += arriving - np.where(is_moved, self._continuous(stage, codes)[1], 0.0)
-        logs += self._continuous(self.evidence, codes)[1]
+            rows = self._rows(codes.copy(), stage)
+            logs += rows.draw_values(self.rng)
+            rows.values[self._barren()] = np.nan  # They would only hold the states in place.
+            rows.codes[[v for v in range(len(codes)) if v not in stage.states]] = UNSEEN
+            is_moved = rows.run(DRAW, seed=new_seed(self.rng)).log_totals > -np.inf
+            codes = np.where(is_moved, rows.codes, codes)
+            logs -= np.where(is_moved, self._rows(codes, stage).draw_values(self.rng), 0.0)
+        logs += self._rows(codes, self.evidence).draw_values(self.rng)
         if logs.max() == -np.inf:
             if not self.engine.is_possible(self.evidence):
                 raise ZeroProbability
@@ -148,12 +146,9 @@ class Sampler:
         if not (n_steps and self._is_informed):
             return []
         known, fixed = self.evidence.values, self.evidence.fixed
-        typical = self._continuous(
-            Evidence(values={v: known[v] for v in fixed}, fixed=fixed), codes
-        )[0]
-        spreads = {
-            v: ((typical[v - len(codes)] - known[v]) ** 2).mean() for v in known.keys() - fixed
-        }
+        prior = self._rows(codes, Evidence(values={v: known[v] for v in fixed}, fixed=fixed))
+        prior.draw_values(self.rng)
+        spreads = {v: ((prior[v] - known[v]) ** 2).mean() for v in known.keys() - fixed}
         return [
             replace(self.evidence, blur={v: (blur * own) ** 0.5 for v, own in spreads.items()})
             for blur in np.geomspace(len(spreads), _LEAST_BLUR, n_steps)
@@ -167,30 +162,12 @@ class Sampler:
             barren = (space.blocks.leaders == NONE) & np.isnan(space.blocks.row)
             return barren[len(self.engine.model.sizes) : -1]
 
-    def _known(self, evidence: Evidence, codes: Array) -> Array:
+    def _rows(self, codes: Array, evidence: Evidence) -> Rows:
+        """Rows of these states, with the continuous findings."""
         values = np.full((self.engine.n_continuous, codes.shape[1]), np.nan)
         for variable, value in evidence.values.items():
             values[variable - len(codes)] = value
-        return values
-
-    def _continuous(self, evidence: Evidence, codes: Array) -> tuple[Array, Any]:
-        """Continuous draws given these states, and the findings' log-likelihood."""
-        values = self._known(evidence, codes)
-        if not len(values):
-            return values, 0.0
-        return values, draw_values(
-            self.engine.mixed, evidence, codes, values, self.rng, self.n_jobs
-        )
-
-    def _batch(
-        self, task: int, evidence: Evidence, codes: Array, values: Array, *targets: int
-    ) -> MixedBatch:
-        options: dict[str, Any] = {
-            "seed": new_seed(self.rng),
-            "evidence": evidence,
-            "values": values,
-        }
-        return MixedBatch(self.engine.mixed, task, codes, targets, **options).run(self.n_jobs)
+        return Rows(self.engine, codes, values, self.n_jobs, evidence)
 
 
 def _trusted(weights: Array) -> Array:
