@@ -3,6 +3,7 @@ from . import examples as examples
 from . import patterns as patterns
 from . import predict as predict
 from .core.errors import ImpossibleEvidence as ImpossibleEvidence
+from .core.errors import NotIdentified as NotIdentified
 from .core.errors import PGMError as PGMError
 from .core.errors import TooLarge as TooLarge
 from .core.memory import set_memory_limit as set_memory_limit

@@ -11,10 +11,10 @@ from mixtures.clustering.base import Clusterer
 from mixtures.clustering.lloyd import Partition, assign, lloyd
 from mixtures.clustering.seeding import search_centres
 from mixtures.scales import Units
-from pgm.core.criteria import check_weights
 from pgm.core.errors import check_choice, check_count, check_number
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
+from pgm.core.weights import check_weights
 from pgm.data.estimator import labelled
 from pgm.distances import pairwise
 from pgm.estimators import Transformer, Weights, parametrized

@@ -7,12 +7,12 @@ import numpy as np
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
-from pgm.core.criteria import check_weights
 from pgm.core.errors import check_count
 from pgm.core.jit.kernels import kernel
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
+from pgm.core.weights import check_weights
 from pgm.data.estimator import labelled
 from pgm.estimators import MetricEstimator, Weights, parametrized
 

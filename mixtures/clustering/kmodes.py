@@ -8,11 +8,11 @@ import pandas as pd
 
 from mixtures.checks import count_starts, require_distinct
 from mixtures.clustering.base import Clusterer, draw_rows
-from pgm.core.criteria import check_weights
 from pgm.core.em import run_em
 from pgm.core.errors import check_count
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, RandomState
+from pgm.core.weights import check_weights
 from pgm.data.column import GAP, Unknown
 from pgm.data.estimator import labelled
 from pgm.data.indicators import indicators, state_starts

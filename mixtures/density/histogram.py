@@ -8,11 +8,11 @@ import numpy as np
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
 from mixtures.scales import Grain
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import safe_log
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
+from pgm.core.weights import check_weights
 from pgm.estimators import Weights, parametrized
 
 _RULES = ("fd", "scott", "sturges", "sqrt")

@@ -9,10 +9,10 @@ import numpy as np
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
 from mixtures.scales import Grain, robust_spread
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.information import log_sum_exp
 from pgm.core.types import Array
+from pgm.core.weights import check_weights
 from pgm.distances import Space
 from pgm.estimators import Weights, parametrized
 

@@ -13,10 +13,11 @@ from mixtures.clustering.base import Clusterer, draw_rows
 from mixtures.clustering.lloyd import lloyd
 from mixtures.clustering.seeding import plus_plus, search_centres
 from mixtures.families.base import FAMILY, Family, Profile
-from pgm.core.criteria import LikelihoodModel, check_weights
+from pgm.core.criteria import LikelihoodModel
 from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
+from pgm.core.weights import check_weights
 from pgm.data.column import Unknown
 from pgm.data.estimator import as_pandas, labelled
 from pgm.data.table import Table

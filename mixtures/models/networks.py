@@ -21,6 +21,7 @@ from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
 from pgm.data.table import Table
 from pgm.estimators import RawTableEstimator, Weights, parametrized
+from pgm.models.bayesian import as_learned
 
 _STEPS_PER_SEARCH, _WARM_UP_STEPS = 3, 10
 
@@ -129,7 +130,7 @@ class NetworkMixture(MixtureModel, RawTableEstimator):
         ]
         self.weights_ = np.concatenate([run.parameters.weights for run in runs]) / len(runs)
         self._components = [own for run in runs for own in run.parameters.components]
-        self.networks_ = [component.network for component in self._components]
+        self.networks_ = [as_learned(own.network, {}) for own in self._components]
         traces = [
             run.trace.assign(restart=run.trace["restart"] + at) for at, run in enumerate(runs)
         ]

@@ -56,6 +56,7 @@ def demo(output: str) -> None:
     help="Take a column as states, binned, continuous or 'left out'. Repeatable.",
 )
 @click.option("--weights", metavar="COLUMN", help="The column that holds row weights.")
+@click.option("--weight-kind", help="count or survey. Default: whole numbers are counts.")
 @click.option("--require", "required", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--forbid", "forbidden", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--tier", "tiers", multiple=True, metavar="A,B,...", help="Give earliest first.")
@@ -86,15 +87,17 @@ def learn(table: Any, output: str | None, **given: Any) -> None:
 
 
 def describe(network: Any) -> str:
-    """The report, and each variable's parents or neighbours."""
-    graph = network.graph
-    heading, sign, others = (
-        (str(network.report), "<-", graph.pred)
-        if graph.is_directed()
-        else (network, "--", graph.adj)
-    )
-    lines = [f"  {name} {sign} {', '.join(map(str, own))}" for name, own in others.items() if own]
-    return "\n".join([f"{heading}\n", "Edges", *(lines or ["  none"])])
+    """The report, and each variable's parents and undirected neighbours."""
+    graph, lines = network.graph, []
+    undirected = set(network.open_edges or () if graph.is_directed() else graph.edges)
+    for name in graph:
+        others = graph.pred[name] if graph.is_directed() else graph.adj[name]
+        parents = [own for own in others if (own, name) not in undirected and graph.is_directed()]
+        for sign, own in (("<-", parents), ("--", [own for own in others if own not in parents])):
+            lines += [f"  {name} {sign} {', '.join(map(str, own))}"] if own else []
+    key = " (-- has no known direction)" if undirected and graph.is_directed() else ""
+    heading = getattr(network, "report", network)
+    return "\n".join([f"{heading}\n", f"Edges{key}", *(lines or ["  none"])])
 
 
 @click.command()

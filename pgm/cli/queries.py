@@ -6,6 +6,7 @@ import click
 
 import pgm
 from pgm.cli import options
+from pgm.cli.findings import finding_options, findings, name_in
 from pgm.cli.learning import describe
 from pgm.core.errors import PGMError
 
@@ -15,7 +16,7 @@ Texts = tuple[str, ...]
 @click.command()
 @click.argument("network")
 @click.argument("targets", nargs=-1)
-@options.finding_options
+@finding_options
 @click.option("--by", multiple=True, metavar="NAME", help="One answer for each of its states.")
 @click.option("--interval", is_flag=True, help="Add a 95% credible interval.")
 @click.option("--estimate", metavar="METHOD", help="Sample: likelihood_weighting or gibbs.")
@@ -28,10 +29,11 @@ def query(
     pgm query model.json Survived --given Sex=female --given Age=30
     """
     model = options.open_network(network)
-    evidence = {"given": options.findings(model, given), "do": options.findings(model, do)}
-    names = [options.name_in(model, text) for text in targets]
-    if sum(map(bool, (by, interval, estimate))) > bool(names):
-        raise PGMError("Use one of --by, --interval and --estimate at a time, with a target.")
+    evidence = {"given": findings(model, given), "do": findings(model, do)}
+    names = [name_in(model, text) for text in targets]
+    if bool(by or interval) + bool(estimate) > bool(names):
+        raise PGMError("--by, --interval and --estimate need a target, and --estimate goes alone.")
+    groups = [name_in(model, text) for text in by] or None
     asked = names[0] if len(names) == 1 else names
     if not names:
         answers = list(model.marginals(**evidence).items())
@@ -40,9 +42,8 @@ def query(
     elif interval:
         if not hasattr(model, "interval"):
             raise PGMError("--interval needs a Bayesian network that was fitted to rows.")
-        answers = [(asked, model.interval(asked, **evidence))]
+        answers = [(asked, model.interval(asked, by=groups, **evidence))]
     else:
-        groups = [options.name_in(model, text) for text in by] or None
         answers = [(asked, model.query(asked, by=groups, **evidence))]
     click.echo("\n\n".join(_as_text(*answer) for answer in answers))
 
@@ -58,7 +59,7 @@ def _as_text(name: Any, answer: Any) -> str:
 @click.command()
 @click.argument("network")
 @click.argument("variables", nargs=-1)
-@options.finding_options
+@finding_options
 @click.option("-o", "--output", metavar="FILE", help="Draw it in a .png, .svg or .pdf file.")
 def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | None) -> None:
     """Describe or draw a network.
@@ -67,8 +68,8 @@ def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | 
     picture shows posteriors.
     """
     model = options.open_network(network)
-    names = [options.name_in(model, text) for text in variables]
-    seen, forced = options.findings(model, given), options.findings(model, do)
+    names = [name_in(model, text) for text in variables]
+    seen, forced = findings(model, given), findings(model, do)
     if output is not None:
         options.save_picture(lambda: model.plot(seen, do=forced, around=names or None), output)
     elif seen or forced:
@@ -84,13 +85,13 @@ def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | 
 @click.command()
 @click.argument("network")
 @click.option("-n", "--rows", default=1000, show_default=True, help="How many rows.")
-@options.finding_options
+@finding_options
 @options.seed
 @options.rows_output
 def sample(network: str, rows: int, given: Texts, do: Texts, seed: int, output: str | None) -> None:
     """Draw rows from a network."""
     model = options.open_network(network)
-    seen, forced = options.findings(model, given), options.findings(model, do)
+    seen, forced = findings(model, given), findings(model, do)
     options.put_rows(model.sample(rows, seen, do=forced, random_state=seed), output)
 
 
@@ -107,7 +108,7 @@ def predict(
     from pgm.data.io.read import read_table
 
     model = options.open_network(network)
-    name = options.name_in(model, target)
+    name = name_in(model, target)
     rows = read_table(table, missing, model.columns.values())
     found = model.predict_proba(rows, name, unknown=unknown, missing=missing)
     if model.columns[name].is_discrete:

@@ -27,6 +27,22 @@ class ImpossibleEvidence(PGMError):
         self.findings = dict(findings or {})
 
 
+class NotIdentified(PGMError):
+    """Graphs that fit the rows and the prior knowledge equally well give different answers.
+
+    Parameters
+    ----------
+    message
+        What is open, and what would settle it.
+    edges
+        The pairs whose directions matter, which are kept as an attribute.
+    """
+
+    def __init__(self, message: str, edges: Iterable[tuple[Hashable, Hashable]] = ()) -> None:
+        super().__init__(message)
+        self.edges = list(edges)
+
+
 class UnknownState(PGMError):
     """A row has a label that its variable does not."""
 

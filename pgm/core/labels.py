@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Label, Name
@@ -53,3 +54,21 @@ def as_names(names: Any) -> list[Name]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         return [plain(names)]
     return [plain(name) for name in names]
+
+
+def by_row(what: str, values: Any, index: pd.Index) -> Any:
+    """Values for some rows: a labelled pandas object in the order of `index`, others as they are.
+
+    >>> by_row("weights", pd.Series({"b": 2, "a": 1}), pd.Index(["a", "b"])).tolist()
+    [1, 2]
+    """
+    if not isinstance(values, pd.Series | pd.DataFrame) or values.index.equals(index):
+        return values
+    places = values.index.get_indexer(index) if values.index.is_unique else None
+    if places is None or (places < 0).any():
+        fault = "repeats labels" if places is None else f"lacks {plain(index[places.argmin()])!r}"
+        raise PGMError(
+            f"The index of the {what} {fault}, so it cannot be matched with that of the rows. To "
+            "pair them by position, pass .to_numpy()."
+        )
+    return values.take(places)

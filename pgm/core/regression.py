@@ -52,6 +52,9 @@ class Moments:
         between = (self.counts[..., None] * share * step)[..., :, None] * step[..., None, :]
         return Moments(counts, means, self.scatters + other.scatters + between)
 
+    def __mul__(self, factor: float) -> "Moments":
+        return Moments(self.counts * factor, self.means, self.scatters * factor)
+
     def reshaped(self, shape: tuple[int, ...]) -> "Moments":
         """The moments with their groups laid out in `shape`."""
         width = self.means.shape[-1]

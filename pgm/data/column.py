@@ -47,6 +47,7 @@ class Column:
     date_format: str = ""  # set for dates, whose edges are in seconds since 1970
     role: Role = ""
     chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
+    weight_kind: str = ""  # for the column of weights, if it is not to be judged afresh
 
     @property
     def is_discrete(self) -> bool:

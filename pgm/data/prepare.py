@@ -16,7 +16,7 @@ types
 missing
     The values that mean a gap: a list for all columns, or a dict of lists by column.
 weights
-    One number per row, or the name of a column. A weight of 2 counts a row twice.
+    One number per row, or the name of a column.
 target
     The column that bins should predict. None means all of them.
 unknown
@@ -24,28 +24,27 @@ unknown
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 import pandas as pd
 
-from pgm.core import errors
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import check_states
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label, Name
+from pgm.core.weights import WEIGHING
 from pgm.data.binning.rules import add_bins
-from pgm.data.cells import Cells, Source, expanded
+from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.column_types import lookalike_note
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.table import Table, all_gaps
+from pgm.data.weighting import Weighting, read_weights, reweighted
 
-TABLE = glossary(__doc__)
+TABLE = WEIGHING | glossary(__doc__)
 
 
 class TableOptions(TypedDict, total=False):
@@ -56,6 +55,7 @@ class TableOptions(TypedDict, total=False):
     types: Mapping[Name, str] | None
     missing: Any
     weights: Any
+    weight_kind: str | None
     target: Name
 
 
@@ -72,7 +72,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     """
     kind, weights, target = options.get("kind"), options.get("weights"), options.get("target")
     if isinstance(data, Table):
-        return _weighted(data, weights)
+        return reweighted(data, weights, options.get("weight_kind"))
     schema = schema or Schema()
     choices = Choices(kind, options.get("bins"), options.get("types"), schema)
     source = as_source(data, options.get("missing"), choices.standing.values())
@@ -81,8 +81,8 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     for name in (*choices.types, *([] if target is None else [target])):
         check_choice("column", name, source.cells)
     headings, is_new = list(source.cells), not schema
-    schema, weights = _with_weights(schema, weights, source)
-    names, counts = headings if is_new else list(schema), _as_row_counts(weights)
+    schema, weighting = read_weights(schema, weights, options.get("weight_kind"), source)
+    names, repeats = headings if is_new else list(schema), weighting.repeats
     columns = {name: column for name, column in schema.items() if column.kind == "left out"}
     values: dict[Name, Array] = {}
     pending = []
@@ -96,7 +96,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         elif isinstance(cells, pd.Categorical) and choices.types.get(name, "states") == "states":
             columns[name], values[name] = _categorical(name, cells, markers)
             continue
-        column = choices.column(name, cells, markers, counts)
+        column = choices.column(name, cells, markers, repeats)
         if column.kind == "binned" and name not in choices.standing:
             pending.append((column, cells, choices.rule(name)))
         elif column.kind != "left out":
@@ -108,10 +108,10 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         _refuse_discrete(columns.values())
     if pending:
         discrete = {name: codes for name, codes in values.items() if columns[name].is_discrete}
-        columns |= add_bins(pending, discrete, len(source.index), counts, target)
+        columns |= add_bins(pending, discrete, len(source.index), weighting.weights, target)
         for column, cells, _ in pending:
             values[column.name] = columns[column.name].encode(cells, index=source.index)
-    table = _table([columns[name] for name in names], values, source, weights)
+    table = _table([columns[name] for name in names], values, source, weighting)
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
@@ -126,6 +126,7 @@ def encode(
     absent: Literal["error", "gap"] = "error",
     missing: Any = None,
     weights: Any = None,
+    weight_kind: str | None = None,
     weighted: bool = False,
 ) -> Table:
     """Encode new rows as `columns` say. `unknown` is for unseen states, `absent` for columns.
@@ -141,11 +142,13 @@ def encode(
     if isinstance(data, Table):
         own = {column.name: column.states for column in data.columns}
         if all(own.get(name) == schema[name].states for name in schema.variables):
-            return _weighted(data.select(schema.variables), weights)
-        data, weights = data.to_frame(), data.weights if weights is None else weights
-    source = as_source(data, missing, schema.values())
+            return reweighted(data.select(schema.variables), weights, weight_kind)
+        if weights is None and data.weights is not None:
+            weights, weight_kind = data.weights, "count"
+        data = data.to_frame()
+    source, weighting = as_source(data, missing, schema.values()), Weighting()
     if weighted or weights is not None:
-        schema, weights = _with_weights(schema, weights, source)
+        schema, weighting = read_weights(schema, weights, weight_kind, source)
     values, read, headings = {}, dict(schema), list(source.cells)
     for name in schema.variables:
         if name not in source.cells and (absent == "gap" or schema[name].role == "hidden"):
@@ -153,7 +156,7 @@ def encode(
             continue
         column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
         values[name] = column.encode(_take_cells(source, name, headings), unknown, source.index)
-    return _table(read.values(), values, source, weights)
+    return _table(read.values(), values, source, weighting)
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:
@@ -187,45 +190,16 @@ def _refuse_discrete(columns: Iterable[Column]) -> None:
         )
 
 
-def _is_name(weights: Any) -> bool:
-    return isinstance(weights, str | int)
-
-
-def _with_weights(schema: Schema, weights: Any, source: Source) -> tuple[Schema, Array | None]:
-    """The schema that names the column of weights, if any, and each row's weight."""
-    if weights is None and schema.weights is not None:
-        weights = schema.weights_among(source.cells)
-        if weights is None:
-            source.notes.append(f"Rows without the column {schema.weights!r} counted once each.")
-    elif isinstance(weights, pd.Series) and weights.index.is_unique:
-        weights = weights.loc[source.index] if source.index.isin(weights.index).all() else weights
-    if _is_name(weights):
-        if weights not in source.cells:
-            raise errors.unknown("column", weights, source.cells, "for the weights")
-        schema, weights = schema.weighted_by(weights), expanded(source.cells[weights])
-    return schema, None if weights is None else check_weights(weights, len(source.index))
-
-
-def _as_row_counts(weights: Array | None) -> Array | None:
-    """Weights that average at least 1, so that shares summing to 1 do not look like one row."""
-    return None if weights is None else weights / min(1, weights[weights > 0].mean())
-
-
-def _weighted(table: Table, weights: Any) -> Table:
-    if weights is None or (_is_name(weights) and table.weights is not None):
-        return table
-    return replace(table, weights=check_weights(weights, table.n_rows))
-
-
 def _table(
-    columns: Iterable[Column], values: dict[Name, Array], source: Source, weights: Array | None
+    columns: Iterable[Column], values: dict[Name, Array], source: Source, weighting: Weighting
 ) -> Table:
     kept = tuple(column for column in columns if column.kind != "left out")
     return Table(
         kept,
         tuple(values[column.name] for column in kept),
         source.index,
-        weights,
+        weighting.weights,
         tuple(column for column in columns if column.kind == "left out"),
         tuple(source.notes),
+        weighting.survey_scale,
     )

@@ -103,12 +103,16 @@ class Schema(Mapping[Name, Column]):
             raise PGMError(f"Two columns would be named {name!r}.")
         return Schema(columns)
 
-    def weighted_by(self, name: Name) -> "Schema":
+    def weighted_by(self, name: Name, kind: str | None) -> "Schema":
         """The schema in which the column `name` holds the weights."""
         if name in self.variables:
             raise PGMError(f"{name!r} is a variable of the model, so it cannot hold the weights.")
         column = Column(name, "left out", reason="It holds the row weights.", role="weights")
-        return self.without([self.weights]).with_columns([column])
+        return self.without([self.weights]).with_columns([replace(column, weight_kind=kind or "")])
+
+    def weight_kind_of(self, name: Name) -> str | None:
+        """How the weights in this column were taken before, if that is settled."""
+        return (self[name].weight_kind or None) if name == self.weights else None
 
 
 Columns = Iterable[Column] | Mapping[Name, Column]

@@ -23,6 +23,7 @@ class Table:
     weights: Array | None = None
     left_out: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()  # what the user should be told about the table as a whole
+    survey_scale: float | None = None  # what survey weights were multiplied by; None for counts
 
     @cached_property
     def names(self) -> tuple[Name, ...]:

@@ -19,10 +19,12 @@ from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
-from pgm.graphs.equivalence import PDAG, cpdag
+from pgm.graphs.directions import informed, open_edges, pattern_of
+from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 from pgm.learning.options import in_name_order
+from pgm.learning.structure import Structure
 
 Arcs = list[tuple[Name, Name]]
 
@@ -34,12 +36,15 @@ _CLEAR_DIRECTION = 0.6
 class Bootstrap:
     """The CPDAGs learned from resampled rows, and what they agree on."""
 
-    def __init__(self, runs: Sequence[Arcs], constraints: Constraints, columns: Schema) -> None:
+    def __init__(
+        self, runs: Sequence[Arcs], constraints: Constraints, columns: Schema, knowledge: Any
+    ) -> None:
         self._runs, self._constraints, self._columns = runs, constraints, columns
+        self._knowledge = knowledge
 
     @property
     def graphs(self) -> list[nx.DiGraph]:
-        """Each repeat's CPDAG."""
+        """Each repeat's CPDAG, with the directions that the prior knowledge gives."""
         return [PDAG.of(self._constraints.names, arcs).to_graph() for arcs in self._runs]
 
     @functools.cached_property
@@ -76,7 +81,8 @@ class Bootstrap:
         Returns
         -------
         networkx.DiGraph
-            With a node for every column. Its `columns` let `pgm.fit` read rows as these were.
+            With a node for every column. Its `columns` let `pgm.fit` read rows as these were, and
+            its `open_edges` are the arcs whose directions are arbitrary.
 
         >>> import pgm
         >>> runs = pgm.bootstrap(pgm.examples.sprinkler().sample(2000, random_state=0), 5)
@@ -105,7 +111,11 @@ class Bootstrap:
         for child, parents in pattern.nearest_extension().items():
             edges[child, list(parents)] = True
         graph = graph_of(parents_by_name(rules.names, rules.nearest(edges)))
+        undecided = [
+            (rules.names[x], rules.names[y]) for x, own in pattern.neighbours.items() for y in own
+        ]
         graph.columns = self._columns
+        graph.open_edges = open_edges(graph.pred, self._knowledge, undecided)
         return graph
 
     def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
@@ -127,7 +137,9 @@ class Bootstrap:
         from pgm.plotting.network.plot import plot_network
 
         shares = {(row.source, row.target): row.confidence for row in self.edges.itertuples()}
-        return plot_network(cpdag(self.averaged(threshold)), confidence=shares, ax=ax)
+        graph = self.averaged(threshold)
+        pattern = pattern_of(graph.pred, graph.open_edges).to_graph()
+        return plot_network(pattern, confidence=shares, ax=ax)
 
     def __repr__(self) -> str:
         return f"Bootstrap of {len(self._runs)} repeats\n{self.edges}"
@@ -147,7 +159,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Learn a graph from each of `repeats` resamples of the rows.
 
-    The table is prepared once, so all repeats share its bins. Weights count as numbers of rows.
+    The table is prepared once, so all repeats share its bins. A resample of weighted rows
+    has as many as they stand for: their count, or their effective sample size.
 
     Parameters
     ----------
@@ -178,7 +191,7 @@ def bootstrap(
     tasks = [seeds[part] for part in chunks(repeats, per_task)]
     done = dict(results_of(work, tasks, executor, n_jobs, "Resamples"))
     runs = [arcs for place in sorted(done) for arcs in done[place]]
-    return Bootstrap(runs, constraints, given.schema)
+    return Bootstrap(runs, constraints, given.schema, chosen.knowledge)
 
 
 def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> list[Arcs]:
@@ -190,5 +203,10 @@ def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> li
         else:
             counts = rng.multinomial(size, table.weights / table.total_weight)
             rows = replace(table, weights=counts.astype(float)).take(counts > 0)
-        runs.append(list(cpdag(search(rows)).edges))
+        found = search(rows)
+        if isinstance(found, Structure):
+            runs.append(list(found.cpdag.edges))
+        else:
+            pattern = informed(equivalence_class(as_digraph(found)), search.knowledge)
+            runs.append(list(pattern.to_graph().edges))
     return runs

@@ -26,7 +26,7 @@ rng
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -42,6 +42,8 @@ from pgm.factors.settings import ParentStates
 StatesByName: TypeAlias = Mapping[Name, tuple[Label, ...]]
 Statistics: TypeAlias = Any  # counts for a discrete variable, or else `Moments`; they add with +
 Fields: TypeAlias = dict[str, Any]
+
+N_FILLINGS = 20  # of the gaps, whose statistics a fit keeps as `imputed`
 
 interface = documented(glossary(__doc__))
 
@@ -147,6 +149,24 @@ class Conditional(ABC):
         """
 
     @abstractmethod
+    def with_numbers_of(self, other: Any) -> Self:
+        """The numbers of another CPD of the same family, resting on this one's `fit`.
+
+        Parameters
+        ----------
+        other
+            It may be of another kind.
+        """
+
+    @abstractmethod
+    def as_prior(self, statistics: Statistics) -> "Conditional":
+        """The same numbers, ready for `refitted`, as if imaginary rows had these statistics."""
+
+    def smoothed(self) -> Self:
+        """Nearly the same numbers, under which nothing is impossible."""
+        return self
+
+    @abstractmethod
     def em_step(self, statistics: Statistics) -> Self:
         """The maximum of the expected log-likelihood plus `log_prior`."""
 
@@ -237,6 +257,13 @@ class Conditional(ABC):
 def counts_of(statistics: Statistics) -> Array:
     """The counts in either kind of statistics."""
     return statistics.counts if isinstance(statistics, Moments) else statistics
+
+
+def mapped(statistics: Statistics, change: Callable[[Array], Array]) -> Statistics:
+    """Either kind of statistics, with a change to the leading axes of its arrays."""
+    if isinstance(statistics, Moments):
+        return Moments(*map(change, (statistics.counts, statistics.means, statistics.scatters)))
+    return change(statistics)
 
 
 def kinds_by_tag(base: type[Conditional] = Conditional) -> dict[str, type[Conditional]]:

@@ -28,9 +28,8 @@ class TableFit:
     counts: Array
     prior: Array  # Dirichlet concentrations
     method: str  # "mle", "map", "bayes" or `EMPIRICAL`
-    # After EM, the part of `counts` from rows with no gap here. Expected counts overstate what is
-    # known, so intervals use this.
-    complete: Array | None = None
+    complete: Array | None = None  # after EM: the part of `counts` from rows with no gap here
+    imputed: Array | None = None  # the counts under each filling of the gaps, before the last axis
 
     @property
     def statistics(self) -> Array:
@@ -50,12 +49,18 @@ class TableFit:
         """Other counts, under the same rule for the prior."""
         sure = counts if complete is None else complete
         prior = empirical_prior(sure) if self.method == EMPIRICAL else self.prior
-        return replace(self, counts=counts, prior=prior, complete=complete)
+        return replace(self, counts=counts, prior=prior, complete=complete, imputed=None)
+
+    def scaled(self, factor: float) -> "TableFit":
+        """The fit in which each row counts `factor` times as much."""
+        held = {key: vars(self)[key] for key in ("counts", "complete", "imputed")}
+        return replace(self, **{key: own * factor for key, own in held.items() if own is not None})
 
     def concentrations(self, vague: float) -> Array:
         """Those of the posterior. `vague` stands in for the prior of maximum likelihood."""
-        totals = self.counts.sum(axis=-1)
-        counts = self.counts * (self.support / np.where(totals, totals, 1))[..., None]
+        counts, totals = self.counts, self.counts.sum(axis=-1)
+        if self.imputed is None:  # Nothing else will add the doubt about any gaps.
+            counts = counts * (self.support / np.where(totals, totals, 1))[..., None]
         return counts + (vague if self.method == "mle" else self.prior)
 
 
@@ -69,10 +74,8 @@ def check_prior(method: str, prior: Any, tables: Collection[Name]) -> None:
             raise unknown("discrete variable", name, tables, "in prior")
 
 
-def with_prior(name: Name, counts: Array, method: str, prior: Any, usual: Any = None) -> TableFit:
-    """The counts, with the concentrations that `prior` gives the table of `name`."""
-    given = prior.get(name) if isinstance(prior, Mapping) else prior
-    given = usual if given is None else given
+def with_prior(name: Name, counts: Array, method: str, given: Any) -> TableFit:
+    """The counts of the table of `name`, with the concentrations of the `given` prior."""
     if given is None:
         if method == "bayes":
             return TableFit(counts, empirical_prior(counts), EMPIRICAL)
@@ -127,7 +130,7 @@ def _log_evidence(rows: Array, shares: Array, strengths: Array) -> Array:
 def _concentrations(name: Name, given: Any, shape: tuple[int, ...]) -> Array:
     size = int(np.prod(shape))
     match given:
-        case ("bdeu", Real() as sample_size):
+        case (str() as kind, Real() as sample_size) if kind == "bdeu":
             return np.full(shape, float(sample_size) / size)
         case str():
             check_choice("prior", given, [*_NAMED, "bdeu"])

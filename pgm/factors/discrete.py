@@ -21,12 +21,14 @@ from pgm.factors.settings import (
     ParentStates,
     by_setting,
     check_parents,
+    frozen_entries,
     frozen_floats,
     require_table,
     settings_index,
 )
 
 ROUNDING_TOLERANCE = 0.011  # A row typed as .33, .33, .33 is rounded, not wrong.
+_TRACE = 1e-9
 _EXACT_TOLERANCE = 1e-12  # Rows this near 1 are left alone, so that saving and loading is exact.
 
 
@@ -181,6 +183,17 @@ class DiscreteConditional(Conditional):
         held = replace(self._with_prior(complete, method, prior), complete=complete)
         return self.fitted(complete if complete.any() else guess, "bayes", None).with_fit(held)
 
+    def with_numbers_of(self, other: Any) -> Self:
+        return self._maximum(other.values).with_fit(self.fit)
+
+    def as_prior(self, statistics: Array) -> "DiscreteConditional":
+        # Even a parent setting that cannot occur keeps its row.
+        rows = statistics.sum(axis=-1, keepdims=True).clip(_TRACE * statistics.sum())
+        return self.with_fit(TableFit(np.zeros(self.values.shape), rows * self.values, "bayes"))
+
+    def smoothed(self) -> Self:
+        return self._maximum(self.values + _TRACE).with_fit(self.fit)
+
     def em_step(self, statistics: Array) -> Self:
         return self._estimate(replace(self.fit, counts=statistics))
 
@@ -208,9 +221,21 @@ class DiscreteConditional(Conditional):
         return cpd
 
     def _with_prior(self, counts: Array, method: str, prior: Any) -> TableFit:
+        given = prior.get(self.name) if isinstance(prior, Mapping) else prior
+        if given is None:
+            given = self._usual_prior(counts, method)
+        elif isinstance(given, pd.Series | pd.DataFrame | Mapping):
+            is_row = not isinstance(given, pd.DataFrame) and set(given.keys()) <= set(self.states)
+            given = frozen_entries(self.name, given, () if is_row else self.parents, self.states)
+            if isinstance(given, dict):
+                given = by_setting(
+                    self.name, given, self.parents, self._layout(), counts.shape[-1:]
+                )
+        return with_prior(self.name, counts, method, given)
+
+    def _usual_prior(self, counts: Array, method: str) -> float | None:
         # One imaginary row in all: a few for each parent setting would swamp the real ones.
-        usual = None if method == "mle" else 1 / counts.size + (method == "map")
-        return with_prior(self.name, counts, method, prior, usual)
+        return None if method == "mle" else 1 / counts.size + (method == "map")
 
     def _estimate(self, fit: TableFit) -> Self:
         return self._maximum(fit.counts + fit.pseudo_counts).with_fit(fit)

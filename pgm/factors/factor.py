@@ -12,7 +12,7 @@ from pgm.core.errors import PGMError, check_choice, listing, unknown
 from pgm.core.labels import as_names, check_states, label_key, plain
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, Label, Name
-from pgm.factors.settings import frozen_floats, settings_index
+from pgm.factors.settings import by_setting, frozen_entries, settings_index
 
 
 class Factor:
@@ -23,7 +23,8 @@ class Factor:
     states
         A dict from each variable to its labels.
     values
-        Numbers that are not negative. A flat list, last variable fastest, does as well.
+        Numbers that are not negative. A flat list, last variable fastest, does as well. A Series or
+        a DataFrame is read by its labels.
 
     >>> agree = Factor({"A": [0, 1], "B": [0, 1]}, [[3, 1], [1, 3]])
     >>> (agree * Factor({"B": [0, 1]}, [1, 2])).sum_out("B").values.tolist()
@@ -35,7 +36,10 @@ class Factor:
             raise PGMError(f"A factor needs a dict from variables to states, not {states!r}.")
         self._states = {plain(name): check_states(name, own) for name, own in states.items()}
         shape = tuple(map(len, self._states.values()))
-        numbers = frozen_floats(self.variables, values)
+        numbers = frozen_entries(self.variables, values, self.variables)
+        if isinstance(numbers, dict):
+            layout = tuple(self._states.values())
+            numbers = by_setting(self.variables, numbers, self.variables, layout, ())
         if numbers.shape not in (shape, (math.prod(shape),)):
             raise PGMError(f"{self!r} needs values of shape {shape}, not {numbers.shape}.")
         if (numbers < 0).any():

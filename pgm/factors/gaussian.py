@@ -60,10 +60,11 @@ class GaussianCPD(Conditional):
         variance: Any = 1.0,
         discrete_parents: Iterable[Name] = (),
     ) -> None:
-        name, discrete, coefficients = plain(name), as_names(discrete_parents), coefficients or {}
+        name, discrete = plain(name), as_names(discrete_parents)
+        coefficients = {} if coefficients is None else dict(coefficients.items())
         parents = check_parents(name, [*discrete, *coefficients])
         given = (intercept, *coefficients.values(), variance)
-        terms = tuple(frozen_entries(name, term) for term in given)
+        terms = tuple(frozen_entries(name, term, discrete) for term in given)
         variances = list(terms[-1].values()) if isinstance(terms[-1], dict) else terms[-1]
         if np.min(variances) < 0:
             raise PGMError(f"The variance of {name!r} is negative.")
@@ -153,6 +154,17 @@ class GaussianCPD(Conditional):
             held = replace(held, rows=np.maximum(held.rows, _TRACE_OF_A_ROW))
         start = self._estimate(moments, choose_borrowing(moments, "bayes"), method, complete.counts)
         return start._with(_borrowing=held)
+
+    def with_numbers_of(self, other: Any) -> Self:
+        return self._with_parameters(other.parameters)
+
+    def as_prior(self, statistics: Moments) -> Self:
+        return self.with_fit(MomentFit(**vars(statistics), method="mle"))
+
+    def smoothed(self) -> Self:
+        parameters = self.parameters
+        parameters[parameters[:, -1] == 0, -1] = parameters[:, -1].max() or 1.0
+        return self._with_parameters(parameters)
 
     def em_step(self, statistics: Moments) -> Self:
         return self._estimate(statistics, self._borrowing, self.fit.method, self.fit.complete)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class MomentFit(Moments):
 
     method: str = "bayes"
     complete: Array | None = None  # after EM: the part of `counts` from rows with the whole family
+    imputed: Moments | None = (
+        None  # under each filling of the gaps, along an axis after the parents'
+    )
 
     @property
     def statistics(self) -> Moments:
@@ -31,6 +34,11 @@ class MomentFit(Moments):
     def support(self) -> Array:
         """The rows behind each parent setting. Those that EM filled in are no evidence."""
         return np.asarray(self.counts if self.complete is None else self.complete)
+
+    def scaled(self, factor: float) -> "MomentFit":
+        """The fit in which each row counts `factor` times as much."""
+        held = {key: vars(self)[key] for key in ("counts", "scatters", "complete", "imputed")}
+        return replace(self, **{key: own * factor for key, own in held.items() if own is not None})
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,9 @@ def regression_notes(fit: MomentFit, names: Sequence[Name]) -> list[str]:
 
 def draw_regressions(fit: MomentFit, parameters: Array, n: int, rng: np.random.Generator) -> Array:
     """Draws under the reference prior, which gives the classical t intervals."""
-    width, sure = parameters.shape[1] - 2, fit.support.ravel()
+    # Without fillings, nothing else will add the doubt about any gaps.
+    sure = np.ravel(fit.support if fit.imputed is None else fit.counts)
+    width = parameters.shape[1] - 2
     counts, thin = fit.counts.ravel(), sure < width + 2
     means = fit.means.reshape(len(counts), -1)[:, :-1].copy()
     scatters = fit.scatters.reshape(len(counts), width + 1, -1)[:, :-1, :-1]

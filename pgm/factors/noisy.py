@@ -54,9 +54,9 @@ class NoisyMAX(CPD):
         *,
         descending: bool = False,
     ) -> None:
-        if not isinstance(effects, Mapping):
+        if not isinstance(effects, Mapping | pd.Series):
             raise PGMError(f"{name!r} needs a dict from each parent to its effect.")
-        DiscreteConditional.__init__(self, name, states, list(effects))
+        DiscreteConditional.__init__(self, name, states, list(effects.keys()))
         states = self.states
         if leak is None:
             leak = np.eye(len(states))[-1 if descending else 0]
@@ -116,6 +116,10 @@ class NoisyMAX(CPD):
         leak, *effects = (own.renamed(names, variables) for own in (self._leak, *self._effects))
         return super().renamed(names, variables)._with(_leak=leak, _effects=tuple(effects))
 
+    def as_prior(self, statistics: Array) -> DiscreteConditional:
+        table = CPD(self.name, self.states, self.values, self.parents)
+        return table._laid_out(self._layout()).as_prior(statistics)
+
     def to_json(self) -> Fields:
         effects = [rows.tolist() for rows in self.effects.values()]
         return {"effects": effects, "leak": self.leak.tolist(), "descending": self.descending}
@@ -164,11 +168,13 @@ class NoisyOR(NoisyMAX):
         states = check_states(name, states)
         if len(states) != 2:
             raise PGMError(f"The noisy-OR {name!r} needs two states. For more, use NoisyMAX.")
-        if not isinstance(strengths, Mapping):
+        if not isinstance(strengths, Mapping | pd.Series):
             raise PGMError(f"{name!r} needs a dict from each parent to its strength.")
         effects: dict[Name, Any] = {}
         for parent, strength in strengths.items():
-            if isinstance(strength, Mapping):
+            if isinstance(strength, pd.Series):
+                effects[parent] = pd.DataFrame(_rows(name, strength), strength.index, [*states])
+            elif isinstance(strength, Mapping):
                 effects[parent] = {key: _rows(name, chance) for key, chance in strength.items()}
             else:
                 effects[parent] = _rows(name, strength if np.ndim(strength) else [0, strength])

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pgm.core.errors import PGMError, listing, unknown
 from pgm.core.labels import as_names, label_key
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, Label, Name
+from pgm.factors.labelled import Numbered, without_pandas
 
 ParentStates = tuple[tuple[Label, ...], ...]
 
@@ -45,10 +46,14 @@ def frozen_floats(name: Name, values: Any) -> Array:
     return array
 
 
-def frozen_entries(name: Name, values: Any) -> Array | dict[Any, Array]:
-    """`frozen_floats` of an array, or of each value of a dict keyed by parent states."""
-    if isinstance(values, Mapping):
-        return {key: frozen_floats(name, entry) for key, entry in values.items()}
+def frozen_entries(
+    name: Name, values: Any, parents: Sequence[Name], states: Sequence[Label] = ()
+) -> Array | dict[Any, Array]:
+    """`frozen_floats` of an array, or a dict of them by parent setting. Labels are heeded."""
+    if not isinstance(values, np.ndarray):
+        values = without_pandas(name, values, parents, states)
+    if isinstance(values, dict):
+        return type(values)((key, frozen_floats(name, entry)) for key, entry in values.items())
     return frozen_floats(name, values)
 
 
@@ -62,6 +67,10 @@ def by_setting(
     """The entries with one axis per parent, from that form, from rows or from a dict."""
     sizes = tuple(map(len, parent_states))
     shape = sizes + entry_shape
+    if isinstance(entries, Numbered) and [set(map(label_key, entries))] != [
+        set(map(label_key, states)) for states in parent_states
+    ]:
+        entries = frozen_floats(name, list(entries.values()))
     if isinstance(entries, dict):
         entries = _rows_from_dict(name, entries, parents, parent_states, entry_shape)
     if entries.shape not in (shape, (math.prod(sizes), *entry_shape)):

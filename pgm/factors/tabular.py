@@ -9,7 +9,6 @@ import pandas as pd
 from pgm.core.errors import PGMError
 from pgm.core.types import Array, Label, Name
 from pgm.factors.conditional import Fields, StatesByName, interface
-from pgm.factors.dirichlet import TableFit, with_prior
 from pgm.factors.discrete import DiscreteConditional, normalised, states_of_parents
 from pgm.factors.settings import (
     ParentStates,
@@ -30,8 +29,8 @@ class CPD(DiscreteConditional):
     ----------
     values
         One axis per parent, in the order given, and the child last. One row per parent setting
-        (last parent fastest) or a dict keyed by parent states does as well. Rows that sum to 1
-        within rounding are renormalised.
+        (last parent fastest) or a dict keyed by parent states does as well. A Series or a
+        DataFrame is read by its labels. Rows that sum to 1 within rounding are renormalised.
 
     >>> CPD("Wet", ["no", "yes"], {"no": [0.9, 0.1], "yes": [0.2, 0.8]}, parents=["Rain"])
     CPD(Wet | Rain)
@@ -49,12 +48,10 @@ class CPD(DiscreteConditional):
     ) -> None:
         super().__init__(name, states, parents)
         name, size = self.name, len(self.states)
-        entries = frozen_entries(name, values)
+        entries = frozen_entries(name, values, self.parents, self.states)
         if isinstance(entries, dict):
-            entries = {
-                key: normalised(f"{name!r} given {key!r}", row, size)
-                for key, row in entries.items()
-            }
+            for key, row in entries.items():
+                entries[key] = normalised(f"{name!r} given {key!r}", row, size)
         else:
             entries = normalised(repr(name), entries, size)
         if not self.parents:
@@ -112,7 +109,7 @@ class CPD(DiscreteConditional):
         shape = (n, *concentrations.shape)
         # A gamma draw of small shape underflows, but its logarithm can be drawn.
         logs = np.log(rng.standard_gamma(concentrations + 1, shape))
-        logs -= rng.standard_exponential(shape) / concentrations
+        logs -= rng.standard_exponential(shape) / concentrations.clip(1e-300)
         values = np.exp((logs - logs.max(axis=-1, keepdims=True)).clip(min=_LEAST_LOG))
         return values / values.sum(axis=-1, keepdims=True)
 
@@ -132,8 +129,8 @@ class CPD(DiscreteConditional):
     def from_json(cls, fields: Fields) -> Self:
         return cls(fields["name"], fields["states"], fields["values"], fields["parents"])
 
-    def _with_prior(self, counts: Array, method: str, prior: Any) -> TableFit:
-        return with_prior(self.name, counts, method, prior)
+    def _usual_prior(self, counts: Array, method: str) -> None:
+        return None
 
     def _numbers(self) -> Any:
         if isinstance(self._entries, dict):

@@ -8,10 +8,11 @@ from pgm.core.errors import PGMError
 
 
 def write(source: Any) -> str:
-    """The graph of a network, the CPDAG of a `Structure`, or a networkx graph."""
+    """A networkx graph, or that of a network or a `Structure`. An open edge has no arrowhead."""
     graph = source
     if not isinstance(source, nx.Graph):
-        graph = source.cpdag if hasattr(source, "trace") else getattr(source, "graph", None)
+        is_learned = getattr(source, "open_edges", None) is not None
+        graph = source.cpdag if is_learned else getattr(source, "graph", None)
     if not isinstance(graph, nx.Graph):
         raise PGMError(f"Expected a network or a graph, but got a {type(source).__name__}.")
     spell = str if len(set(map(str, graph))) == len(graph) else repr  # 1 and "1" must differ

@@ -13,8 +13,9 @@ from typing import Any, get_args
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
+from pgm.core.regression import Moments
 from pgm.data.column import Column, Kind, Role
-from pgm.factors.conditional import Conditional, Fields, kinds_by_tag
+from pgm.factors.conditional import N_FILLINGS, Conditional, Fields, kinds_by_tag
 from pgm.factors.factor import Factor
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.noisy import NoisyMAX, NoisyOR
@@ -22,7 +23,7 @@ from pgm.factors.settings import check_parents, frozen_floats
 from pgm.factors.tabular import CPD
 from pgm.formats.tagging import checking, tagged, untagged
 from pgm.formats.writing import Network
-from pgm.models.bayesian import BayesianNetwork
+from pgm.models.bayesian import BayesianNetwork, as_learned
 from pgm.models.markov import MarkovNetwork
 from pgm.models.report import Provenance
 
@@ -32,7 +33,7 @@ _OUR_KINDS: dict[str, Any] = {own.tag: own for own in (CPD, GaussianCPD, NoisyMA
 _LISTS_OF_LABELS = ("states", "parents", "discrete_parents", "continuous_parents")
 # Version 1 said only in a column's reason what version 2 has fields for.
 _VERSION_1_REASONS: dict[str, Fields] = {
-    "It holds the row weights.": {"role": "weights"},
+    "It holds the row weights.": {"role": "weights", "weight_kind": "count"},
     "Hidden: no row has a value for it.": {"role": "hidden"},
     "Continuous, as asked.": {"chosen": True},
     "at the given edges.": {"chosen": True},
@@ -79,14 +80,13 @@ def read(data: bytes) -> Network:
         if document["kind"] == "markov":
             return MarkovNetwork(map(_factor_from, document["factors"]), columns=columns)
         kinds = kinds_by_tag() | _OUR_KINDS
-        bn = BayesianNetwork(
-            [_cpd_from(fields, kinds) for fields in document["cpds"]],
-            columns=columns,
-            provenance=_record_from(Provenance, document.get("provenance", {})),
-        )
+        cpds = [_cpd_from(fields, kinds) for fields in document["cpds"]]
+        record = _record_from(Provenance, document.get("provenance", {}))
+        bn = BayesianNetwork(cpds, columns=columns, provenance=record)
         for cpd in bn.cpds.values():
             _check_fit(cpd)
-        return bn
+        # Version 1 kept no open edges and no prior knowledge, only that there was a search.
+        return as_learned(bn, {}) if document["version"] == 1 and record.search else bn
 
 
 def column_fields(column: Column) -> Fields:
@@ -117,7 +117,9 @@ def _record_fields(record: Any) -> Fields:
         value = getattr(record, field.name)
         if isinstance(value, np.ndarray):
             fields[field.name] = value.tolist()
-        elif value or not (field.default in (None, (), "") or field.default is False):
+        elif isinstance(value, Moments):
+            fields[field.name] = _record_fields(value)
+        elif value != field.default or field.default not in (None, (), "", False):
             fields[field.name] = tagged(list(value) if field.default == () else value)
     return fields
 
@@ -173,8 +175,14 @@ def _cpd_from(fields: Fields, kinds: dict[str, type[Conditional]]) -> Conditiona
     cpd = kind.from_json(fields | labels | {"name": name})
     if (fit := fields.get("fit")) is None:
         return cpd.with_fit(None, is_derived="derived" in fields)
-    arrays = {key: frozen_floats(name, fit[key]) for key in fit if key != "method"}
+    arrays = {key: _statistics_from(name, fit[key]) for key in fit if key != "method"}
     return cpd.with_fit(kind.fit_type(**fit | arrays))
+
+
+def _statistics_from(name: Any, values: Any) -> Any:
+    if isinstance(values, dict):
+        return Moments(**{key: frozen_floats(name, own) for key, own in values.items()})
+    return frozen_floats(name, values)
 
 
 def _check_fit(cpd: Any) -> None:
@@ -182,8 +190,12 @@ def _check_fit(cpd: Any) -> None:
     if cpd.fit is None:
         return
     settings, width = tuple(map(len, cpd.parent_states)), len(cpd.continuous_parents) + 1
-    usual = (*settings, len(cpd.states)) if cpd.states else settings
-    shapes = {"means": (*settings, width), "scatters": (*settings, width, width)}
-    for key, value in vars(cpd.fit).items():
-        if isinstance(value, np.ndarray) and value.shape != shapes.get(key, usual):
-            raise PGMError(f"The {key} of {cpd.name!r} must have shape {shapes.get(key, usual)}.")
+    usual = (len(cpd.states),) if cpd.states else ()
+    ends = {"means": (width,), "scatters": (width, width)}
+    arrays = [(key, own, settings) for key, own in vars(cpd.fit).items() if key != "imputed"]
+    if (imputed := cpd.fit.imputed) is not None:
+        parts = {"imputed": imputed} if cpd.states else vars(imputed)
+        arrays += [(key, own, (*settings, N_FILLINGS)) for key, own in parts.items()]
+    for key, value, start in arrays:
+        if isinstance(value, np.ndarray) and value.shape != (shape := start + ends.get(key, usual)):
+            raise PGMError(f"The {key} of {cpd.name!r} must have shape {shape}.")

@@ -4,7 +4,7 @@ Parameters
 ----------
 search
     One of {}; or a function from a DataFrame to a graph, which gets the options that you give, and
-    `weights` if the rows have them.
+    `weights` if the rows have them: numbers of rows, whatever their `weight_kind` was.
 score
     A name that `pgm.score` takes, or a function of a family. None is the search's own.
 options
@@ -23,6 +23,7 @@ from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.learning.independence.ci_test import kind_for
+from pgm.learning.knowledge import ConstraintOptions
 from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fit import FIT, fit
@@ -38,7 +39,7 @@ from pgm.learning.search.order_search import order_search
 from pgm.learning.search.problem import SEARCHING, SearchOptions
 from pgm.learning.search.simulated_annealing import anneal
 from pgm.learning.structure import Structure
-from pgm.models.bayesian import BayesianNetwork
+from pgm.models.bayesian import BayesianNetwork, as_learned
 
 Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other graph
 
@@ -62,13 +63,20 @@ class ChosenSearch:
     reading: dict[str, Any]
     options: dict[str, Any]
 
+    @property
+    def knowledge(self) -> dict[str, Any]:
+        """What the search is told about edges."""
+        return recorded(options_for(ConstraintOptions, self.options))
+
     def __call__(self, table: Table) -> Any:
         if self.function in _BUILT_IN:
             return self.function(table, **self.options)
-        options = self.options | ({} if table.weights is None else {"weights": table.weights})
+        # Survey weights have their scale already, so these are counts.
+        weighing = {"weights": table.weights, "weight_kind": "count"}
+        options = self.options | ({} if table.weights is None else weighing)
         for name in sorted(options.keys() - _accepted(self.function, options)):
-            # Ignoring these two cannot make a graph wrong.
-            if name not in RunOptions.__annotations__:
+            # Ignoring these cannot make a graph wrong.
+            if name not in (*RunOptions.__annotations__, "weight_kind"):
                 raise PGMError(f"Your search does not take {name!r}. Add it, or leave it out.")
             del options[name]
         return self.function(table.to_frame(), **options)
@@ -131,7 +139,8 @@ def learn(
     table = prepare(data, **chosen.reading)
     found = chosen(table)
     if not isinstance(found, Structure):
-        return fit(list(as_dag(found).edges), table, method, **fitting)
+        network = fit(list(as_dag(found).edges), table, method, **fitting)
+        return as_learned(network, chosen.knowledge)
     structure = found.nearest_dag()
     network = fit(structure, table, method, **fitting)
     fitted = network.provenance

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypedDict, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_count
+from pgm.core.errors import check_count
 from pgm.core.labels import as_names, plain, sort_key
 from pgm.core.options import Default, glossary
 from pgm.core.types import RandomState
@@ -51,16 +51,6 @@ def settled(options: Options) -> Options:
 def in_name_order(table: Table) -> Table:
     """The table as every learner sees it, so that no result depends on the order of its columns."""
     return table.select(sorted(table.names, key=sort_key))
-
-
-def require_sample(table: Table) -> None:
-    """Refuse weights that are shares, from which a score or a test would find nothing."""
-    # A sum of shares may round to just over 1.
-    if table.weights is not None and table.total_weight <= 1 + 1e-9:
-        raise PGMError(
-            f"The weights sum to {table.total_weight:g}, and a score or a test counts that as the "
-            "number of rows. Scale them to sum to the sample size."
-        )
 
 
 def recorded(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from pgm.core.types import Name
 from pgm.data.schema import Columns, Schema
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
+from pgm.graphs.directions import Edge, informed, open_edges
 from pgm.graphs.equivalence import PDAG
 
 
@@ -39,6 +40,8 @@ class Structure:
         What the user should know.
     columns
         How the table was read.
+    undecided
+        Edges to which the learner gave no direction of its own.
     """
 
     def __init__(
@@ -50,9 +53,11 @@ class Structure:
         search: Mapping[str, Any] | None = None,
         notes: Iterable[str] = (),
         columns: Columns = (),
+        undecided: Iterable[Edge] = (),
     ) -> None:
         self._parents = parents
         self._score = score
+        self._undecided = tuple(undecided)
         self._trace = dict(trace or {})
         self.search = dict(search or {})
         self.notes = tuple(notes)
@@ -70,8 +75,13 @@ class Structure:
 
     @cached_property
     def cpdag(self) -> nx.DiGraph:
-        """The DAG's equivalence class. An undirected edge is a pair of opposite arcs."""
-        return PDAG.class_of(self._parents).to_graph()
+        """The equivalent DAGs that fit the prior knowledge. Opposite arcs are an open edge."""
+        return informed(PDAG.class_of(self._parents), self.search).to_graph()
+
+    @cached_property
+    def open_edges(self) -> tuple[Edge, ...]:
+        """The arcs of `graph` whose directions are arbitrary."""
+        return open_edges(self._parents, self.search, self._undecided)
 
     @property
     def score(self) -> float:

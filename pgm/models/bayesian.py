@@ -1,5 +1,6 @@
 """The Bayesian network."""
 
+import contextlib
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -21,10 +22,13 @@ from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
 from pgm.graphs import separation
 from pgm.graphs.dags import graph_of, topological_order
-from pgm.graphs.equivalence import cpdag
+from pgm.graphs.directions import Edge, open_edges, pattern_of
+from pgm.graphs.equivalence import PDAG, cpdag
+from pgm.inference.evidence import ZeroProbability
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Findings, findings_in
-from pgm.models.intervals import interval
+from pgm.models.intervals import Question
+from pgm.models.interventions import require_identified
 from pgm.models.markov import MarkovNetwork
 from pgm.models.network import Network, asking
 from pgm.models.report import Provenance, Report
@@ -73,6 +77,9 @@ class BayesianNetwork(Network):
         own = (schema.get(name) or _column_for(cpd, None) for name, cpd in given.items())
         self._schema = Schema([*own, *schema.values()])
         self._provenance = provenance or Provenance()
+        for parent, child in self.open_edges or ():
+            if child not in given or parent not in given[child].parents:
+                raise PGMError(f"The open edge {parent!r} - {child!r} is not an arc of the CPDs.")
 
     @property
     def cpds(self) -> Mapping[Name, Any]:
@@ -85,8 +92,24 @@ class BayesianNetwork(Network):
 
     @property
     def cpdag(self) -> nx.DiGraph:
-        """The class of graphs with the same independences. Opposite arcs are an undirected edge."""
-        return cpdag(self.graph)
+        """The graphs with the same independences that fit what its learner was told.
+
+        Opposite arcs are an undirected edge.
+        """
+        return cpdag(self.graph) if self.open_edges is None else self._drawn
+
+    @property
+    def open_edges(self) -> tuple[Edge, ...] | None:
+        """The learned arcs whose directions are arbitrary. None if all are taken as causes."""
+        return self._provenance.open_edges
+
+    @cached_property
+    def _pattern(self) -> PDAG:
+        return pattern_of(self._graph.pred, self.open_edges or ())
+
+    @property
+    def _drawn(self) -> nx.DiGraph:
+        return self._pattern.to_graph() if self.open_edges else self._graph
 
     @property
     def is_discrete(self) -> bool:
@@ -128,6 +151,7 @@ class BayesianNetwork(Network):
         targets: Any,
         given: Findings = None,
         *,
+        by: Any = None,
         do: Findings = None,
         soft: Findings = None,
         level: float = 0.95,
@@ -147,13 +171,26 @@ class BayesianNetwork(Network):
         -------
         DataFrame
             `probability`, `low` and `high` for each state. For a continuous target, of its `mean`.
+            With `by`, the index starts with its settings.
         """
         if not (isinstance(level, float) and 0 < level < 1):
             raise PGMError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
-        answer = self.query(targets, given, do=do, soft=soft)
-        question = self._schema.names_in(targets), findings_in(given=given, do=do, soft=soft)
-        draws = check_count("n_draws", n_draws, least=2), np.random.default_rng(random_state)
-        return interval(answer, self._cpds, self.graph, self._schema, *question, level, *draws)
+        answer = self.query(targets, given, by=by, do=do, soft=soft)
+        names = map(self._schema.names_in, (targets, () if by is None else by))
+        findings = findings_in(given=given, do=do, soft=soft)
+        question = Question(
+            self._cpds, self.graph, self._schema, next(names), next(names), findings
+        )
+        n_draws = check_count("n_draws", n_draws, least=2)
+        return question.interval(answer, level, n_draws, np.random.default_rng(random_state))
+
+    def assume_causal(self) -> "BayesianNetwork":
+        """The network with its arrows taken as causes, as a hand-built one's are.
+
+        Check `open_edges` first: only your own knowledge can vouch for their directions.
+        """
+        record = replace(self._provenance, open_edges=None)
+        return BayesianNetwork(self._cpds.values(), columns=self._schema, provenance=record)
 
     def with_cpds(self, *cpds: Conditional) -> "BayesianNetwork":
         """A network with some other CPDs.
@@ -196,7 +233,12 @@ class BayesianNetwork(Network):
             self._schema.renamed(names),
             (own.renamed(names) for own in self._cpds.values()),
         )
-        return BayesianNetwork(cpds, columns=schema, provenance=self._provenance)
+        edges = self.open_edges and tuple(
+            (names.get(parent, parent), names.get(child, child))
+            for parent, child in self.open_edges
+        )
+        record = replace(self._provenance, open_edges=edges)
+        return BayesianNetwork(cpds, columns=schema, provenance=record)
 
     def to_markov(self) -> MarkovNetwork:
         """The same distribution as a Markov network, whose graph is the moral graph."""
@@ -215,6 +257,17 @@ class BayesianNetwork(Network):
     def _compiled(self) -> Compiled:
         return Compiled.of_cpds(self._cpds, self._schema)
 
+    def _check_effect(
+        self, targets: Any, given: Findings, do: Findings, soft: Findings, by: Any = None
+    ) -> None:
+        if do is not None and self.open_edges:
+            compiled, names_in = self._compiled, self._schema.names_in
+            asked = self.variables if targets is None else names_in(targets)
+            with contextlib.suppress(ZeroProbability):  # The question itself will say why.
+                evidence = compiled.evidence(given, do, soft)
+                splits = () if by is None else names_in(by)
+                require_identified(self._pattern, compiled.numbers, evidence, asked, splits)
+
     def _detached(self, cpd: Conditional, gone: Mapping[Name, None]) -> Conditional:
         kept = [parent for parent in cpd.parents if parent not in gone]
         if len(kept) == len(cpd.parents):
@@ -230,7 +283,11 @@ class BayesianNetwork(Network):
         return CPD(cpd.name, cpd.states, rows, kept).with_fit(None, is_derived=is_estimate)
 
     def _edited(self, cpds: Iterable[Conditional], schema: Schema, note: str) -> "BayesianNetwork":
-        record = self._provenance
+        record, cpds = self._provenance, list(cpds)
+        if record.open_edges:
+            arcs = {(parent, cpd.name) for cpd in cpds for parent in cpd.parents}
+            # An arc that was turned by hand is a cause, like any that was added.
+            record = replace(record, open_edges=tuple(e for e in record.open_edges if e in arcs))
         if record.n_rows:
             record = replace(record, notes=(*record.notes, note))
         return BayesianNetwork(cpds, columns=schema, provenance=record)
@@ -244,6 +301,12 @@ class BayesianNetwork(Network):
 
     def __hash__(self) -> int:
         return hash(frozenset(self._cpds))
+
+
+def as_learned(bn: BayesianNetwork, knowledge: Mapping[str, Any]) -> BayesianNetwork:
+    """The network whose arrows are causes only where its class, or the knowledge, settles them."""
+    record = replace(bn.provenance, open_edges=open_edges(bn.graph.pred, knowledge))
+    return BayesianNetwork(bn.cpds.values(), columns=bn.columns, provenance=record)
 
 
 def _by_name(cpds: Iterable[Conditional]) -> dict[Name, Conditional]:

@@ -5,7 +5,9 @@ parent then answers under many draws at once.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import networkx as nx
@@ -15,68 +17,142 @@ import pandas as pd
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
+from pgm.core.threads import chunks
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.schema import Schema
-from pgm.factors.conditional import Conditional
+from pgm.factors.conditional import N_FILLINGS, Conditional, mapped
 from pgm.factors.density import Density
 from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
 from pgm.models.answers import posterior
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Finding, by_kind
 
-_DRAW = Auxiliary(None)
+DRAW = Auxiliary(None)
+
 _CELLS_PER_QUERY = 2**21
 
+Parameters = Callable[[Any, slice], Array | None]  # some draws of a CPD's; None if it has none
 
-def interval(
-    answer: Any,
-    cpds: Mapping[Name, Conditional],
-    graph: nx.DiGraph,
-    schema: Schema,
-    targets: list[Name],
-    findings: Sequence[Finding],
-    level: float,
-    n_draws: int,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    """The `answer` of a query, with the ends of its equal-tailed credible interval."""
-    if isinstance(answer, Density):
-        answer = pd.Series([answer.mean], pd.Index(targets, tupleize_cols=False), name="mean")
-    elif not isinstance(answer, pd.Series):
-        raise PGMError("Ask for the interval of one continuous variable at a time.")
-    named = list({*targets, *(finding.name for finding in findings)})
-    ancestors = itertools.chain.from_iterable(nx.bfs_layers(graph.reverse(copy=False), named))
-    needed = [cpds[name] for name in sorted(ancestors, key=sort_key)]  # whatever the CPDs' order
-    fitted = [cpd for cpd in needed if cpd.fit is not None]
-    _check_fitted(needed, fitted)
-    cells = sum(max(cpd.n_parameters, cpd.fit.counts.size // 2) for cpd in fitted)
-    size = min(n_draws, 1 + _CELLS_PER_QUERY // max(cells, 1))
 
-    def answers(n: int) -> Array:
-        draw = Column(_DRAW, "states", tuple(range(n)))
-        columns = Schema([draw, *(schema[cpd.name] for cpd in needed)])
+@dataclass
+class Question:
+    """A query, to be asked under many values of the parameters."""
+
+    cpds: Mapping[Name, Conditional]
+    graph: nx.DiGraph
+    schema: Schema
+    targets: list[Name]
+    by: list[Name]
+    findings: Sequence[Finding]
+
+    def __post_init__(self) -> None:
+        named = list({*self.targets, *self.by, *(finding.name for finding in self.findings)})
+        layers = nx.bfs_layers(self.graph.reverse(copy=False), named)
+        ancestors = sorted(itertools.chain.from_iterable(layers), key=sort_key)
+        self._needed = [self.cpds[name] for name in ancestors]  # whatever the CPDs' order
+        self._fitted = [cpd for cpd in self._needed if cpd.fit is not None]
+        self._has_states = self.schema[self.targets[0]].is_discrete
+
+    def interval(
+        self, answer: Any, level: float, n_draws: int, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """The `answer` of the query, with the ends of its equal-tailed credible interval."""
+        answer = self._as_series(answer)
+        _check_fitted(self._needed, self._fitted)
+        is_possible = answer.notna().to_numpy()
+
+        def drawn(cpd: Any, part: slice) -> Array:
+            return cpd.posterior_draws(part.stop - part.start, rng)
+
+        draws = self._answers(drawn, n_draws, len(answer))[:, is_possible]
+        if any(cpd.fit.imputed is not None for cpd in self._fitted):
+            filled = self._answers(_imputed, N_FILLINGS, len(answer))[:, is_possible]
+            draws = _widened(draws, filled, self._has_states, rng)
+        low, high = np.full((2, len(answer)), np.nan)
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        low[is_possible], high[is_possible] = np.nanquantile(draws, tails, axis=0)
+        # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
+        return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
+
+    def _as_series(self, answer: Any) -> pd.Series:
+        if not self._has_states and len(self.targets) > 1:
+            raise PGMError("Ask for the interval of one continuous variable at a time.")
+        if isinstance(answer, Density):
+            return pd.Series(
+                [answer.mean], pd.Index(self.targets, tupleize_cols=False), name="mean"
+            )
+        if not (self.by and self._has_states):
+            return answer["mean"] if self.by else answer
+        names = [*self.by, *self.targets]
+        index = settings_index(names, tuple(self.schema[name].states for name in names))
+        return pd.Series(answer.to_numpy().ravel(), index, name="probability")
+
+    def _answers(self, parameters: Parameters, n_draws: int, width: int) -> Array:
+        """A row of answers for each draw."""
+        cells = sum(max(cpd.n_parameters, cpd.fit.counts.size // 2) for cpd in self._fitted)
+        size = min(n_draws, 1 + _CELLS_PER_QUERY // (cells + width))
+        while True:
+            try:
+                parts = progress(chunks(n_draws, size), "Drawing parameters")
+                return np.concatenate([self._answers_in(part, parameters) for part in parts])
+            except TooLarge:
+                if size == 1:
+                    raise
+                size = max(1, size // 8)
+
+    def _answers_in(self, part: slice, parameters: Parameters) -> Array:
+        n_draws = part.stop - part.start
+        cpds: list[Conditional] = [draw_cpd(n_draws)]
+        for cpd in self._needed:
+            draws = None if cpd.fit is None else parameters(cpd, part)
+            cpds.append(
+                cpd if draws is None else by_draw(cpd, draws, [DRAW, *cpd.discrete_parents])
+            )
+        draw = Column(DRAW, "states", cpds[0].states)
+        columns = Schema([draw, *(self.schema[cpd.name] for cpd in self._needed)])
         states = {name: column.states for name, column in columns.items()}
-        drawn = [CPD(_DRAW, draw.states, np.full(n, 1 / n)), *(_drawn(c, n, rng) for c in needed)]
-        many = Compiled.of_cpds({cpd.name: cpd.bound(states) for cpd in drawn}, columns)
-        kinds = by_kind(findings)
-        table = many.ask(posterior, kinds["given"], kinds["do"], kinds["soft"], targets, [_DRAW])
-        return np.asarray(table[["mean"]] if answer.name == "mean" else table)
+        many = Compiled.of_cpds({cpd.name: cpd.bound(states) for cpd in cpds}, columns)
+        table = many.ask(
+            posterior, *by_kind(self.findings).values(), self.targets, [DRAW, *self.by]
+        )
+        return np.asarray(table if self._has_states else table["mean"]).reshape(n_draws, -1)
 
-    parts: list[Array] = []
-    while not parts:
-        try:
-            parts.append(answers(size))
-        except TooLarge:
-            if size == 1:
-                raise
-            size = max(1, size // 8)
-    parts += [answers(size) for _ in progress(range(size, n_draws, size), "Drawing parameters")]
-    low, high = np.nanquantile(np.concatenate(parts), [(1 - level) / 2, (1 + level) / 2], axis=0)
-    # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
-    return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
+
+def draw_cpd(n_draws: int) -> CPD:
+    """The variable that says which draw of the parameters holds."""
+    return CPD(DRAW, range(n_draws), np.full(n_draws, 1 / n_draws))
+
+
+def by_draw(cpd: Conditional, draws: Array, parents: Sequence[Name]) -> Conditional:
+    """The CPD with `DRAW` among its discrete `parents`, in the order of the axes of `draws`."""
+    if cpd.states:
+        return CPD(cpd.name, cpd.states, draws, parents)
+    intercepts, *slopes, variances = draws.reshape(-1, draws.shape[-1]).T
+    coefficients = dict(zip(cpd.continuous_parents, slopes, strict=True))
+    return GaussianCPD(cpd.name, intercepts, coefficients, variances, parents)
+
+
+def _imputed(cpd: Any, part: slice) -> Array | None:
+    """The estimates under some fillings of the gaps."""
+    if cpd.fit.imputed is None:
+        return None
+    stacked = mapped(cpd.fit.imputed, lambda own: np.moveaxis(own, len(cpd.discrete_parents), 0))
+    each = (mapped(stacked, itemgetter(at)) for at in range(part.start, part.stop))
+    refits = (cpd.refitted(statistics, cpd.fit.complete) for statistics in each)
+    return np.array([own.values if cpd.states else own.parameters for own in refits])
+
+
+def _widened(draws: Array, filled: Array, are_shares: bool, rng: np.random.Generator) -> Array:
+    """The draws, with the spread between the fillings added as Student's t."""
+    if are_shares:  # As angles, shares near 0 and 1 spread as others do.
+        draws, filled = (np.arcsin(np.sqrt(own.clip(0, 1))) for own in (draws, filled))
+    spread = np.ma.masked_invalid(filled).std(axis=0, ddof=1).filled(0)
+    draws = draws + spread * rng.standard_t(len(filled) - 1, (len(draws), 1))
+    return np.sin(draws.clip(0, np.pi / 2)) ** 2 if are_shares else draws
 
 
 def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) -> None:
@@ -90,20 +166,9 @@ def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) ->
             "An interval needs the counts behind the CPDs. Only a network fitted by pgm.fit or "
             "pgm.learn has them, and only JSON saves them."
         )
-    if unseen := [cpd.name for cpd in fitted if not cpd.fit.support.any()]:
+    if unseen := [cpd.name for cpd in fitted if cpd.fit.counts.any() > cpd.fit.support.any()]:
         raise PGMError(
             f"No row has {listing(unseen)} together with all the parents, as with a hidden "
             "variable, so the counts cannot say how sure the answer is. Refit on resampled rows, "
             "and compare the answers."
         )
-
-
-def _drawn(cpd: Conditional, n: int, rng: np.random.Generator) -> Conditional:
-    if cpd.fit is None:
-        return cpd
-    draws, parents = cpd.posterior_draws(n, rng), [_DRAW, *cpd.discrete_parents]
-    if cpd.states:
-        return CPD(cpd.name, cpd.states, draws, parents)
-    intercepts, *slopes, variances = draws.reshape(-1, draws.shape[-1]).T
-    coefficients = dict(zip(cpd.continuous_parents, slopes, strict=True))
-    return GaussianCPD(cpd.name, intercepts, coefficients, variances, parents)

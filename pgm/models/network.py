@@ -54,7 +54,8 @@ class Network(LikelihoodModel):
     """An immutable joint distribution over named variables.
 
     Findings (`given`, `do` and `soft`) combine freely. Those that cannot hold together raise
-    `ImpossibleEvidence`.
+    `ImpossibleEvidence`. In a learned network, an intervention whose effect depends on an open edge
+    raises `NotIdentified`.
     """
 
     _schema: Schema
@@ -68,6 +69,10 @@ class Network(LikelihoodModel):
     @abstractmethod
     def _graph(self) -> nx.Graph:
         """The graph, which is built on first use."""
+
+    @property
+    def _drawn(self) -> nx.Graph:
+        return self._graph
 
     @property
     def _log_normaliser(self) -> float:
@@ -115,12 +120,14 @@ class Network(LikelihoodModel):
         >>> pgm.examples.asia().query("lung", given={"xray": "yes"}).round(3).to_dict()
         {'yes': 0.489, 'no': 0.511}
         """
+        self._check_effect(targets, given, do, soft, by)
         return self._compiled.ask(answers.posterior, given, do, soft, targets, by)
 
     def marginals(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Marginals:
         """A dict of every variable's posterior. The discrete ones come from one junction tree."""
+        self._check_effect(None, given, do, soft)
         return self._compiled.ask(answers.marginals, given, do, soft)
 
     def probability(
@@ -133,6 +140,9 @@ class Network(LikelihoodModel):
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> float:
         """The log of `probability`, which stays exact where that would underflow."""
+        if do is not None:
+            found = {own.name: None for own in findings_in(given=given, soft=soft)}
+            self._check_effect(list(found), None, do, None)
         return self._log_total(given, do, soft) - self._log_normaliser
 
     def mpe(
@@ -150,6 +160,7 @@ class Network(LikelihoodModel):
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Explanation:
         """The most probable joint states of the targets, with the other variables summed out."""
+        self._check_effect(targets, given, do, soft)
         return self._compiled.ask(answers.most_probable, given, do, soft, targets)
 
     def plan(
@@ -207,6 +218,7 @@ class Network(LikelihoodModel):
             Each state's `probability`, `standard_error` and `effective_size`. For a continuous
             target, the `estimate` of its mean and variance.
         """
+        self._check_effect(targets, given, do, soft)
         how = method, random_state, n_jobs
         return self._compiled.ask(answers.estimate, given, do, soft, targets, n_samples, how)
 
@@ -231,6 +243,7 @@ class Network(LikelihoodModel):
             "exact" and "rejection" give exact draws. "likelihood_weighting" adds a column `weight`,
             without which the rows are wrong. Those of "gibbs" depend on one another.
         """
+        self._check_effect(None, given, do, soft)
         how = method or "exact", random_state, n_jobs
         return self._compiled.ask(answers.sample, given, do, soft, n_rows, how)
 
@@ -272,9 +285,17 @@ class Network(LikelihoodModel):
             scores = numbered.scores() - self._log_normaliser
         return pd.Series(scores, table.index, name="log_likelihood")
 
-    def _total_and_size(self, data: Any, weights: Any) -> tuple[float, float]:
-        table = read_rows(data, self._schema, weights=weights, weighted=True)[1]
+    def _total_and_size(
+        self, data: Any, weights: Any, weight_kind: str | None = "count"
+    ) -> tuple[float, float]:
+        options = {"weights": weights, "weight_kind": weight_kind, "weighted": True}
+        table = read_rows(data, self._schema, **options)[1]
         return weighted_total(self.score_samples(table), table.weights)
+
+    def _check_effect(
+        self, targets: Any, given: Findings, do: Findings, soft: Findings, by: Any = None
+    ) -> None:
+        """Refuse an intervention whose effect on the targets, or on everything, is not known."""
 
     def _log_total(self, given: Findings, do: Findings, soft: Findings) -> float:
         with contextlib.suppress(ZeroProbability):
@@ -293,7 +314,7 @@ class Network(LikelihoodModel):
         highlight: Any = None,
         ax: Any = None,
     ) -> Any:
-        """Draw the graph, and return the matplotlib Axes.
+        """Draw the graph, and return the matplotlib Axes. An open edge has no arrowhead.
 
         Parameters
         ----------
@@ -313,7 +334,7 @@ class Network(LikelihoodModel):
             self._schema.variable(finding.name)
         kinds, has_bars = by_kind(findings), bool(findings) if marginals is None else marginals
         return plot_network(
-            self.graph,
+            self._drawn,
             marginals=self.marginals(given, do=do, soft=soft) if has_bars else None,
             evidence={name: {} for name in kinds["soft"]} | kinds["given"],
             do=kinds["do"],
@@ -331,4 +352,4 @@ class Network(LikelihoodModel):
     def _repr_svg_(self) -> str | None:
         from pgm.plotting.network.plot import network_svg
 
-        return network_svg(self.graph, continuous=self._schema.continuous)
+        return network_svg(self._drawn, continuous=self._schema.continuous)

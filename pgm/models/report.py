@@ -26,6 +26,9 @@ class Provenance:
     search: Mapping[str, Any] = field(default_factory=dict)  # its name, score, options, ...
     notes: tuple[str, ...] = ()
     traces: Mapping[str, Mapping[str, list[Any]]] = field(default_factory=dict)  # name -> columns
+    # The arcs that nothing gave a direction. None if the graph was not learned, so all are causes.
+    open_edges: tuple[tuple[Name, Name], ...] | None = None
+    survey_scale: float | None = None  # what survey weights were multiplied by
 
 
 class Report:
@@ -42,7 +45,7 @@ class Report:
 
     @property
     def n_rows(self) -> float:
-        """The number of rows, or their total weight, that the network was fitted to."""
+        """The number of rows, or their effective sample size, that the network was fitted to."""
         return self._provenance.n_rows
 
     @property

@@ -13,9 +13,9 @@ from sklearn.metrics import r2_score
 from sklearn.utils import RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.types import Array, Label
+from pgm.core.weights import check_weights
 from pgm.data.column import Unknown
 from pgm.data.estimator import Rows, as_pandas, is_sparse
 from pgm.data.io.read import as_frame

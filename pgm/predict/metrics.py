@@ -14,11 +14,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn import metrics
 
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import sort_key
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label
+from pgm.core.weights import check_weights
 from pgm.data.estimator import as_pandas
 from pgm.estimators import GLOSSARY, Weights
 

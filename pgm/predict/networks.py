@@ -13,6 +13,7 @@ import pandas as pd
 from pgm.core.errors import check_choice, check_number
 from pgm.core.information import mutual_information
 from pgm.core.labels import sort_key
+from pgm.core.options import options_for
 from pgm.core.progress import progress
 from pgm.core.regression import EXACT, Moments
 from pgm.core.types import Array, Name, RandomState
@@ -22,9 +23,11 @@ from pgm.data.table import Table
 from pgm.estimators import parametrized
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
+from pgm.learning.knowledge import ConstraintOptions
 from pgm.learning.learn import learn
+from pgm.learning.options import recorded
 from pgm.learning.parameters.fit import fit
-from pgm.models.bayesian import BayesianNetwork
+from pgm.models.bayesian import BayesianNetwork, as_learned
 from pgm.predict.base import TablePredictor
 
 
@@ -52,9 +55,12 @@ class _ByNetwork(TablePredictor):
             types=self.types,
             missing=self.missing,
             weights=None if (weights == 1).all() else weights,
+            weight_kind="count" if (weights % 1 == 0).all() else "survey",
             target=self.target_,
         )
-        self.network_ = self._learn(table)
+        # Arrows from the class are there to predict it, and say nothing of causes.
+        knowledge = recorded(options_for(ConstraintOptions, getattr(self, "options", None) or {}))
+        self.network_ = as_learned(self._learn(table), knowledge)
 
     def _outputs(self, rows: Rows) -> Array:
         return np.asarray(self.network_.predict_proba(self._new_table(rows), self.target_))

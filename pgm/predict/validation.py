@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
-from pgm.core.criteria import check_weights
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
+from pgm.core.weights import check_weights
 from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import as_rows
 from pgm.estimators import Folds, Split, Weights, split_rows, supervised

@@ -150,7 +150,8 @@ def test_other_ways_to_write_a_kind_fit_alike(kind, tmp_path):
         election().sample(200, random_state=0),
     )
     rows = blanked(rows, 0.1)
-    assert pgm.fit(bn, rows).cpds["V"].values == approx(pgm.fit(election(), rows).cpds["V"].values)
+    fitted, usual = (pgm.fit(start, rows, tol=1e-15).cpds["V"].values for start in (bn, election()))
+    assert fitted == approx(usual)
     with pytest.raises(pgm.PGMError, match="tag of its own"):
         pgm.save(bn, tmp_path / "vote.json")
 

@@ -3,7 +3,6 @@
 import pickle
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -59,19 +58,6 @@ def test_a_score_sums_out_a_networks_hidden_variable():
     bn = pgm.fit(truth.graph, rows, "mle", hidden={"H": 2})
     assert pgm.score(bn, rows, "loglik") == approx(bn.log_likelihood(rows), abs=0.05)
     assert pgm.score(bn, rows) == approx(-bn.bic(rows) / 2, abs=0.05)
-
-
-@pytest.mark.parametrize("size", [100, 500, 1000])
-def test_weights_that_are_shares_are_refused_by_tests_as_by_scores(size):
-    rows = pgm.examples.sprinkler().sample(size, random_state=0)
-    for call, *names in (
-        (pgm.hill_climb,),
-        (pgm.markov_graph,),
-        (pgm.markov_blanket, "Rain"),
-        (pgm.ci_test, "Rain", "Cloudy"),
-    ):
-        with pytest.raises(pgm.PGMError, match="sum to 1"):
-            call(rows, *names, weights=np.full(size, 1 / size))
 
 
 def test_options_of_the_wrong_type_are_named():

@@ -30,7 +30,7 @@ from pgm.learning.independence.testers import (
     oracle_of,
     rowless_table,
 )
-from pgm.learning.options import RunOptions, require_sample
+from pgm.learning.options import RunOptions
 
 # Each test on rows, and how it has numbers read unless `kind` says otherwise.
 _KIND_OF_TEST = {
@@ -140,7 +140,6 @@ def choose_tester(
         check_choice("test", test, (*_KIND_OF_TEST, "oracle"))
         options["kind"] = kind_for(test, options.get("kind"))
     table = prepare(data, **options) if only is None else _prepare_some(data, only, options)
-    require_sample(table)
     test = _suited(test, table)
     if test == "permutation":
         return PermutationTester(table, permutations, random_state, n_jobs)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm.core.em import EMResult, run_em
-from pgm.core.errors import PGMError, check_count, check_number
+from pgm.core.errors import ImpossibleEvidence, PGMError, check_count, check_number
 from pgm.core.labels import sort_key
 from pgm.core.regression import Moments
 from pgm.core.types import Array, Name, RandomState
@@ -50,8 +50,12 @@ def fit_by_em(
     method: str,
     prior: Any,
     options: EMOptions,
+    given: Mapping[Name, Conditional],
 ) -> tuple[list[Any], dict[str, list[Any]], list[str]]:
-    """The fitted CPDs, the trace of the run that gave them, and notes for the user."""
+    """The fitted CPDs, the trace of the run that gave them, and notes for the user.
+
+    The first run starts at the `given` CPDs, so that hidden states keep their meaning.
+    """
     n_rows, states = found.n_rows, {cpd.name: cpd.states for cpd in cpds}
     statistics = observed([blank_cpd(name, (), states) for name in states], rows).complete
     alone = dict(zip(states, statistics, strict=True))
@@ -63,7 +67,11 @@ def fit_by_em(
         for cpd, own in zip(cpds, found.complete, strict=True)
     ]
 
+    waiting = _given_start(firsts, given, hidden, rows, options.n_jobs)
+
     def start(rng: np.random.Generator) -> list[Conditional]:
+        if waiting:
+            return waiting.pop()
         perturbed = {
             cpd.name: cpd.perturbed(rng)
             for cpd in sorted(firsts, key=lambda cpd: sort_key(cpd.name))
@@ -87,7 +95,8 @@ def fit_by_em(
         max_iter=options.max_iter,
         random_state=options.random_state,
     )
-    n_init = options.n_init if options.n_init is not None else _HIDDEN_STARTS if hidden else 1
+    usual = _HIDDEN_STARTS if hidden and not waiting else 1
+    n_init = usual if options.n_init is None else options.n_init
     objectives: list[float] = []
     if n_init == 1:
         result = run(start, tol=options.tol)
@@ -101,6 +110,47 @@ def fit_by_em(
         "objective": objectives,
     }
     return result.parameters, trace, [_note(result.converged, objectives)]
+
+
+def _given_start(
+    firsts: list[Conditional],
+    given: Mapping[Name, Conditional],
+    hidden: set[Name],
+    rows: Partitions,
+    n_jobs: int | None,
+) -> list[list[Conditional]]:
+    """The given CPDs as a list of one start, or of none if EM could get nowhere from them."""
+    kept = {cpd.name: given[cpd.name] for cpd in firsts if _is_alike(cpd, given.get(cpd.name))}
+    parents = {name for cpd in firsts for name in cpd.parents}
+    if not kept or any(not _matters(name, kept.values()) for name in hidden & parents):
+        return []
+    start = [cpd.with_numbers_of(kept[cpd.name]) if cpd.name in kept else cpd for cpd in firsts]
+    try:
+        expected(BayesianNetwork(start), rows, n_jobs)
+    except ImpossibleEvidence:
+        return [[cpd.smoothed() for cpd in start]]
+    return [start]
+
+
+def _is_alike(cpd: Any, other: Any) -> bool:
+    """Whether two CPDs have the same layout. A hidden variable's states may have been renamed."""
+    if other is None or (cpd.parents, cpd.discrete_parents) != (
+        other.parents,
+        other.discrete_parents,
+    ):
+        return False
+    pairs = zip((cpd.states, *cpd.parent_states), (other.states, *other.parent_states), strict=True)
+    return all(new == old or new == tuple(range(len(old))) for new, old in pairs)
+
+
+def _matters(name: Name, cpds: Iterable[Any]) -> bool:
+    """Whether a child's numbers differ between the variable's states, as placeholders do not."""
+    for cpd in (cpd for cpd in cpds if name in cpd.discrete_parents):
+        numbers = cpd.values if cpd.states else cpd.parameters
+        by_parent = numbers.reshape(*map(len, cpd.parent_states), -1)
+        if np.ptp(by_parent, axis=cpd.discrete_parents.index(name)).any():
+            return True
+    return False
 
 
 def _as_if_independent(

@@ -12,7 +12,8 @@ prior
     sample_size), or a dict of these by variable. None draws each table toward its child's overall
     shares.
 n_init
-    The number of EM's starts. None is 1, or 8 with a hidden variable.
+    The number of EM's starts. None is 1, or 8 with a hidden variable. Given a network, the first
+    start is at its numbers, and None is 1.
 max_iter
     The most steps that EM takes to fit rows with gaps.
 tol
@@ -36,6 +37,7 @@ from pgm.factors.conditional import Conditional
 from pgm.factors.dirichlet import check_prior
 from pgm.graphs.dags import as_dag
 from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
+from pgm.learning.parameters.imputation import with_imputations
 from pgm.learning.parameters.partitions import Partitions, prepared
 from pgm.learning.parameters.statistics import observed
 from pgm.models.bayesian import BayesianNetwork
@@ -74,25 +76,41 @@ def fit(
     [[0.5, 0.5], [0.0, 1.0]]
     """
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
-    dag, rows = as_dag(graph), rows_for(graph, data, hidden, options)
+    return fit_rows(graph, rows_for(graph, data, hidden, options), method, prior, steering)
+
+
+def fit_rows(
+    graph: Any, rows: Partitions, method: str, prior: Any, steering: EMOptions, imputes: bool = True
+) -> BayesianNetwork:
+    """`fit` on rows that have been read. Only intervals need it to impute."""
+    dag, given = as_dag(graph), graph.cpds if isinstance(graph, BayesianNetwork) else {}
     states = {column.name: column.states for column in rows.table.columns}
     check_prior(method, prior, [name for name in states if states[name]])
     cpds = []
     for name in states:
         # A graph's order of parents is an accident, but a network's is not.
-        old = graph.cpds[name] if isinstance(graph, BayesianNetwork) else None
+        old = given.get(name)
         parents = old.parents if old else sorted(dag.pred.get(name, ()), key=sort_key)
         cpds.append((old and old.for_refit(states)) or blank_cpd(name, parents, states))
     found = observed(cpds, rows)
     traces, notes = {}, list(rows.table.notes)
     if found.has_gaps:
-        cpds, traces["em"], remark = fit_by_em(cpds, rows, found, method, prior, steering)
+        cpds, traces["em"], remark = fit_by_em(cpds, rows, found, method, prior, steering, given)
         notes += remark
+        if imputes:
+            seed, n_jobs = steering.random_state, steering.n_jobs
+            cpds = with_imputations(cpds, rows, found.complete, seed, n_jobs)
     else:
         cpds = [
             cpd.fitted(own, method, prior) for cpd, own in zip(cpds, found.complete, strict=True)
         ]
-    provenance = Provenance(found.n_rows, notes=(*notes, *fit_notes(cpds)), traces=traces)
+    provenance = Provenance(
+        found.n_rows,
+        notes=(*notes, *fit_notes(cpds)),
+        traces=traces,
+        open_edges=getattr(graph, "open_edges", None),
+        survey_scale=rows.table.survey_scale,
+    )
     return BayesianNetwork(cpds, columns=rows.table.schema, provenance=provenance)
 
 

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
+from pgm.core.weights import WeightSummary, check_weights
 from pgm.data.column_types import MOST_LABELS
 from pgm.data.prepare import TableOptions, encode, prepare
 from pgm.data.schema import Schema
@@ -33,7 +34,8 @@ class Partitions:
             return [work(self.table)]
         import dask
 
-        shared = dask.delayed((work, self.table.schema, self.missing), traverse=False)
+        how = work, self.table.schema, self.missing, self.table.survey_scale
+        shared = dask.delayed(how, traverse=False)
         results = dask.compute(*(dask.delayed(_work_on)(part, shared) for part in self.parts))
         return [result for result in results if result is not None]
 
@@ -42,17 +44,38 @@ def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partiti
     """The rows, read as `prepare` reads them."""
     if not _is_dask(data, options.get("weights")):
         return Partitions(prepare(data, schema, **options))
-    sample = prepare(_deciding_sample(data), schema, **options)
-    return Partitions(sample, data.to_delayed(), options.get("missing"))
+    kind, scale = _weighing(data, schema or Schema(), options)
+    sample = prepare(_deciding_sample(data), schema, **options | {"weight_kind": kind})
+    return Partitions(
+        replace(sample, survey_scale=scale), data.to_delayed(), options.get("missing")
+    )
 
 
-def encoded(data: Any, schema: Schema, missing: Any, weights: Any) -> Partitions:
-    """The rows, read as `encode` reads them."""
-    if _is_dask(data, weights):
-        schema = schema if weights is None else schema.weighted_by(weights)
-        sample = encoded(data._meta, schema, missing, None).table
-        return Partitions(sample, data.to_delayed(), missing)
-    return Partitions(encode(data, schema, missing=missing, weights=weights, weighted=True))
+def encoded(data: Any, schema: Schema, options: Any) -> Partitions:
+    """The rows, read as `encode` reads them with these options."""
+    if not _is_dask(data, options["weights"]):
+        return Partitions(encode(data, schema, weighted=True, **options))
+    kind, scale = _weighing(data, schema, options)
+    sample = encode(data._meta, schema, weighted=True, **options | {"weight_kind": kind})
+    return Partitions(replace(sample, survey_scale=scale), data.to_delayed(), options["missing"])
+
+
+def _weighing(data: Any, schema: Schema, options: Any) -> tuple[str | None, float | None]:
+    """The kind of a Dask table's weights and their survey scale, which no one part can tell."""
+    import dask
+
+    name = schema.weights if options.get("weights") is None else options["weights"]
+    if name not in data.columns:
+        return options.get("weight_kind"), None
+    parts = (dask.delayed(_summary)(part) for part in data[name].to_delayed())
+    summary = sum(dask.compute(*parts), WeightSummary())
+    scale = summary.survey_scale(options.get("weight_kind") or schema.weight_kind_of(name))
+    return "count" if scale is None else "survey", scale
+
+
+def _summary(weights: pd.Series) -> WeightSummary:
+    counted = weights[weights.ne(0).fillna(True)]
+    return WeightSummary.of(check_weights(counted, len(counted)))
 
 
 def _is_dask(data: Any, weights: Any) -> bool:
@@ -84,7 +107,10 @@ def _sample_of(frame: pd.DataFrame, share: float) -> pd.DataFrame:
 
 
 def _work_on(frame: pd.DataFrame, how: tuple[Any, ...]) -> Any:
-    work, schema, missing = how
+    work, schema, missing, scale = how
     if frame.empty or (schema.weights in frame and (frame[schema.weights] == 0).all()):
         return None
-    return work(encoded(frame, schema, missing, None).table)
+    table = encode(frame, schema, missing=missing, weight_kind="count", weighted=True)
+    if scale is not None:
+        table = replace(table, weights=table.row_weights * scale, survey_scale=scale)
+    return work(table)

@@ -27,7 +27,7 @@ def observed(cpds: Sequence[Conditional], rows: Partitions) -> Observed:
     if not sum(part.n_rows for part in parts):
         raise PGMError("The table is empty: it has no rows.")
     n_rows, has_gaps, complete = zip(*parts, strict=True)
-    return Observed(sum(n_rows), any(has_gaps), _added(complete))
+    return Observed(sum(n_rows), any(has_gaps), added(complete))
 
 
 def expected(
@@ -35,12 +35,18 @@ def expected(
 ) -> tuple[list[Statistics], float]:
     """Each variable's expected statistics, and the log-likelihood of the rows."""
     results = rows.map(functools.partial(expected_statistics, bn, n_jobs=n_jobs))
-    return _added(own.values() for own, _ in results), sum(total for _, total in results)
+    return added(own.values() for own, _ in results), sum(total for _, total in results)
+
+
+def statistics_of(cpds: Sequence[Conditional], table: Table) -> list[Statistics]:
+    """For each family, those of the rows that have all of it."""
+    return [cpd.statistics(table) for cpd in cpds]
 
 
 def _observed_in(cpds: Sequence[Conditional], table: Table) -> Observed:
-    return Observed(table.total_weight, table.has_gaps, [cpd.statistics(table) for cpd in cpds])
+    return Observed(table.total_weight, table.has_gaps, statistics_of(cpds, table))
 
 
-def _added(parts: Iterable[Iterable[Statistics]]) -> list[Statistics]:
+def added(parts: Iterable[Iterable[Statistics]]) -> list[Statistics]:
+    """Each family's statistics, summed over the parts."""
     return [functools.reduce(operator.add, own) for own in zip(*parts, strict=True)]

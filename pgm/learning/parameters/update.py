@@ -1,16 +1,25 @@
-"""Adding rows to a fitted network."""
+"""Adding rows to a network: a fitted one, or an expert's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pgm.core.errors import ImpossibleEvidence, PGMError, UnknownState, listing
+import numpy as np
+
+from pgm.core.em import run_em
+from pgm.core.errors import ImpossibleEvidence, PGMError, UnknownState, check_number, listing
 from pgm.core.options import documented
+from pgm.core.regression import Moments
+from pgm.core.types import RandomState
 from pgm.data.prepare import TABLE
-from pgm.factors.conditional import counts_of
+from pgm.factors.conditional import Conditional, Statistics, counts_of
+from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fit import fit_notes
-from pgm.learning.parameters.partitions import encoded
-from pgm.learning.parameters.statistics import expected, observed
+from pgm.learning.parameters.imputation import imputed_statistics, is_partial, repeated
+from pgm.learning.parameters.partitions import Partitions, encoded
+from pgm.learning.parameters.statistics import Observed, expected, observed
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.report import Provenance
 
 
 @documented(TABLE)
@@ -18,8 +27,11 @@ def update(
     bn: BayesianNetwork,
     data: Any,
     *,
+    equivalent_sample_size: float | None = None,
     weights: Any = None,
+    weight_kind: str | None = None,
     missing: Any = None,
+    random_state: RandomState = 0,
     n_jobs: int | None = None,
 ) -> BayesianNetwork:
     """The network after more rows, with the same graph, bins, states, method and prior.
@@ -31,41 +43,147 @@ def update(
     Parameters
     ----------
     bn
-        A network from `pgm.fit` or `pgm.learn`.
+        A network from `pgm.fit` or `pgm.learn` or, with `equivalent_sample_size`, any other.
+    equivalent_sample_size
+        How many rows the CPDs that were set by hand are worth. They become the prior, with those
+        rows shared among the parent settings as the network expects. EM then fits any gaps.
 
     >>> import pgm
-    >>> bn = pgm.fit([], {"Coin": ["heads", "tails"]}, "mle")
-    >>> update(bn, {"Coin": ["heads", "heads"]}).cpds["Coin"].values.tolist()
+    >>> expert = pgm.BayesianNetwork([pgm.CPD("Coin", ["heads", "tails"], [0.5, 0.5])])
+    >>> rows = {"Coin": ["heads", "heads"]}
+    >>> update(expert, rows, equivalent_sample_size=2).cpds["Coin"].values.tolist()
     [0.75, 0.25]
     """
     if not isinstance(bn, BayesianNetwork):
         raise PGMError(f"update takes a network and then the rows, not a {type(bn).__name__}.")
-    old = list(bn.cpds.values())
-    if unfitted := [cpd.name for cpd in old if cpd.fit is None]:
-        raise PGMError(
-            f"There are no counts to add to for {listing(unfitted)}. Only a network from pgm.fit "
-            "or pgm.learn has them, and only JSON saves them. Use pgm.fit(bn, rows)."
-        )
+    old, is_expert = _with_priors(bn, equivalent_sample_size), equivalent_sample_size is not None
     try:
-        rows = encoded(data, bn.columns, missing, weights)
+        reading = {"missing": missing, "weights": weights, "weight_kind": weight_kind}
+        rows = encoded(data, bn.columns, reading)
         if rows.parts is None and not rows.table.n_rows:
-            return bn
-        n_rows, has_gaps, complete = observed(old, rows)
+            return BayesianNetwork(old, columns=bn.columns, provenance=bn.provenance)
+        found = observed(old, rows)
     except UnknownState as error:
         raise PGMError(f"{error} To add a state, refit on all the rows with pgm.fit.") from None
-    try:
-        added = expected(bn, rows, n_jobs)[0] if has_gaps else complete
-    except ImpossibleEvidence:  # Maximum likelihood gave zero to something that now occurs.
-        smoothed = BayesianNetwork(cpd.fitted(cpd.fit.statistics, "bayes", None) for cpd in old)
-        added = expected(smoothed, rows, n_jobs)[0]
-    cpds = []
-    for cpd, more, whole in zip(old, added, complete, strict=True):
-        sure = cpd.fit.complete
-        if has_gaps or sure is not None:
-            sure = counts_of(whole) + (cpd.fit.counts if sure is None else sure)
-        cpds.append(cpd.refitted(cpd.fit.statistics + more, sure))
-    outdated = set(fit_notes(old))
-    kept = (note for note in bn.provenance.notes if note not in outdated)
-    notes = tuple(dict.fromkeys((*kept, *rows.table.notes, *fit_notes(cpds))))
-    provenance = replace(bn.provenance, n_rows=bn.provenance.n_rows + n_rows, notes=notes)
-    return BayesianNetwork(cpds, columns=rows.table.schema, provenance=provenance)
+    old, record, rows, found = _on_one_scale(old, bn.provenance, rows, found)
+    cpds = _with_rows(old, rows, found, EMOptions.max_iter if is_expert else 1, n_jobs)
+    cpds = _with_fillings(cpds, old, rows, found, is_expert, random_state, n_jobs)
+    outdated = set(fit_notes(cpd for cpd in bn.cpds.values() if cpd.fit is not None))
+    notes = [note for note in record.notes if note not in outdated]
+    if is_expert:
+        notes.append(f"CPDs set by hand are the prior, worth {equivalent_sample_size:g} rows.")
+    notes += [*rows.table.notes, *fit_notes(cpds)]
+    record = replace(record, n_rows=record.n_rows + found.n_rows, notes=(*dict.fromkeys(notes),))
+    return BayesianNetwork(cpds, columns=rows.table.schema, provenance=record)
+
+
+def _with_priors(bn: BayesianNetwork, sample_size: float | None) -> list[Conditional]:
+    """The CPDs, each resting on rows or on a prior."""
+    unfitted = [name for name, cpd in bn.cpds.items() if cpd.fit is None]
+    if sample_size is None:
+        if unfitted:
+            raise PGMError(
+                f"There are no counts to add to for {listing(unfitted)}. To keep their numbers as "
+                "a prior, say how many rows they are worth with equivalent_sample_size=. To "
+                "replace them, use pgm.fit(bn, rows)."
+            )
+        return list(bn.cpds.values())
+    size = check_number("equivalent_sample_size", sample_size, positive=True)
+    if not unfitted:
+        raise PGMError("Every CPD rests on counts already, so drop equivalent_sample_size.")
+    return [
+        cpd.as_prior(_imaginary_row(bn, cpd) * size) if cpd.fit is None else cpd
+        for cpd in bn.cpds.values()
+    ]
+
+
+def _imaginary_row(bn: BayesianNetwork, cpd: Any) -> Statistics:
+    """The statistics that the network expects of one row."""
+    parents = list(cpd.discrete_parents)
+    shape = tuple(map(len, cpd.parent_states))
+    shares = bn.query(parents).to_numpy().reshape(shape) if parents else np.array(1.0)
+    if cpd.states:
+        return shares[..., None] * cpd.values
+    names = [*cpd.continuous_parents, cpd.name]
+    densities = bn.query(names, by=parents)["density"] if parents else [bn.query(names)]
+    means, covariances = (
+        np.zeros((shares.size, len(names))),
+        np.zeros((shares.size, len(names) ** 2)),
+    )
+    for at, density in enumerate(densities):
+        if density is not None:
+            spread = density.covariance if len(names) > 1 else density.variance
+            means[at], covariances[at] = density.mean, np.ravel(spread)
+    return Moments(shares, means, covariances * shares.reshape(-1, 1)).reshaped(shape)
+
+
+def _on_one_scale(
+    old: list[Any], record: Provenance, rows: Partitions, found: Observed
+) -> tuple[list[Any], Provenance, Partitions, Observed]:
+    """Two waves of a survey are worth their joint effective sample size."""
+    before, now = record.survey_scale, rows.table.survey_scale
+    if not (before and now):
+        return old, replace(record, survey_scale=None if record.n_rows else now), rows, found
+    totals = np.array([record.n_rows / before, found.n_rows / now])
+    scale = float(1 / (totals / totals.sum() @ [1 / before, 1 / now]))
+    old = [cpd.with_fit(cpd.fit.scaled(scale / before)) for cpd in old]
+    record = replace(record, n_rows=scale * totals[0], survey_scale=scale)
+    weights = rows.table.row_weights * (scale / now)
+    rows = replace(rows, table=replace(rows.table, weights=weights, survey_scale=scale))
+    return old, record, rows, observed(old, rows)
+
+
+def _with_rows(
+    old: list[Any], rows: Partitions, found: Observed, n_steps: int, n_jobs: int | None
+) -> list[Any]:
+    """The CPDs after some steps of EM, which holds what they rested on fixed."""
+
+    def maximise(added: list[Statistics]) -> list[Conditional]:
+        cpds = []
+        for cpd, more, whole in zip(old, added, found.complete, strict=True):
+            sure = cpd.fit.complete
+            if found.has_gaps or sure is not None:
+                sure = counts_of(whole) + (cpd.fit.counts if sure is None else sure)
+            cpds.append(cpd.refitted(cpd.fit.statistics + more, sure))
+        return cpds
+
+    def expect(cpds: Sequence[Any]) -> tuple[list[Statistics], float]:
+        try:
+            return expected(BayesianNetwork(cpds), rows, n_jobs)
+        except ImpossibleEvidence:  # A table gave zero to something that now occurs.
+            return expected(BayesianNetwork(cpd.smoothed() for cpd in cpds), rows, n_jobs)
+
+    if not found.has_gaps or n_steps == 1:
+        return maximise(expect(old)[0] if found.has_gaps else found.complete)
+    steering: Any = {"n_rows": found.n_rows, "max_iter": n_steps, "tol": EMOptions.tol}
+    return run_em(lambda _: old, expect, maximise, **steering).parameters
+
+
+def _with_fillings(
+    cpds: list[Any],
+    old: list[Any],
+    rows: Partitions,
+    found: Observed,
+    is_expert: bool,
+    seed: RandomState,
+    n_jobs: int | None,
+) -> list[Any]:
+    """Each filling of the earlier gaps goes on to the new ones, as the estimate itself did."""
+    if not found.has_gaps and all(cpd.fit.imputed is None for cpd in old):
+        return cpds
+    earlier = [
+        repeated(cpd, cpd.fit.statistics) if cpd.fit.imputed is None else cpd.fit.imputed
+        for cpd in old
+    ]
+    triples = zip(old, earlier, found.complete, strict=True)
+    fillings = [before + repeated(cpd, whole) for cpd, before, whole in triples]
+    if found.has_gaps:
+        start, n_sweeps = (fillings, 2) if is_expert else (earlier, 1)
+        rng = np.random.default_rng(seed)
+        fillings = imputed_statistics(old, rows, start, earlier, n_sweeps, rng, n_jobs)
+    return [
+        cpd.with_fit(replace(cpd.fit, imputed=own))
+        if before.fit.imputed is not None or (is_partial(cpd) and not is_partial(before))
+        else cpd
+        for cpd, before, own in zip(cpds, old, fillings, strict=True)
+    ]

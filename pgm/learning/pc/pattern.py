@@ -54,6 +54,7 @@ class Pattern(Structure):
             search=search,
             notes=notes,
             columns=skeleton.schema,
+            undecided=((names[x], names[y]) for x in order for y in pattern.neighbours[x]),
         )
         self.has_dag = pattern.extension() is not None
         self.conflicts = [
@@ -109,6 +110,7 @@ class Pattern(Structure):
             search=self.search,
             notes=(*self.notes, "The pattern had no DAG, so the nearest one was taken."),
             columns=self.columns,
+            undecided=self._undecided,
         )
 
     def __repr__(self) -> str:

@@ -20,7 +20,6 @@ from typing import Any, TypedDict
 from pgm.core.errors import PGMError, check_choice, check_number, listing
 from pgm.core.options import glossary
 from pgm.data.table import Table
-from pgm.learning.options import require_sample
 from pgm.learning.scores.builtin import SCORES
 from pgm.learning.scores.custom import LocalScore
 from pgm.learning.scores.structure_priors import StructurePrior
@@ -73,5 +72,4 @@ def choose_score(
         if callable(score) or name not in SCORES[score].parameters:
             takers = listing(own for own in SCORES if name in SCORES[own].parameters)
             raise PGMError(f"{name} goes with the score {takers}, not with {score!r}.")
-    require_sample(table)
     return Score(score, structure_prior, given)

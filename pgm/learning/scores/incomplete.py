@@ -11,7 +11,9 @@ from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.graphs.dags import graph_of
 from pgm.learning.knowledge import parents_by_name
-from pgm.learning.parameters.fit import fit
+from pgm.learning.parameters.em import EMOptions
+from pgm.learning.parameters.fit import fit_rows
+from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.scores.scorer import Score, Scorer
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete
@@ -33,7 +35,8 @@ def fit_edges(
 ) -> BayesianNetwork:
     """The network after some steps of EM."""
     graph = graph_of(parents_by_name(table.names, edges))
-    return fit(graph, table, method, max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
+    steering = EMOptions(max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
+    return fit_rows(graph, Partitions(table), method, None, steering, imputes=False)
 
 
 def observed_score(

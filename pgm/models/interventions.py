@@ -1,0 +1,44 @@
+"""Refusing an intervention whose answer rests on arrows that the rows never settled."""
+
+from collections.abc import Collection, Mapping
+
+from pgm.core.errors import NotIdentified, listing
+from pgm.core.types import Name
+from pgm.factors.discrete import Auxiliary
+from pgm.graphs.equivalence import PDAG
+from pgm.graphs.identification import deciding_edges
+from pgm.inference.evidence import Evidence
+
+
+def require_identified(
+    pattern: PDAG,
+    numbers: Mapping[Name, int],
+    evidence: Evidence,
+    outcomes: Collection[Name],
+    by: Collection[Name],
+) -> None:
+    """Raise `NotIdentified` unless every DAG of the pattern gives the outcomes one posterior."""
+
+    def named(*groups: Collection[int]) -> list[Name]:
+        return [name for name, at in numbers.items() if any(at in own for own in groups)]
+
+    treatments = named(evidence.cut, evidence.fixed)
+    given = [*named(evidence.states, evidence.values), *by]
+    if hinted := named(evidence.likelihoods):
+        pattern = pattern.copy()
+    for name in hinted:  # A finding that leaves several states possible blocks no path.
+        given.append(report := Auxiliary(name))
+        for side in (pattern.parents, pattern.children, pattern.neighbours):
+            side[report] = set()
+        pattern.orient(name, report)
+    if edges := deciding_edges(pattern, treatments, outcomes, given):
+        shown = ", ".join(f"{near!r} - {far!r}" for near, far in edges[:10])
+        near, far = edges[0]
+        raise NotIdentified(
+            f"The effect of setting {listing(treatments)} is not identified. The rows fit as well "
+            f"with an edge turned round, and the answer depends on it: {shown}. Learn again with "
+            f"what you know, as in tiers=[[{near!r}], [{far!r}]] or required=[({near!r}, {far!r})] "
+            "if the first is the cause. Or, if you believe every arrow of bn.graph, ask "
+            "bn.assume_causal().",
+            edges,
+        )
