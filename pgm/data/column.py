@@ -16,6 +16,7 @@ from pgm.core.types import Array, Label, Name
 from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
 from pgm.data.dates import seconds
 from pgm.data.spelling import BOOLEANS, as_number, folded, is_code, read_number, tidy
+from pgm.data.synonyms import Synonyms
 
 __all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type"]
 
@@ -69,6 +70,16 @@ class Column:
         tidied = {tidy(str(label)): label for label in labels}
         return tidied | {str(label): label for label in labels}
 
+    @cached_property
+    def _synonyms(self) -> Synonyms:
+        return Synonyms(label for _, label in self._cell_codes)
+
+    def _synonym(self, value: Any) -> tuple[bool, Label] | None:
+        """The key of the one label that another reader would have given as this value."""
+        labels = self._synonyms.of(value)
+        codes = {self._cell_codes[label_key(label)] for label in labels}
+        return label_key(labels[0]) if len(codes) == 1 else None
+
     def code(self, value: Any) -> int:
         """The position of the state that a label, or a raw number to be binned, stands for."""
         if isinstance(value, Hashable):
@@ -76,6 +87,8 @@ class Column:
             if position is None and self.kind == "binned":
                 number = self._numbers(objects([plain(value)]))[0]
                 position = None if math.isnan(number) else bisect.bisect_right(self.edges, number)
+            if position is None and (key := self._synonym(value)):
+                position = self._positions.get(key)
             if position is not None:
                 return position
         raise self._refusal(value)
@@ -201,6 +214,9 @@ class Column:
             codes, labels = self._bins(numbers), np.flatnonzero(np.isnan(numbers))
         keys = map(label_key, distinct[labels])
         codes[labels] = [self._cell_codes.get(key, _UNKNOWN) for key in keys]
+        for position in np.flatnonzero(codes == _UNKNOWN):
+            if key := self._synonym(distinct[position]):
+                codes[position] = self._cell_codes[key]
         return codes
 
     def _codes(self, distinct: Array) -> Array:
@@ -209,7 +225,8 @@ class Column:
             # A label never seen is rarer still, unless it is a known one in another spelling.
             known = set(map(folded, self._spellings))
             for position in np.flatnonzero(codes == _UNKNOWN):
-                if folded(distinct[position]) not in known:
+                value = distinct[position]
+                if folded(value) not in known and not self._synonyms.of(value):
                     codes[position] = len(self.states) - 1
         return codes
 
