@@ -17,6 +17,7 @@ from pgm.core.types import Array, Name
 EMPIRICAL = "empirical"
 
 _NAMED = {"laplace": 1.0, "jeffreys": 0.5}
+_CHANCE_ROWS = 5  # A shortfall of this many may be luck.
 _STRENGTHS = 2.0 ** np.arange(-4, 7)
 _STRENGTH_LOG_PRIOR = -0.5 * (np.log(_STRENGTHS / 2) / 1.5) ** 2
 
@@ -47,8 +48,10 @@ class TableFit:
 
     def with_counts(self, counts: Array, complete: Array | None) -> "TableFit":
         """Other counts, under the same rule for the prior."""
-        sure = counts if complete is None else complete
-        prior = empirical_prior(sure) if self.method == EMPIRICAL else self.prior
+        prior = self.prior
+        if self.method == EMPIRICAL:
+            prior = empirical_prior(counts if complete is None else complete)
+            prior *= 1.0 if complete is None else _evenness(complete, counts)
         return replace(self, counts=counts, prior=prior, complete=complete, imputed=None)
 
     def scaled(self, factor: float) -> "TableFit":
@@ -108,6 +111,16 @@ def empirical_prior(counts: Array) -> Array:
     belief = np.exp(evidence - evidence.max())
     strength = np.exp(belief @ np.log(_STRENGTHS) / belief.sum())
     return np.full(counts.shape, strength * shares)
+
+
+def _evenness(complete: Array, counts: Array) -> float:
+    """Near 1, unless some state of the child is far scarcer in the complete rows than in all.
+
+    Few rows then say how its gaps divide among the parents, and a full prior would outweigh them.
+    """
+    seen, every = (own.reshape(-1, own.shape[-1]).sum(axis=0) for own in (complete, counts))
+    due = every * seen.sum() / (every.sum() or 1.0)
+    return float(((seen + _CHANCE_ROWS) / (due + _CHANCE_ROWS)).min())
 
 
 @kernel

@@ -180,7 +180,7 @@ class DiscreteConditional(Conditional):
         return self._estimate(self.fit.with_counts(statistics, complete))
 
     def em_start(self, complete: Array, guess: Array, method: str, prior: Any) -> Self:
-        held = replace(self._with_prior(complete, method, prior), complete=complete)
+        held = self._with_prior(complete, method, prior).with_counts(guess, complete)
         return self.fitted(complete if complete.any() else guess, "bayes", None).with_fit(held)
 
     def with_numbers_of(self, other: Any) -> Self:

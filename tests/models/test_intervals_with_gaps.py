@@ -45,6 +45,13 @@ def test_a_group_with_no_outcome_could_have_any(edge):
     assert answer["low"] < 0.1 and answer["high"] > 0.9
 
 
+def test_the_prior_does_not_outweigh_a_groups_few_complete_rows():
+    cells = {"A": ["n", "y", "n", "y", None], "D": list("nnyyy"), "n": [125, 75, 3, 3, 200]}
+    assert pgm.fit([("A", "D")], cells, weights="n").query("A", {"D": "y"})["y"] == approx(
+        0.5, abs=0.04
+    )
+
+
 def test_counts_updates_partitions_and_files_keep_the_doubt(tmp_path):
     import dask.dataframe
 
