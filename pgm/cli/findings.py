@@ -1,5 +1,6 @@
 """Variables and findings, as they are typed on the command line."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from pgm.core.errors import PGMError, unknown
 
 def finding_options(command: Command) -> Command:
     """Add --given and --do."""
-    given = "A finding. Repeat a name to mean any of several states."
+    given = "A finding, or a range such as Age=20..70, 20.. or ..70. Repeat a name to mean any."
     for name, meaning in (("--do", "An intervention. Repeatable."), ("--given", given)):
         command = click.option(name, multiple=True, metavar="NAME=VALUE", help=meaning)(command)
     return command
@@ -35,5 +36,41 @@ def findings(network: Any, pairs: Iterable[str]) -> dict[Any, Any]:
             raise PGMError(f"Write a finding as NAME=VALUE, not {pair!r}.")
         split = next((place for place in splits if pair[:place] in spellings), splits[0])
         name = name_in(network, pair[:split])
-        values.setdefault(name, []).append(network.columns[name].parse(pair[split + 1 :]))
+        values.setdefault(name, []).append(_value(network.columns[name], pair[split + 1 :]))
     return {name: own[0] if len(own) == 1 else set(own) for name, own in values.items()}
+
+
+def _value(column: Any, text: str) -> Any:
+    """A label, a number, or a range that includes both its ends."""
+    low, dots, high = text.partition("..")
+    if not dots or column.is_label(text):
+        return column.parse(text)
+    import pandas as pd
+
+    if column.date_format:
+        first = _moments(column, low)[0] if low else pd.Timestamp.min
+        last = _moments(column, high)[1] if high else pd.Timestamp.max
+    else:
+        from pgm.data.spelling import as_number
+
+        first, last = as_number(low or "-inf"), as_number(high or "inf")
+    if not (low or high) or high.startswith(".") or not first <= last:
+        ends = "dates" if column.date_format else "numbers"
+        raise PGMError(
+            f"{text!r} is neither a state of {column.name!r} nor a range. Write a range with "
+            f"{ends}, as LOW..HIGH, LOW.. or ..HIGH."
+        )
+    return pd.Interval(first, last, "both")
+
+
+def _moments(column: Any, text: str) -> tuple[Any, Any]:
+    """The first and last second of a date, a month or a year. NaT if it is none."""
+    import pandas as pd
+
+    from pgm.data.cells import objects
+
+    first = pd.Timestamp(column.numbers(objects([text]))[0], unit="s")
+    if pd.isna(first) or ":" in text:
+        return first, first
+    unit = {4: "Y", 7: "M"}.get(len(text), "D") if re.fullmatch(r"\d{4}(-\d\d)?", text) else "D"
+    return first, first.to_period(unit).end_time.floor("s")

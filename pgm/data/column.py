@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
 from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
 from pgm.data.dates import seconds
+from pgm.data.histogram import Histogram
 from pgm.data.spelling import BOOLEANS, as_number, folded, is_code, read_number, tidy
 from pgm.data.synonyms import Synonyms
 
@@ -49,10 +50,17 @@ class Column:
     role: Role = ""
     chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
     weight_kind: str = ""  # for the column of weights, if it is not to be judged afresh
+    gap_state: str = ""  # the state of a blank cell, if gaps are not summed out
+    # It describes the training rows, and does not change how a value is read.
+    histogram: Histogram | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_discrete(self) -> bool:
         return self.kind in ("states", "binned")
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.edges) + 1 if self.kind == "binned" else 0
 
     @cached_property
     def _positions(self) -> dict[tuple[bool, Label], int]:

@@ -95,7 +95,7 @@ def extended(
     None if the cells hold something else altogether, so that the column must be decided afresh.
     """
     column = column.with_markers(missing)
-    n_bins = len(column.edges) + 1 if column.kind == "binned" else 0
+    n_bins = column.n_bins
     labels, pool = column.states[n_bins:], column.states[-1:] if column.pooled else ()
     kept = (
         *column.states[:n_bins],

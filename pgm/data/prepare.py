@@ -34,7 +34,7 @@ from pgm.core.labels import check_states
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label, Name
 from pgm.core.weights import WEIGHING
-from pgm.data.binning.rules import add_bins
+from pgm.data.binning.rules import add_bins, described
 from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
@@ -101,6 +101,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
             pending.append((column, cells, choices.rule(name)))
         elif column.kind != "left out":
             values[name] = column.encode(cells, index=source.index)
+            column = described(column, cells, weighting.weights) if column.n_bins else column
         if note := lookalike_note(column):
             source.notes.append(note)
         columns[name] = column
@@ -128,10 +129,12 @@ def encode(
     weights: Any = None,
     weight_kind: str | None = None,
     weighted: bool = False,
+    adding: bool = False,
 ) -> Table:
     """Encode new rows as `columns` say. `unknown` is for unseen states, `absent` for columns.
 
     If the rows are `weighted` and no `weights` are given, the schema's column of them is read.
+    If they are `adding` to a model's training rows, they count in the histograms of its bins.
 
     >>> encode({"size": [0, 100]}, prepare({"size": [1.5, 2.5, 7.0, 9.5]}).columns).values
     (array([0, 1], dtype=int8),)
@@ -155,7 +158,10 @@ def encode(
             values[name] = all_gaps(schema[name], len(source.index))
             continue
         column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
-        values[name] = column.encode(_take_cells(source, name, headings), unknown, source.index)
+        cells = _take_cells(source, name, headings)
+        values[name] = column.encode(cells, unknown, source.index)
+        if adding and column.n_bins:
+            read[name] = described(column, cells, weighting.weights, adding=True)
     return _table(read.values(), values, source, weighting)
 
 

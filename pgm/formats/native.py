@@ -15,6 +15,7 @@ import numpy as np
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.regression import Moments
 from pgm.data.column import Column, Kind, Role
+from pgm.data.histogram import Histogram
 from pgm.factors.conditional import N_FILLINGS, Conditional, Fields, kinds_by_tag
 from pgm.factors.factor import Factor
 from pgm.factors.gaussian import GaussianCPD
@@ -107,7 +108,20 @@ def column_from(fields: Fields, version: int) -> Column:
     are_sorted = all(low < high for low, high in itertools.pairwise(edges))
     if column.kind == "binned" and not (are_sorted and len(edges) <= len(column.states)):
         raise PGMError(f"The edges of {column.name!r} must rise, and be fewer than its states.")
-    return column
+    if column.histogram is None:
+        return column
+    return dataclasses.replace(column, histogram=_histogram_from(fields["histogram"], column))
+
+
+def _histogram_from(fields: Fields, column: Column) -> Histogram:
+    found: Histogram = _record_from(Histogram, fields)
+    pieces = np.array([found.lows, found.highs, found.weights], float)
+    medians, _ = np.array([found.medians, found.means], float)
+    filled, held = (np.searchsorted(column.edges, own, "right") for own in (medians, pieces[:2]))
+    is_sound = (pieces[0] <= pieces[1]).all() and (pieces[2] > 0).all() and found.step >= 0
+    if not (is_sound and np.array_equal(filled, np.unique(held))):
+        raise PGMError(f"The histogram of {column.name!r} does not fit its bins.")
+    return found
 
 
 def _record_fields(record: Any) -> Fields:
@@ -117,7 +131,7 @@ def _record_fields(record: Any) -> Fields:
         value = getattr(record, field.name)
         if isinstance(value, np.ndarray):
             fields[field.name] = value.tolist()
-        elif isinstance(value, Moments):
+        elif isinstance(value, Moments | Histogram):
             fields[field.name] = _record_fields(value)
         elif value != field.default or field.default not in (None, (), "", False):
             fields[field.name] = tagged(list(value) if field.default == () else value)

@@ -10,23 +10,36 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.types import Array, Name, RandomState
 from pgm.factors.density import Density, JointDensity
-from pgm.inference.evidence import Evidence
+from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.sampler import Sampler
-from pgm.models.compiled import Compiled
+from pgm.models.compiled import Compiled, truncating
+from pgm.models.findings import range_refusal
 from pgm.models.results import Explanation, Marginals, Plan
+from pgm.models.truncation import Truncation, truncated
 
 Sampling = tuple[str | None, RandomState, int | None]  # the method, the seed, the threads
 
 _WEIGHT = "weight"
 
 
-def posterior(compiled: Compiled, evidence: Evidence, targets: Any, by: Any = None) -> Any:
+@truncating
+def posterior(
+    compiled: Compiled,
+    evidence: Evidence,
+    targets: Any,
+    by: Any = None,
+    truncation: Truncation | None = None,
+) -> Any:
     """See `Network.query`."""
     names, splits, is_discrete = compiled.targets(targets, by)
     if not is_discrete:
+        if truncation:
+            raise range_refusal(truncation.name)
         return _densities(compiled, evidence, names, splits)
     solver = compiled.engine.solver(evidence)
     joint = solver.posterior(evidence, compiled.numbered(names + splits), len(splits))
+    if truncation:
+        joint = _narrowed(compiled, evidence, truncation, joint, names, splits)
     if not splits:
         return compiled.series(names, joint)
     columns = compiled.index(names)
@@ -103,6 +116,24 @@ def sample(compiled: Compiled, evidence: Evidence, n_rows: int, how: Sampling) -
     rows, weights = sampler.sample(check_count("The number of rows", n_rows))
     drawn = {name: compiled.schema[name].decode(rows[at]) for name, at in compiled.numbers.items()}
     return pd.DataFrame(drawn | ({_WEIGHT: weights} if is_weighted else {}), copy=False)
+
+
+def _narrowed(
+    compiled: Compiled,
+    evidence: Evidence,
+    truncation: Truncation,
+    joint: Array,
+    names: list[Name],
+    by: list[Name],
+) -> Array:
+    """The posterior of discrete variables, once a continuous one is known to lie in a range."""
+    settings = compiled.numbered(names + by)
+    logs = truncated(compiled.engine, evidence, truncation, settings, truncation.variable)[0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = (logs + np.log(joint)).reshape(len(compiled.index(names)), -1)
+        if (logs == -np.inf).all():
+            raise ZeroProbability
+        return np.nan_to_num(np.exp(logs - np.logaddexp.reduce(logs))).ravel()
 
 
 def _densities(compiled: Compiled, evidence: Evidence, names: list[Name], by: list[Name]) -> Any:

@@ -14,6 +14,7 @@ from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
 from pgm.data.schema import Schema
 from pgm.data.table import Table
+from pgm.data.typical_values import stand_ins
 
 
 class RowOptions(TypedDict, total=False):
@@ -54,10 +55,7 @@ def with_gaps_filled(frame: pd.DataFrame, table: Table, filled: Table) -> pd.Dat
 def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -> pd.Series:
     cells = raw.to_numpy(object, copy=True)
     if column.is_discrete:
-        stand_ins = np.fromiter(column.states, object)
-        if column.kind == "binned":
-            _stand_in_for_bins(stand_ins, column, raw[~gaps], values[~gaps])
-        cells[gaps] = stand_ins[values[gaps]]
+        cells[gaps] = stand_ins(column, raw)[values[gaps]]
     else:
         cells[gaps] = values[gaps]
     result, dtype = pd.Series(cells, raw.index, dtype=object), raw.dtype
@@ -69,18 +67,3 @@ def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -
         if np.allclose(column.encode(typed[gaps]), values[gaps], rtol=1e-6, atol=0):
             return typed
     return result.infer_objects()
-
-
-def _stand_in_for_bins(stand_ins: Array, column: Column, raw: pd.Series, codes: Array) -> None:
-    """Numbers stay numbers: a bin gives the median of the rows in it, or else its middle."""
-    numbers, edges = column.numbers(raw.array), column.edges
-    if len(raw) and np.isnan(numbers).all():
-        return
-    for code in range(len(edges) + 1):
-        inside = np.flatnonzero((codes == code) & ~np.isnan(numbers))
-        if len(inside):
-            stand_ins[code] = raw.iloc[inside[np.argsort(numbers[inside])[len(inside) // 2]]]
-        elif edges and not column.date_format:
-            margin = (edges[-1] - edges[0]) / len(edges) or abs(edges[0]) / 2 or 1.0
-            bounds = (edges[0] - margin, *edges, edges[-1] + margin)
-            stand_ins[code] = (bounds[code] + bounds[code + 1]) / 2

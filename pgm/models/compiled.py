@@ -3,6 +3,7 @@
 Variables are numbered by name, so that no tie and no draw depends on the order they came in.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,10 +28,19 @@ from pgm.inference.gaussian.model import LinearModel
 from pgm.inference.rows import Rows
 from pgm.models.findings import Finding, Findings, Parser, conflict_error, findings_in
 from pgm.models.series import SeriesMaker, text_index
+from pgm.models.truncation import truncated
 
 Answer = TypeVar("Answer")
+Question = TypeVar("Question", bound=Callable[..., Any])
 
 _MOST_KEPT_INDEXES = 64
+_TRUNCATING: set[Callable[..., Any]] = set()
+
+
+def truncating(question: Question) -> Question:
+    """Marks a question that takes a range on a continuous variable, as `truncation=`."""
+    _TRUNCATING.add(question)
+    return question
 
 
 class Compiled:
@@ -127,14 +137,33 @@ class Compiled:
     ) -> Answer:
         """`question(self, evidence, *more)`, which says why if the findings are impossible."""
         try:
+            if self.engine.n_continuous and question in _TRUNCATING:
+                rest, truncation = self.evidence.split(given)
+                return question(self, self.evidence(rest, do, soft), *more, truncation=truncation)
             return question(self, self.evidence(given, do, soft), *more)
         except ZeroProbability:
             raise self.impossible(findings_in(given=given, do=do, soft=soft)) from None
 
+    def log_total(self, given: Findings, do: Findings, soft: Findings) -> float:
+        """The log of the factors' product, over all that the findings allow."""
+        rest, truncation = self.evidence.split(given)
+        try:
+            total = self.engine.log_total(evidence := self.evidence(rest, do, soft))
+            if truncation and total > -math.inf:
+                total += truncated(self.engine, evidence, truncation, [], truncation.variable)[0][0]
+        except ZeroProbability:
+            return -math.inf
+        return float(total)
+
     def impossible(self, findings: Sequence[Finding], place: str = "The evidence") -> PGMError:
         """The error for findings that cannot all hold."""
-        is_possible = self.engine.is_possible
-        return conflict_error(findings, lambda **own: is_possible(self.evidence(**own)), place)
+
+        def is_possible(given: Findings, do: Findings, soft: Findings) -> bool:
+            if self.evidence.split(given)[1]:
+                return self.log_total(given, do, soft) > -math.inf
+            return self.engine.is_possible(self.evidence(given, do, soft))
+
+        return conflict_error(findings, is_possible, place)
 
     @contextmanager
     def rows(self, table: Table, n_jobs: int | None) -> Iterator[Rows]:

@@ -1,7 +1,7 @@
 """The one parser of `given`, `do` and `soft`, and the error for findings that cannot all hold."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +15,8 @@ from pgm.data.column import Column
 from pgm.data.schema import Schema
 from pgm.inference.conflicts import smallest_conflict
 from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.models.ranges import SEVERAL, disjoint_ranges, intervals_in, shares_within
+from pgm.models.truncation import Truncation
 
 Findings: TypeAlias = Mapping[Any, Any] | None
 
@@ -29,6 +31,8 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         if self.kind == "soft":
             return f"the soft evidence on {self.name}"
+        if isinstance(self.value, pd.Interval) and self.kind == "given":
+            return f"{self.name} in {self.value}"
         text = f"{self.name}={plain(self.value)!r}"
         return f"do({text})" if self.kind == "do" else text
 
@@ -71,21 +75,35 @@ class Parser:
             self._intervene(evidence, self._schema.variable(name), value)
         return evidence
 
+    def split(self, given: Findings) -> tuple[Findings, Truncation | None]:
+        """The findings without a range on a continuous variable, and that range if there is one."""
+        for name, value in _items("given", given) if self._schema.continuous else ():
+            if isinstance(value, (pd.Interval, *SEVERAL)):
+                column = self._schema.variable(name)
+                intervals = [] if column.is_discrete else intervals_in(column, value)
+                if intervals and len(intervals) == len(_members(value)):
+                    rest = {other: own for other, own in _items("given", given) if other != name}
+                    ranges = disjoint_ranges(column, intervals)
+                    return rest, Truncation(name, self._numbers[name], ranges)
+        return given, None
+
     def _see(self, evidence: Evidence, column: Column, value: Any) -> None:
         number = self._numbers[column.name]
         if not column.is_discrete:
+            if intervals_in(column, value):
+                raise range_refusal(column.name)
             evidence.values[number] = _number(column, value)
-        elif isinstance(value, set | frozenset | list):
-            allowed = np.zeros(len(column.states))
-            allowed[[column.code(state) for state in value]] = 1
-            evidence.weigh(number, allowed)
+        elif isinstance(value, SEVERAL) or intervals_in(column, value):
+            evidence.weigh(number, _allowed(column, value))
+        elif column.n_bins and isinstance(value, tuple | range | slice | np.ndarray):
+            raise _set_or_range(column, value)
         else:
             evidence.states[number] = column.code(value)
 
     def _intervene(self, evidence: Evidence, column: Column, value: Any) -> None:
         if not self._directed:
             raise PGMError("A Markov network has no causes to intervene on. Use given= instead.")
-        if isinstance(value, set | frozenset | list):
+        if isinstance(value, SEVERAL) or intervals_in(column, value):
             raise PGMError(f"An intervention sets {column.name!r} to one state, not {value!r}.")
         number = self._numbers[column.name]
         (evidence.cut if column.is_discrete else evidence.fixed).append(number)
@@ -121,10 +139,44 @@ def conflict_error(
     if not conflict:
         return PGMError("The factors rule out every setting, so there is no distribution.")
     verdict = "cannot hold together" if len(conflict) > 1 else "has probability zero"
+    advice = "Drop or correct a finding, or give the zeros in the tables a small probability."
+    if len(conflict) == 1 and isinstance(conflict[0].value, pd.Interval):
+        advice = "No state and no training row lies in that range. Widen it, or give one value."
     return ImpossibleEvidence(
-        f"{place} is impossible: {' and '.join(map(str, conflict))} {verdict}. Drop or correct "
-        "a finding, or give the zeros in the tables a small probability.",
+        f"{place} is impossible: {' and '.join(map(str, conflict))} {verdict}. {advice}",
         {finding.name: finding.value for finding in conflict},
+    )
+
+
+def range_refusal(name: Name) -> PGMError:
+    """The error for a range on a continuous variable where no exact answer is at hand."""
+    return PGMError(
+        f"{name!r} is continuous, and a range on it has no exact answer here. One continuous "
+        "variable may have ranges, in mean, in probability, and in a query of discrete variables. "
+        f"For anything else, learn with types={{{name!r}: 'binned'}}."
+    )
+
+
+def _members(value: Any) -> Collection[Any]:
+    return value if isinstance(value, SEVERAL) else [value]
+
+
+def _allowed(column: Column, value: Any) -> Array:
+    """The share of each state that some states and ranges allow."""
+    intervals = intervals_in(column, value)
+    states = [own for own in _members(value) if not intervals_in(column, own)]
+    is_list = column.n_bins and isinstance(value, list)
+    if is_list and not np.isnan(column.numbers(objects(states))).all():
+        raise _set_or_range(column, value)
+    allowed = shares_within(column, intervals) if intervals else np.zeros(len(column.states))
+    allowed[[column.code(state) for state in states]] = 1
+    return allowed
+
+
+def _set_or_range(column: Column, value: Any) -> PGMError:
+    return PGMError(
+        f"{column.name!r} is binned, so {value!r} could mean two things. For a range, give "
+        "pd.Interval(low, high, closed='both'). For the bins that hold these values, give a set."
     )
 
 

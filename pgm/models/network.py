@@ -9,7 +9,8 @@ targets
 target
     A variable. Its own column is ignored.
 given
-    What was seen: for each variable a state, a raw number, or a set of states.
+    What was seen: for each variable a state, a raw number, a range as a `pd.Interval`, or a set of
+    these.
 do
     What was set by intervention: for each variable a state or a number.
 soft
@@ -22,7 +23,6 @@ columns
     How raw values are read, and which columns were left out. Learners set this.
 """
 
-import contextlib
 import functools
 import math
 from abc import abstractmethod
@@ -38,8 +38,7 @@ from pgm.core.types import Label, Name, RandomState
 from pgm.data.prepare import TABLE
 from pgm.data.schema import Schema
 from pgm.data.table import Table
-from pgm.inference.evidence import ZeroProbability
-from pgm.models import answers
+from pgm.models import answers, means
 from pgm.models.batches import RowOptions, read_rows, with_gaps_filled
 from pgm.models.compiled import Compiled
 from pgm.models.explain import rank_findings
@@ -120,8 +119,39 @@ class Network(LikelihoodModel):
         >>> pgm.examples.asia().query("lung", given={"xray": "yes"}).round(3).to_dict()
         {'yes': 0.489, 'no': 0.511}
         """
-        self._check_effect(targets, given, do, soft, by)
+        self._check_ranged_effect(targets, given, do, soft, by)
         return self._compiled.ask(answers.posterior, given, do, soft, targets, by)
+
+    def mean(
+        self,
+        target: Name,
+        given: Findings = None,
+        *,
+        by: Any = None,
+        do: Findings = None,
+        soft: Findings = None,
+    ) -> Any:
+        """The expected value of a variable that is continuous, binned, or has numbers for states.
+
+        A bin counts as the mean of its training rows. Labels among the numbers do not count.
+
+        Parameters
+        ----------
+        target
+            A variable.
+
+        Returns
+        -------
+        float, Timestamp or Series
+            With `by`, a Series with an entry for each setting.
+
+        >>> import pgm
+        >>> pgm.BayesianNetwork([pgm.CPD("Cars", [0, 1, 2], [0.25, 0.25, 0.5])]).mean("Cars")
+        1.25
+        """
+        self._check_ranged_effect(target, given, do, soft, by)
+        findings = findings_in(given=given, do=do)
+        return self._compiled.ask(means.mean, given, do, soft, target, by, findings)
 
     def marginals(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
@@ -268,7 +298,7 @@ class Network(LikelihoodModel):
     def impute(self, rows: Any, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """A copy of the rows with each row's gaps filled by their most probable joint states.
 
-        A gap among binned numbers gets a typical number of its bin, and a continuous one its mean.
+        A gap among binned numbers gets its bin's training median, and a continuous one its mean.
         """
         rows, table = read_rows(rows, self._schema, **options)
         frame = rows.to_frame() if isinstance(rows, Table) else rows
@@ -297,10 +327,18 @@ class Network(LikelihoodModel):
     ) -> None:
         """Refuse an intervention whose effect on the targets, or on everything, is not known."""
 
+    def _check_ranged_effect(
+        self, targets: Any, given: Findings, do: Findings, soft: Findings, by: Any
+    ) -> None:
+        """A range on a continuous variable is read off its joint posterior with the targets."""
+        if do is not None:
+            given, truncation = self._compiled.evidence.split(given)
+            if truncation:
+                targets = list(dict.fromkeys([*self._schema.names_in(targets), truncation.name]))
+            self._check_effect(targets, given, do, soft, by)
+
     def _log_total(self, given: Findings, do: Findings, soft: Findings) -> float:
-        with contextlib.suppress(ZeroProbability):
-            return self._compiled.engine.log_total(self._compiled.evidence(given, do, soft))
-        return -math.inf
+        return self._compiled.log_total(given, do, soft)
 
     def plot(
         self,
@@ -335,7 +373,7 @@ class Network(LikelihoodModel):
         kinds, has_bars = by_kind(findings), bool(findings) if marginals is None else marginals
         return plot_network(
             self._drawn,
-            marginals=self.marginals(given, do=do, soft=soft) if has_bars else None,
+            marginals=self._bars(given, do, soft) if has_bars else None,
             evidence={name: {} for name in kinds["soft"]} | kinds["given"],
             do=kinds["do"],
             highlight=highlight,
@@ -344,6 +382,13 @@ class Network(LikelihoodModel):
             continuous=self._schema.continuous,
             ax=ax,
         )
+
+    def _bars(self, given: Findings, do: Findings, soft: Findings) -> dict[Name, Any]:
+        """The marginals or, with a range on a continuous variable, those that are exact."""
+        if not self._compiled.evidence.split(given)[1]:
+            return self.marginals(given, do=do, soft=soft)
+        discrete = (name for name in self.variables if self._schema[name].is_discrete)
+        return {name: self.query(name, given, do=do, soft=soft) for name in discrete}
 
     def __repr__(self) -> str:
         n_edges = self.graph.number_of_edges()

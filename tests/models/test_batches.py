@@ -6,6 +6,7 @@ from pytest import approx
 import pgm
 from tests.inference.mixed.twins import blanked
 from tests.inference.twins import ab, binary, joint, marginal, random_case
+from tests.released.record import FILES
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -49,3 +50,54 @@ def test_criteria_follow_their_definitions():
     assert ab().log_likelihood(rows) == approx(total)
     assert ab().bic(rows) == approx(-2 * total + 3 * np.log(3))
     assert ab().aic(rows) == approx(-2 * total + 6)
+
+
+def test_a_filled_number_is_the_training_median_whatever_the_batch(tmp_path):
+    rng = np.random.default_rng(0)
+    gain = np.where(rng.random(2000) < 0.9, 0, rng.lognormal(8, 1, 2000).round())
+    pgm.save(pgm.learn({"gain": gain, "rich": gain > 0}), tmp_path / "bn.json")
+    bn = pgm.load(tmp_path / "bn.json")
+    for others in ([], [3.0, 3.0], [1e7]):
+        rows = pd.DataFrame({"gain": [np.nan, np.nan, *others]})
+        filled = bn.impute(rows.assign(rich=[False, True, *(own > 5 for own in others)]))["gain"]
+        assert filled[0] == 0
+        same_bin = gain[
+            [bn.columns["gain"].code(own) == bn.columns["gain"].code(filled[1]) for own in gain]
+        ]
+        assert filled[1] == np.quantile(same_bin, 0.5, method="lower")
+
+
+def test_weights_move_the_median():
+    bn = pgm.fit([], {"x": [1.5, 2.5, 3.5, 20.0], "n": [1, 1, 5, 1]}, bins=[10], weights="n")
+    assert bn.impute({"x": [None]})["x"].tolist() == [3.5]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda days: days,
+        lambda days: days.tz_localize("Asia/Tokyo"),
+        lambda days: days.date,
+        lambda days: days.to_period("D"),
+        lambda days: days.strftime("%Y-%m-%d"),
+        lambda days: days.strftime("%d/%m/%Y"),
+        lambda days: days - days[0],
+    ],
+)
+def test_a_filled_date_is_written_like_the_others(spell):
+    days = pd.Series(spell(pd.date_range("2020-01-01", periods=202)))
+    bn = pgm.fit([("late", "day")], {"day": days, "late": days.index > 100}, bins={"day": 2})
+    rows = pd.DataFrame({"day": days.where(days.index > 0), "late": days.index > 100})
+    filled = bn.impute(rows[:2])["day"]
+    assert abs(days.tolist().index(filled[0]) - 50) <= 2
+    assert filled.dtype == rows["day"].dtype
+
+
+def test_bins_that_know_no_rows_are_filled_with_a_possible_number():
+    bn = pgm.load(FILES / "titanic.json")
+    rows = pd.DataFrame({"Pclass": [1, 2, 3, 3], "SibSp": [0, 0, 0, 4], "Age": None, "Fare": None})
+    filled = bn.impute(rows)
+    assert (filled[["Age", "Fare"]] > 0).all(axis=None)
+    for at in rows.index:
+        beside = pd.concat([rows.loc[[at]], rows.assign(Age=1.5, Fare=0.5)], ignore_index=True)
+        assert bn.impute(beside).iloc[0].tolist() == filled.loc[at].tolist()

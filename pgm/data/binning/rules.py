@@ -1,7 +1,7 @@
 """Giving bins to the columns that need them, by the method that `bins=` asks for."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -17,6 +17,7 @@ from pgm.data.binning.dependence import Partners, best_cuts
 from pgm.data.cells import GAP, Cells, objects
 from pgm.data.column import Column
 from pgm.data.dates import moment_text, roundest_moment
+from pgm.data.histogram import Histogram, tally
 
 MOST_BINS = 1000
 
@@ -70,6 +71,7 @@ class _Draft:
     plain_edges: list[float]  # for when nothing depends on the column
     plain_codes: Array
     most_bins: int
+    spread: Callable[[], Spread]
 
 
 def add_bins(
@@ -90,14 +92,27 @@ def add_bins(
         numbers = column.numbers(cells)
         spread = _spread(column, numbers, weights)
         if rule.method == "auto":
-            drafts[column.name] = _draft(column, spread, numbers[rows], rule)
+            again = _kept(spread, column, cells, weights)
+            drafts[column.name] = _draft(column, spread, numbers[rows], rule, again)
             codes[column.name] = drafts[column.name].plain_codes
         else:
-            done[column.name] = _with_edges(column, _edges(column, spread, rule), rule.method)
+            edges = _edges(column, spread, rule)
+            done[column.name] = _with_edges(column, edges, rule.method, spread)
             codes[column.name] = _placed(numbers[rows], done[column.name].edges)
     if drafts:
         done |= _bin_together(drafts, codes, None if weights is None else weights[rows], target)
     return done
+
+
+def described(column: Column, cells: Cells, weights: Array | None, adding: bool = False) -> Column:
+    """A column that has its bins, with the histogram of these rows, or with these rows added."""
+    values, totals = tally(column.numbers(cells), weights)
+    if not len(values):  # Rows of the bins' names say nothing of what lies within them.
+        return column
+    if not adding:
+        return replace(column, histogram=Histogram.of(values, totals, column.edges))
+    before = column.histogram
+    return replace(column, histogram=before and before.with_rows(values, totals, column.edges))
 
 
 def _bin_together(
@@ -111,18 +126,23 @@ def _bin_together(
         own = names.index(name) if name in names else None
         cuts = best_cuts(draft.cells, draft.totals, partners, own, draft.most_bins)
         edges = [draft.grid[cut - 1] for cut in cuts] or draft.plain_edges
-        done[name] = _with_edges(draft.column, edges, "auto" if cuts else "quantile")
+        done[name] = _with_edges(
+            draft.column, edges, "auto" if cuts else "quantile", draft.spread()
+        )
     return done
 
 
 def _spread(column: Column, numbers: Array, weights: Array | None) -> Spread:
-    counted = np.isfinite(numbers) if weights is None else np.isfinite(numbers) & (weights > 0)
-    if weights is None:
-        values, totals = np.unique(numbers[counted], return_counts=True)
-    else:
-        values, positions = np.unique(numbers[counted], return_inverse=True)
-        totals = np.bincount(positions, weights[counted])
-    return Spread(values, totals, roundest_moment if column.date_format else roundest)
+    return Spread(*tally(numbers, weights), roundest_moment if column.date_format else roundest)
+
+
+def _kept(
+    spread: Spread, column: Column, cells: Cells, weights: Array | None
+) -> Callable[[], Spread]:
+    """A way to get the spread again. A long one is worked out anew, to spare memory."""
+    if len(spread.values) > _MOST_ROWS and column.is_plain(cells):
+        return lambda: _spread(column, column.numbers(cells), weights)
+    return lambda: spread
 
 
 def _usual_count(spread: Spread) -> int:
@@ -130,13 +150,15 @@ def _usual_count(spread: Spread) -> int:
     return int(np.clip(round(0.83 * spread.totals.sum() ** 0.25), 2, 12))
 
 
-def _draft(column: Column, spread: Spread, sample: Array, rule: Rule) -> _Draft:
+def _draft(
+    column: Column, spread: Spread, sample: Array, rule: Rule, again: Callable[[], Spread]
+) -> _Draft:
     most_bins = rule.n_bins or _usual_count(spread)
     grid = spread.grid(int(np.clip(spread.totals.sum() // 5, 4, _GRID_CELLS)))
     totals = np.bincount(_placed(spread.values, grid), spread.totals, len(grid) + 1)
     plain_edges = spread.quantiles(min(most_bins, 4), slack=0.15)
     cells, plain_codes = _placed(sample, grid), _placed(sample, plain_edges)
-    return _Draft(column, grid, totals, cells, plain_edges, plain_codes, most_bins)
+    return _Draft(column, grid, totals, cells, plain_edges, plain_codes, most_bins, again)
 
 
 def _edges(column: Column, spread: Spread, rule: Rule) -> list[float]:
@@ -157,11 +179,12 @@ def _placed(numbers: Array, edges: Iterable[float]) -> Array:
     return np.where(np.isnan(numbers), GAP, bins)
 
 
-def _with_edges(column: Column, edges: list[float], method: str) -> Column:
+def _with_edges(column: Column, edges: list[float], method: str, spread: Spread) -> Column:
     labels = bin_labels(edges, moment_text if column.date_format else number_text)
     return replace(
         column,
         states=check_states(column.name, labels + column.states),
         edges=tuple(edges),
         reason=f"{column.reason}, in {len(labels)} bins {_REASONS[method]}.",
+        histogram=Histogram.of(spread.values, spread.totals, edges),
     )

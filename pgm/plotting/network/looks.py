@@ -1,7 +1,10 @@
 """What a network picture shows, and the look of each kind of node and edge."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 from pgm.core.labels import as_names
 from pgm.core.types import Name
@@ -61,5 +64,18 @@ def finding(value: Any) -> str | None:
         return None
     if hasattr(value, "items"):
         return "soft evidence"
-    shown = (f"{state:.6g}" if isinstance(state, float) else state for state in as_names(value))
-    return "= " + " or ".join(map(str, shown))
+    members = as_names(value)
+    sign = "in" if all(isinstance(own, pd.Interval) for own in members) else "="
+    return f"{sign} {' or '.join(map(_text, members))}"
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, pd.Interval):
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+    low, high = (_text(end).removesuffix(" 00:00:00") for end in (value.left, value.right))
+    start, end = "(["[value.closed_left] + low, high + ")]"[value.closed_right]
+    if value.left in (-math.inf, pd.Timestamp.min):
+        start = "(-∞"
+    if value.right in (math.inf, pd.Timestamp.max):
+        end = "∞)"
+    return f"{start}, {end}"
