@@ -9,6 +9,7 @@ from numbers import Real
 from typing import TypeVar
 
 from pgm.core.errors import PGMError
+from pgm.core.threads import stop_if_abandoned
 
 Item = TypeVar("Item")
 
@@ -23,6 +24,7 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
     remaining = iter(items)
     started = time.monotonic()
     for done, item in enumerate(remaining, start=1):
+        stop_if_abandoned()
         yield item
         if time.monotonic() - started > _QUIET_SECONDS and _is_watched() and _bar.acquire(False):
             from tqdm import tqdm

@@ -1,14 +1,26 @@
 """Running kernels on threads, with results that do not depend on how many there are."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 from pgm.core.errors import check_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# On a worker thread, a flag for each call above it, which is set once that call has ended.
+_callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("callers", default=())
+
+
+def stop_if_abandoned() -> None:
+    """Pass Ctrl-C on to a worker thread, as only the main one hears it. Long loops call this."""
+    for has_ended in _callers.get():
+        if has_ended.is_set():
+            raise KeyboardInterrupt
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -28,17 +40,28 @@ def chunks(length: int, size: int) -> list[slice]:
 def thread_results(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
 ) -> Iterator[Result]:
-    """Yield `function(item)` in order. Keep each item short: Ctrl-C waits for those under way."""
+    """Yield `function(item)` in order.
+
+    Ctrl-C, or an error, waits for the items under way. So a long one must `stop_if_abandoned`,
+    as any loop does that shows `progress`.
+    """
+
+    def work(item: Item) -> Result:
+        stop_if_abandoned()
+        return function(item)
+
     items = list(items)
     threads = min(thread_count(n_jobs), len(items))
     if threads <= 1:
-        yield from map(function, items)
+        yield from map(work, items)
         return
+    has_ended = threading.Event()
     # A pool made per call survives a fork and several calling threads.
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, "pgm", _callers.set, ((*_callers.get(), has_ended),))
     try:
-        yield from pool.map(function, items)
+        yield from pool.map(work, items)
     finally:
+        has_ended.set()
         pool.shutdown(cancel_futures=True)
 
 

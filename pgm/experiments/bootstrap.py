@@ -10,18 +10,17 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_count, check_number
+from pgm.core.errors import PGMError, TooLarge, check_count, check_number
 from pgm.core.options import documented, options_for
 from pgm.core.threads import chunks
 from pgm.core.types import Name
-from pgm.data.prepare import prepare
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
 from pgm.graphs.directions import informed, open_edges, pattern_of
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
-from pgm.learning.knowledge import ConstraintOptions, Constraints, parents_by_name
+from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 from pgm.learning.options import in_name_order
 from pgm.learning.structure import Structure
@@ -30,6 +29,7 @@ Arcs = list[tuple[Name, Name]]
 
 _MOST_REMOTE_TASKS = 50  # Each carries a copy of the table.
 _CLEAR_DIRECTION = 0.6
+_MOST_DRAWN_ROWS = 2**62
 
 
 @documented()
@@ -93,7 +93,8 @@ class Bootstrap:
             raise PGMError(f"threshold must be between 0 and 1, not {threshold!r}.")
         rules = self._constraints
         rank = {name: place for place, name in enumerate(rules.names)}
-        pattern = PDAG.of(rank.values(), map(tuple, np.argwhere(rules.required.T)))
+        pattern = as_pdag(rules.required)
+        undecided = []
         for source, target, confidence, direction in self.edges.itertuples(index=False):
             pair = rank[source], rank[target]
             if confidence < threshold or pattern.joined(*pair):
@@ -103,6 +104,8 @@ class Bootstrap:
                 for tail, head in (pair, pair[::-1])
                 if rules.allowed[head, tail] and not pattern.reaches(head, tail)
             ]
+            if direction < _CLEAR_DIRECTION or pair not in ways:
+                undecided.append((source, target))
             if len(ways) == 2 and direction < _CLEAR_DIRECTION:
                 pattern.link(*pair)
             elif ways:
@@ -111,9 +114,6 @@ class Bootstrap:
         for child, parents in pattern.nearest_extension().items():
             edges[child, list(parents)] = True
         graph = graph_of(parents_by_name(rules.names, rules.nearest(edges)))
-        undecided = [
-            (rules.names[x], rules.names[y]) for x, own in pattern.neighbours.items() for y in own
-        ]
         graph.columns = self._columns
         graph.open_edges = open_edges(graph.pred, self._knowledge, undecided)
         return graph
@@ -182,8 +182,13 @@ def bootstrap(
     repeats = check_count("repeats", repeats, least=1)
     random_state, n_jobs = options.pop("random_state", 0), options.pop("n_jobs", None)
     chosen = choose_search(search, options)
-    given = prepare(data, **chosen.reading)
+    given = chosen.read(data)
     table = in_name_order(given)
+    if table.total_weight > _MOST_DRAWN_ROWS:
+        raise TooLarge(
+            f"The weights stand for {table.total_weight:.3g} rows, which is too many to resample. "
+            "If they are not counts, pass weight_kind='survey'."
+        )
     constraints = Constraints.of(table, **options_for(ConstraintOptions, chosen.options))
     work = functools.partial(_learn_resamples, table, chosen)
     seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()

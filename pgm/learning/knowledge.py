@@ -26,6 +26,7 @@ from pgm.core.options import glossary
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.graphs.dags import as_edges, topological_order
+from pgm.graphs.equivalence import PDAG
 
 Edges = Iterable[tuple[Name, Name]]
 
@@ -59,18 +60,21 @@ class Constraints:
         forbidden: Edges | None = None,
         tiers: Iterable[Iterable[Name]] | None = None,
         max_parents: int | None = None,
+        *,
+        for_model: bool = True,
     ) -> Self:
         """Check the knowledge against the table and against itself.
 
-        No edge leads from a later tier to an earlier one, or from a continuous variable to a
-        discrete one. A variable in no tier is free.
+        No edge leads from a later tier to an earlier one. A variable in no tier is free. A graph
+        `for_model` has no edge from a continuous variable to a discrete one either, which is a
+        limit of the CPDs, and no knowledge of causes.
         """
         size = len(table.names)
         what = f"A search over {size} variables"
         require_memory(_BYTES_PER_PAIR * size**2, what, "Use fewer columns.")
         bans = {"is a cycle": np.eye(size, dtype=bool)}
         discrete = np.array([column.is_discrete for column in table.columns])
-        if not discrete.all():
+        if for_model and not discrete.all():
             bans["gives a discrete variable a continuous parent"] = discrete[:, None] & ~discrete
         if forbidden is not None:
             absent = {column.name for column in table.left_out}
@@ -139,6 +143,11 @@ def parents_by_name(names: Sequence[Name], edges: Array) -> dict[Name, list[Name
         child, parent = divmod(cell, len(names))
         parents[names[child]].append(names[parent])
     return parents
+
+
+def as_pdag(edges: Array) -> PDAG:
+    """A matrix indexed [child, parent] as a graph on its positions."""
+    return PDAG.of(range(len(edges)), ((x, y) for x, y in np.argwhere(edges.T).tolist()))
 
 
 def _tier_levels(table: Table, tiers: Any) -> Array:

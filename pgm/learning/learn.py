@@ -22,7 +22,7 @@ from pgm.core.options import documented, glossary, options_for
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
-from pgm.learning.independence.ci_test import kind_for
+from pgm.learning.independence.ci_test import prepare_for
 from pgm.learning.knowledge import ConstraintOptions
 from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.em import EMOptions
@@ -57,7 +57,7 @@ class ChosenOptions(SearchOptions, total=False):
 
 @dataclass(frozen=True)
 class ChosenSearch:
-    """A search with its options: `reading` for `prepare`, and the rest for a call on that table."""
+    """A search with its options: `reading` for `read`, and the rest for a call on that table."""
 
     function: Learner
     reading: dict[str, Any]
@@ -67,6 +67,12 @@ class ChosenSearch:
     def knowledge(self) -> dict[str, Any]:
         """What the search is told about edges."""
         return recorded(options_for(ConstraintOptions, self.options))
+
+    def read(self, data: Any) -> Table:
+        """The table to call the search on."""
+        if self.function in (pc, mmhc):
+            return prepare_for(self.options.get("test"), data, self.reading)
+        return prepare(data, **self.reading)
 
     def __call__(self, table: Table) -> Any:
         if self.function in _BUILT_IN:
@@ -98,7 +104,6 @@ def choose_search(
         _, *known = inspect.signature(search).parameters
         for name in options:
             check_choice("option", name, [*known, *others])
-        reading["kind"] = kind_for(options.get("test"), reading.get("kind"))
     rest = {name: own for name, own in options.items() if name not in reading}
     return ChosenSearch(search, reading, settled(rest))
 
@@ -136,7 +141,7 @@ def learn(
     fitting: dict[str, Any] = {"prior": prior, "n_init": n_init, "max_iter": max_iter, "tol": tol}
     chosen = choose_search(search, options, fitting)
     fitting |= options_for(RunOptions, chosen.options)
-    table = prepare(data, **chosen.reading)
+    table = chosen.read(data)
     found = chosen(table)
     if not isinstance(found, Structure):
         network = fit(list(as_dag(found).edges), table, method, **fitting)

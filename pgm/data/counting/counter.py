@@ -84,10 +84,22 @@ class Counter:
 
     def tally(self, columns: Sequence[int], others: Sequence[int] = ()) -> tuple[Array, Array]:
         """The keys and counts of `pgm.data.counting.tallies.tally`."""
-        if math.prod(self._shape(columns)) > MOST_SETTINGS:
-            names = listing(self.names[position] for position in columns)
-            raise TooLarge(f"{names} have too many settings to count together. Use fewer.")
+        self.require_room(columns, others)
         return tally(self.address, np.array(columns, np.int64), np.array(others, np.int64))
+
+    def tally_bytes(self, columns: Array, others: Array) -> Array:
+        """The most memory that `tally` takes, for each row of these two arrays of positions."""
+        sizes = self.n_states[columns]
+        n_settings = sizes.prod(axis=-1, dtype=float)
+        n_numbered = np.minimum(n_settings, self.n_rows * sizes.max(axis=-1))
+        n_counts = np.minimum(n_settings, self.n_rows) * (1 + self.n_states[others].sum(axis=-1))
+        return np.where(n_settings > MOST_SETTINGS, np.inf, 8 * np.maximum(n_numbered, n_counts))
+
+    def require_room(self, columns: Sequence[int], others: Sequence[int] = ()) -> None:
+        """Raise `TooLarge` unless `tally` can count these columns."""
+        n_bytes = self.tally_bytes(np.array(columns, np.int64), np.array(others, np.int64))
+        what = f"Counting {listing(self.names[at] for at in (*columns, *others))} together"
+        require_memory(float(n_bytes), what, "Use fewer columns, or pool their states.")
 
     def count(self, positions: Sequence[int]) -> Array:
         """The weighted counts, with one axis per column. Rows with a gap there are skipped."""

@@ -5,11 +5,13 @@ Parameters
 test
     "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only; "mixed";
     "oracle", for which `data` is a graph or a network; or a function of x, y and the given names
-    that returns a p-value. None suits the test to the columns.
+    that returns a p-value. None suits the test to the columns: it sees numbers as numbers, though
+    the model has them in bins, unless `kind` or `bins` asks for bins.
 permutations
     How many shuffles "permutation" makes.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
 
@@ -22,6 +24,7 @@ from pgm.core.types import Name, RandomState
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester, PermutationTester
+from pgm.learning.independence.measured import measured, unbinned
 from pgm.learning.independence.partial_correlation import FisherTester, MixedTester
 from pgm.learning.independence.testers import (
     FunctionTester,
@@ -77,9 +80,9 @@ def ci_test(
 ) -> IndependenceResult:
     """Test whether the columns `x` and `y` are independent, given some others.
 
-    Numbers stay numbers, unless `test` or `kind` bins them. Rows with a gap in these columns do not
-    count. A stratum gives degrees of freedom only for the states seen in it. With none at all, the
-    p-value is 1.
+    Numbers stay numbers, unless `test`, `kind` or `bins` bins them. Rows with a gap in these
+    columns do not count. A stratum gives degrees of freedom only for the states seen in it. With
+    none at all, the p-value is 1.
 
     Parameters
     ----------
@@ -101,8 +104,8 @@ def ci_test(
     names = [x, y, *dict.fromkeys(as_names(() if given is None else given))]
     if len(set(names)) < len(names):
         raise PGMError(f"x, y and given must be different columns, not {listing(names)}.")
-    if test is None and options.get("kind") is None:
-        options["kind"] = "mixed"
+    if test is None and _sees_past_bins(test, options):
+        options["kind"] = "mixed"  # There is no model to make bins for.
     tester = choose_tester(data, test, only=names, **options)
     table = tester.table
     positions = [table.position(name) for name in names]
@@ -115,9 +118,25 @@ def ci_test(
     return IndependenceResult(statistic, _tidy(dof), p_value, tester.name, _tidy(float(n_rows)))
 
 
-def kind_for(test: TestChoice, kind: str | None) -> str | None:
-    """How numbers are read for a test: as `kind` says, or else as the test needs."""
+def prepare_for(test: TestChoice, data: Any, options: Mapping[str, Any]) -> Table:
+    """`prepare`, for a model that is learned by this test."""
+    reading: Any = {**options, "kind": _kind_for(test, options)}
+    return (measured if _sees_past_bins(test, options) else prepare)(data, **reading)
+
+
+def _kind_for(test: TestChoice, options: Mapping[str, Any]) -> Any:
+    """How the model reads numbers: as `kind` says, or else as the test needs."""
+    kind = options.get("kind")
     return _KIND_OF_TEST.get(test) if kind is None and isinstance(test, str) else kind
+
+
+def _sees_past_bins(test: TestChoice, options: Mapping[str, Any]) -> bool:
+    """Whether the test is to have numbers, and the model bins."""
+    if not isinstance(options.get("bins"), Mapping | None):
+        return False
+    if test is None:
+        return options.get("kind") is None
+    return test in ("fisher_z", "mixed") and options.get("kind") == "discrete"
 
 
 def choose_tester(
@@ -138,21 +157,18 @@ def choose_tester(
         return oracle_of(data)
     if test is not None:
         check_choice("test", test, (*_KIND_OF_TEST, "oracle"))
-        options["kind"] = kind_for(test, options.get("kind"))
-    table = prepare(data, **options) if only is None else _prepare_some(data, only, options)
-    test = _suited(test, table)
+    if only is not None and _kind_for(test, options) == "gaussian":
+        # The other columns need not be numbers.
+        types = dict.fromkeys(only, "continuous") | dict(options.get("types") or {})
+        options |= {"kind": "mixed", "types": types}
+    table = prepare_for(test, data, options)
+    table = table if only is None else table.select(only)
+    test = _suited(test, unbinned(table))
     if test == "permutation":
         return PermutationTester(table, permutations, random_state, n_jobs)
     if test in ("g2", "chi2"):
         return CountTester(table, test == "chi2", n_jobs)
     return FisherTester(table) if test == "fisher_z" else MixedTester(table, n_jobs)
-
-
-def _prepare_some(data: Any, names: list[Name], options: dict[str, Any]) -> Table:
-    if options.get("kind") == "gaussian":  # The other columns need not be numbers.
-        types = dict.fromkeys(names, "continuous") | dict(options.get("types") or {})
-        options = options | {"kind": "mixed", "types": types}
-    return prepare(data, **options).select(names)
 
 
 def _suited(test: str | None, table: Table) -> str:

@@ -6,15 +6,18 @@ import numpy as np
 
 from pgm.core.errors import PGMError, TooLarge, check_count, listing
 from pgm.core.jit.kernels import kernel
-from pgm.core.threads import chunks, thread_map
+from pgm.core.memory import memory_limit, require_memory
+from pgm.core.threads import chunks, stop_if_abandoned, thread_count, thread_map
 from pgm.core.types import Array, RandomState
 from pgm.data.counting.counter import counter_of
-from pgm.data.counting.tallies import MOST_SETTINGS, tally
+from pgm.data.counting.tallies import tally
 from pgm.data.table import Table
 from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 
-_ROWS_PER_CALL = 2**23
+_CELLS_PER_CALL = 2**23  # rows read, or counts made
 _CELLS_PER_DRAW = 2**20
+_MOST_DRAWN_CELLS = 2**31  # some minutes of work
+_MOST_SHUFFLED_ROWS = 10**9  # numpy's limit on a hypergeometric draw
 
 
 class CountTester(Tester):
@@ -28,18 +31,20 @@ class CountTester(Tester):
 
     def outcomes(self, queries: Array) -> Outcomes:
         queries = np.ascontiguousarray(queries, np.int64)
-        for query in queries[self._n_states[queries].prod(axis=1) > MOST_SETTINGS]:
-            names = listing(self.table.names[position] for position in query)
-            raise TooLarge(f"{names} have too many settings to test together. Give fewer columns.")
         statistic, dof = np.zeros(len(queries)), np.zeros(len(queries))
         counter = self._counter
+        columns, others = np.delete(queries, 1, axis=1), queries[:, 1:2]
+        needs = counter.tally_bytes(columns, others)
+        if (n_bytes := needs.max(initial=1)) > memory_limit():
+            counter.require_room(columns[needs.argmax()], others[needs.argmax()])
 
         def work(part: slice) -> None:
             results = statistic[part], dof[part]
             _test_all(counter.address, counter.n_states, queries[part], self._pearson, *results)
 
-        size = 1 + _ROWS_PER_CALL // max(counter.n_rows, 1)
-        thread_map(work, chunks(len(queries), size), self._n_jobs)
+        size = 1 + int(_CELLS_PER_CALL / max(counter.n_rows, n_bytes / 8))
+        n_threads = min(thread_count(self._n_jobs), int(memory_limit() / n_bytes))
+        thread_map(work, chunks(len(queries), size), n_threads)
         return chi_square_outcomes(statistic, dof)
 
 
@@ -51,6 +56,11 @@ class PermutationTester(CountTester):
     ) -> None:
         if table.weights is not None and (table.weights % 1).any():
             raise PGMError("Rows with fractional weights cannot be shuffled. Use test='g2'.")
+        if table.total_weight >= _MOST_SHUFFLED_ROWS:
+            raise TooLarge(
+                f"The weights stand for {table.total_weight:,.0f} rows, and a permutation test "
+                f"shuffles fewer than {_MOST_SHUFFLED_ROWS:,}. Use test='g2'."
+            )
         super().__init__(table, n_jobs=n_jobs)
         self.name = "permutation"
         self.permutations: int = check_count("permutations", permutations, least=1)
@@ -81,7 +91,13 @@ class PermutationTester(CountTester):
         keys, counts = self._counter.tally([*given, x], [y])
         n_states = self._counter.n_states[x]
         seen, strata = np.unique(keys // n_states, return_inverse=True)
-        tables = np.zeros((n_states, len(counts) - 1, len(seen)), np.int64)
+        shape = int(n_states), len(counts) - 1, len(seen)
+        what = f"Shuffling {listing(self.table.names[at] for at in (x, y, *given))}"
+        remedy = "Use fewer columns or permutations, or pool their states."
+        require_memory(32 * math.prod(shape), what, remedy)
+        if math.prod(shape) * self.permutations > _MOST_DRAWN_CELLS:
+            raise TooLarge(f"{what} would draw over {_MOST_DRAWN_CELLS:,} counts. {remedy}")
+        tables = np.zeros(shape, np.int64)
         tables[keys % n_states, :, strata] = counts[1:].T
         return tables
 
@@ -91,6 +107,7 @@ def _shuffled_tables(tables: Array, n_draws: int, rng: np.random.Generator) -> A
     drawn = np.empty((*tables.shape[:2], n_draws, tables.shape[2]), np.int64)
     urn = np.repeat(tables.sum(axis=0)[:, None], n_draws, axis=1)
     for x, wanted in enumerate(tables.sum(axis=1)[:-1]):
+        stop_if_abandoned()
         later = urn.sum(axis=0)
         for y in range(len(urn)):
             later -= urn[y]

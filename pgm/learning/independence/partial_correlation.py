@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm.core.memory import require_memory
 from pgm.core.regression import EXACT, Moments, cholesky, rescaled
-from pgm.core.threads import chunks
+from pgm.core.threads import chunks, stop_if_abandoned
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester
@@ -94,6 +94,7 @@ class MixedTester(Tester):
 
     def _pillai(self, x: int, y: int, *given: int) -> tuple[float, float]:
         """Sum the squared canonical correlations of the residuals, stratum by stratum."""
+        stop_if_abandoned()
         weights = self.table.row_weights
         kept = (weights > 0) & ~np.any([self.table.gaps(at) for at in (x, y, *given)], axis=0)
         if not kept.any():
@@ -121,6 +122,8 @@ class MixedTester(Tester):
 def _split(groups: Array, codes: Array) -> Array:
     """The groups of rows, split by a discrete column and numbered with none skipped."""
     groups = groups * (int(codes.max()) + 1) + codes
+    if groups.max() > 8 * len(groups):
+        return np.unique(groups, return_inverse=True)[1]
     return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
 
 

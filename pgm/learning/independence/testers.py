@@ -15,6 +15,7 @@ from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.graphs.separation import d_connected
+from pgm.learning.independence.measured import unbinned
 from pgm.learning.options import in_name_order
 
 TestFunction = Callable[[Name, Name, list[Name]], Any]
@@ -33,7 +34,8 @@ class Outcomes(NamedTuple):
 class Tester(ABC):
     """Answers queries in batches. A query is a row of positions in `table`: x, y, then the given.
 
-    `table` has its columns in the order of their names, and `source` in the user's.
+    `source` is the table as a model reads it. `table` has any numbers that it keeps in place of
+    their bins, and its columns in the order of their names.
     """
 
     name: str
@@ -42,7 +44,7 @@ class Tester(ABC):
     permutations: int | None = None
 
     def __init__(self, table: Table) -> None:
-        self.source, self.table = table, in_name_order(table)
+        self.source, self.table = table, in_name_order(unbinned(table))
         self._n_states = np.array([len(column.states) or 1 for column in self.table.columns], float)
 
     @abstractmethod

@@ -7,8 +7,10 @@ from pgm.core.errors import PGMError, check_count
 from pgm.core.options import documented, options_for
 from pgm.core.progress import Deadline
 from pgm.learning.independence.ci_test import TestChoice
+from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag
 from pgm.learning.notes import CUT_SHORT
 from pgm.learning.options import settled
+from pgm.learning.pc.orientation import orient, unsettled
 from pgm.learning.pc.pc import LearnerOptions
 from pgm.learning.pc.skeleton import SEPARATING, Skeleton, SkeletonOptions
 from pgm.learning.scores.choice import ScoreChoice
@@ -47,6 +49,7 @@ def mmhc(
     options = settled(options)
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
     testing = options_for(SkeletonOptions, options)
+    known = options_for(ConstraintOptions, options)
     limit = options.get("time_limit")
     deadline = Deadline(limit)
     halved: Any = {"time_limit": limit and limit / 2}  # The climb needs time too.
@@ -57,7 +60,14 @@ def mmhc(
 
     def search(problem: Problem, **_: object) -> Found:
         narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
-        return climb_with_restarts(narrowed, "empty", tabu, restarts)
+        found = climb_with_restarts(narrowed, "empty", tabu, restarts)
+        table = problem.scorer.table
+        if len({column.is_discrete for column in table.columns}) == 1:
+            return found
+        # The model turns every edge toward a number, which makes colliders that the tests deny.
+        knowledge = Constraints.of(table, **known, for_model=False)
+        undecided = unsettled(*orient(skeleton, knowledge), knowledge, as_pdag(found.edges))
+        return replace(found, undecided=undecided)
 
     # The prepared table has the weights already.
     searching: Any = options | {"time_limit": deadline.remaining, "weights": None}

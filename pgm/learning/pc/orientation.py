@@ -68,6 +68,38 @@ def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflict
         overruled |= _marked(surplus, "removed to keep to max_parents")
 
 
+def for_model(
+    pattern: PDAG, skeleton: Skeleton, knowledge: Constraints, model: Constraints
+) -> PDAG:
+    """The pattern as a model can hold it, in which no discrete variable has a continuous parent.
+
+    Such an edge is turned, or left out if the knowledge rules that out.
+    """
+    shaped, barred = pattern.copy(), knowledge.allowed & ~model.allowed
+    for tail, head in pattern.arcs():
+        if barred[head, tail]:
+            shaped.remove(tail, head)
+            if model.allowed[tail, head]:
+                shaped.orient(head, tail)
+    while (surplus := _surplus(shaped.nearest_extension(), skeleton, model)).any():
+        for edge in _pairs(surplus):
+            shaped.remove(*edge)
+    return shaped
+
+
+def unsettled(
+    pattern: PDAG, conflicts: Conflicts, knowledge: Constraints, graph: PDAG
+) -> list[tuple[int, int]]:
+    """The arcs of `graph` that neither the knowledge nor undisputed tests give it."""
+    return [
+        (tail, head)
+        for tail, head in graph.arcs()
+        if knowledge.allowed[tail, head]
+        and not knowledge.required[head, tail]
+        and (tail not in pattern.parents[head] or (min(tail, head), max(tail, head)) in conflicts)
+    ]
+
+
 class _Orienting:
     """One pass over a set of edges. Each step yields to the steps before it."""
 

@@ -29,13 +29,16 @@ class Conflict(NamedTuple):
 class Pattern(Structure):
     """A `Structure` found by independence tests, with its `conflicts` and the evidence.
 
-    `p_values` has the largest p-value found for each pair of variables.
+    `p_values` has the largest p-value found for each pair of variables. The DAG comes from
+    `shaped`, which is the pattern as a model can hold it.
     """
 
     def __init__(
         self,
         skeleton: Skeleton,
         pattern: PDAG,
+        shaped: PDAG,
+        undecided: Iterable[tuple[int, int]],
         conflicts: Conflicts,
         scoring: Callable[[nx.DiGraph], float] | None,
         search: dict[str, Any],
@@ -48,15 +51,15 @@ class Pattern(Structure):
             return {names[at]: [names[parent] for parent in sorted(parents[at])] for at in order}
 
         super().__init__(
-            named(pattern.nearest_extension()),
+            named(shaped.nearest_extension()),
             math.nan,
             trace=as_trace(("n_given", "tests", "edges"), skeleton.steps),
             search=search,
             notes=notes,
             columns=skeleton.schema,
-            undecided=((names[x], names[y]) for x in order for y in pattern.neighbours[x]),
+            undecided=((names[x], names[y]) for x, y in undecided),
         )
-        self.has_dag = pattern.extension() is not None
+        self.has_dag = pattern.extension() is not None or shaped.extension() is not None
         self.conflicts = [
             Conflict(names[x], names[y], conflicts[x, y]) for x, y in sorted(conflicts)
         ]
@@ -74,7 +77,7 @@ class Pattern(Structure):
 
     @cached_property
     def graph(self) -> nx.DiGraph:
-        """A DAG that the pattern stands for, if `has_dag`."""
+        """A DAG that the pattern stands for, if `has_dag`, as nearly as a model can hold it."""
         if not self.has_dag:
             raise PGMError(
                 "The tests gave a pattern that has no DAG: see the conflicts on "

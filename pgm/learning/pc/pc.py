@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any, Unpack
 
+from pgm.core.errors import listing
 from pgm.core.options import documented, options_for
 from pgm.learning.independence.ci_test import TestChoice
 from pgm.learning.knowledge import ConstraintOptions, Constraints
-from pgm.learning.options import recorded, settled
-from pgm.learning.pc.orientation import orient
+from pgm.learning.options import in_name_order, recorded, settled
+from pgm.learning.pc.orientation import for_model, orient, unsettled
 from pgm.learning.pc.pattern import Pattern
 from pgm.learning.pc.skeleton import ALPHA, SEPARATING, Skeleton, SkeletonOptions
 from pgm.learning.scores import scoring
@@ -45,15 +46,27 @@ def pc(
     """
     options = settled(options)
     skeleton = Skeleton(data, test, alpha, **options_for(SkeletonOptions, options))
-    table = skeleton.tester.table
-    constraints = Constraints.of(table, **options_for(ConstraintOptions, options))
+    table, known = in_name_order(skeleton.tester.source), options_for(ConstraintOptions, options)
+    knowledge, model = (Constraints.of(table, **known, for_model=own) for own in (False, True))
     scored = choose_score(table, score, **options_for(ScoreOptions, options)).settings
     record = {"search": "pc", "score": score, **options, **scored, **skeleton.settings}
     search = recorded(record | {"random_state": options.get("random_state", 0)})
     skeleton.search()
-    pattern, conflicts = orient(skeleton, constraints)
+    pattern, conflicts = orient(skeleton, knowledge)
+    shaped = for_model(pattern, skeleton, knowledge, model)
     notes = skeleton.report()
     if conflicts:
         notes.append(f"The tests left conflicts on {len(conflicts)} edges.")
+    if changed := sorted(
+        (tail, head)
+        for head, tails in pattern.parents.items()
+        for tail in tails - shaped.parents[head]
+    ):
+        arcs = listing((table.names[tail], table.names[head]) for tail, head in changed)
+        notes.append(
+            f"A discrete variable can have no continuous parent, so the DAG turns or lacks {arcs}. "
+            "With kind='discrete' it need not."
+        )
     scorer = partial(scoring.score, data=table, **scored) if table.n_rows else None
-    return Pattern(skeleton, pattern, conflicts, scorer, search, notes)
+    undecided = unsettled(pattern, conflicts, knowledge, shaped)
+    return Pattern(skeleton, pattern, shaped, undecided, conflicts, scorer, search, notes)

@@ -33,6 +33,7 @@ from pgm.learning.independence.ci_test import (
     TestChoice,
     choose_tester,
 )
+from pgm.learning.independence.measured import MeasuredTable
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
 from pgm.learning.independence.testers import Tester
 from pgm.learning.notes import CUT_SHORT, warn
@@ -120,7 +121,9 @@ class Skeleton:
     def settings(self) -> dict[str, Any]:
         """How the search was made, for a report."""
         tester = self.tester
-        return {"test": tester.name, "alpha": self.alpha, "permutations": tester.permutations}
+        settings = {"test": tester.name, "alpha": self.alpha, "permutations": tester.permutations}
+        # Alone, the name of a test of numbers would ask for a model of numbers.
+        return settings | ({"kind": "discrete"} if isinstance(tester.source, MeasuredTable) else {})
 
     @property
     def schema(self) -> Schema:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgm.core.errors import TooLarge
-from pgm.core.threads import thread_count
+from pgm.core.threads import stop_if_abandoned, thread_count
 from pgm.core.types import Array
+from pgm.data.counting.counter import counter_of
 from pgm.data.counting.tallies import MOST_SETTINGS
 from pgm.data.table import Table
 from pgm.learning.scores import mixed
@@ -102,9 +103,13 @@ class Scorer:
         for child in self.oversized(edges, MOST_SETTINGS) if edges.any() else ():
             name = self.table.names[child]
             raise TooLarge(f"The parents of {name!r} have too many settings to score. Use fewer.")
+        for child in self.oversized(edges) if edges.any() else ():
+            if self.table.columns[child].is_discrete:
+                counter_of(self.table).require_room([*np.flatnonzero(edges[child]), child])
 
     def check(self) -> None:
         """Raise whatever interrupted a request."""
+        stop_if_abandoned()
         if self._request.interrupted[0]:
             if self._callback and self._callback.errors:
                 raise self._callback.errors.pop()

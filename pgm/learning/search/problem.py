@@ -12,7 +12,7 @@ restarts
 
 import itertools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -78,6 +78,7 @@ class Found:
     edges: Array
     score: float
     trace: Mapping[str, Any]
+    undecided: Sequence[tuple[int, int]] = ()  # arcs whose directions the rows did not choose
 
 
 Search = Callable[..., Found]  # of a `Problem`, and of its own settings by name
@@ -104,18 +105,21 @@ def run_search(
     seed, n_jobs = options.get("random_state", 0), options.get("n_jobs")
     rng = np.random.default_rng(seed)
     notes: dict[str, None] = {}
+    solved: list[Found] = []
 
     def solve(rows: Table, earlier: Array | None = None) -> Found:
         scorer = Scorer(rows, choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
         problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier)
-        return search(problem, **settings)
+        solved.append(search(problem, **settings))
+        return solved[-1]
 
     if table.has_gaps:
-        found = Found(
-            *structural_em(table, lambda *own: solve(*own).edges, choice, rng, deadline, n_jobs)
+        edges, total, trace = structural_em(
+            table, lambda *own: solve(*own).edges, choice, rng, deadline, n_jobs
         )
+        found = replace(next(own for own in solved if own.edges is edges), score=total, trace=trace)
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]
     else:
         found, notes_after = solve(table), []
@@ -132,6 +136,7 @@ def run_search(
         search=recorded(record | {"random_state": seed}),
         notes=[*notes, *notes_after],
         columns=given.schema,
+        undecided=((table.names[tail], table.names[head]) for tail, head in found.undecided),
     )
 
 

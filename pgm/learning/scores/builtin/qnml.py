@@ -11,17 +11,24 @@ from pgm.learning.scores.definition import Definition, cells_at
 from pgm.learning.scores.formulas import log_likelihood
 
 _N_EXACT = 512  # Past this many cells, the approximation is good to a thousandth.
+_MOST_SUMMED_ROWS = 1e7
 
 
 @functools.lru_cache(maxsize=16)
 def _exact_regrets(n_rows: float) -> Array:
     """The regret for 0 (unused), 1, 2, ... cells, by Kontkanen and Myllymäki's recurrence."""
-    steps = np.arange(math.ceil(min(n_rows, 10 * math.sqrt(n_rows))))
-    ratio = 1 + float(np.cumprod(1 - steps / n_rows).sum())
-    ratios = [1.0, 1.0, ratio]
+    ratios = [1.0, 1.0, 1 + _ramanujan_q(n_rows)]
     for cells in range(1, _N_EXACT - 2):
         ratios.append(1 + n_rows / (cells * ratios[-1]))
     return np.log(ratios).cumsum()
+
+
+def _ramanujan_q(n: float) -> float:
+    """1 + (n - 1) / n + (n - 1)(n - 2) / n**2 + ..., whose expansion is exact for a large n."""
+    if n > _MOST_SUMMED_ROWS:
+        return math.sqrt(math.pi * n / 2) * (1 + 1 / (12 * n)) - 1 / 3 - 4 / (135 * n)
+    steps = np.arange(math.ceil(min(n, 10 * math.sqrt(n))))
+    return float(np.cumprod(1 - steps / n).sum())
 
 
 @bare_helper
