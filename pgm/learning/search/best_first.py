@@ -22,6 +22,7 @@ from pgm.learning.search.edge_moves import (
     score_all,
     scored_dag,
 )
+from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure
@@ -60,9 +61,8 @@ def best_first(
     True
     """
     patience = check_count("patience", patience)
-    return run_search(
-        "best_first", _expand_best, data, score, options, start=start, patience=patience
-    )
+    search = with_joint_effects(_expand_best)
+    return run_search("best_first", search, data, score, options, start=start, patience=patience)
 
 
 def _expand_best(problem: Problem, start: Any, patience: int) -> Found:

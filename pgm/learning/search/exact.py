@@ -16,6 +16,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.hill_climb import climb_with_restarts
+from pgm.learning.search.joint_effects import Screen
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.structure import Structure
 
@@ -72,7 +73,8 @@ def _prove(problem: Problem) -> Found:
             if best[child, _without_bit(fewer, child)] == best[child, _without_bit(left, child)]:
                 parents = fewer
         edges[child] = parents >> np.arange(size) & 1
-    return Found(edges, problem.scorer.total(edges), {"score": [totals[-1]]})
+    undecided = Screen(problem).symmetric_arcs(edges)
+    return Found(edges, problem.scorer.total(edges), {"score": [totals[-1]]}, undecided)
 
 
 def _without_bit(sets: Any, bit: int) -> Any:

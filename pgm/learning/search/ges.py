@@ -14,6 +14,7 @@ from pgm.core.types import Array
 from pgm.graphs.equivalence import PDAG
 from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.structure import Structure, as_trace
@@ -53,7 +54,7 @@ def ges(
     >>> pgm.ges(rows).score > pgm.score([], rows)
     True
     """
-    return run_search("ges", _climb_classes, data, score, options, start=start)
+    return run_search("ges", with_joint_effects(_climb_classes), data, score, options, start=start)
 
 
 def _climb_classes(problem: Problem, start: Any) -> Found:

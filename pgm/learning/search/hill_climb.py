@@ -9,7 +9,8 @@ from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.edge_moves import move_to, scored_dag
-from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
+from pgm.learning.search.joint_effects import with_joint_effects
+from pgm.learning.search.problem import SEARCHING, Found, Problem, Search, SearchOptions, run_search
 from pgm.learning.search.starts import perturbed, starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure
@@ -43,7 +44,10 @@ def hill_climb(
     """
     tabu, restarts = check_count("tabu", tabu), check_count("restarts", restarts)
     settings = {"start": start, "tabu": tabu, "restarts": restarts}
-    return run_search("hill_climb", climb_with_restarts, data, score, options, **settings)
+    search: Search = climb_with_restarts
+    if tabu or restarts:
+        search = with_joint_effects(search, thorough=restarts > 0)
+    return run_search("hill_climb", search, data, score, options, **settings)
 
 
 def climb_with_restarts(problem: Problem, start: Any, tabu: int = 0, restarts: int = 0) -> Found:

@@ -12,6 +12,7 @@ from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.candidate_parents import screened, without_copies
 from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
+from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
@@ -70,7 +71,8 @@ def order_search(
     if options.get("structure_prior") is None:
         options["structure_prior"] = "sparse"
     settings = {"start": start, "restarts": restarts}
-    return run_search("order_search", _search_orders, data, score, options, **settings)
+    search = with_joint_effects(_search_orders)
+    return run_search("order_search", search, data, score, options, **settings)
 
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:

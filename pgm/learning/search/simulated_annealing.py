@@ -24,6 +24,7 @@ from pgm.learning.search.edge_moves import (
     scored_dag,
     total_score,
 )
+from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
@@ -76,7 +77,7 @@ def anneal(
     if temperature is not None:
         temperature = check_number("temperature", temperature, positive=True)
     settings = {"start": start, "steps": steps, "temperature": temperature}
-    return run_search("anneal", _cool, data, score, options, **settings)
+    return run_search("anneal", with_joint_effects(_cool), data, score, options, **settings)
 
 
 def _cool(problem: Problem, start: Any, steps: int | None, temperature: float | None) -> Found:
