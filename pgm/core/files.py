@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,11 +18,18 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise PGMError(f"Cannot save {path}: the folder {target.parent} does not exist.")
     if target.exists() and not target.is_file():
         raise PGMError(f"Cannot save {path}: it is not a regular file.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".saving-") as folder:
-        draft = Path(folder, Path(path).name)
+    # On Windows a file keeps the rights of the folder it was made in, and tempfile's are private.
+    folder = target.with_name(f".saving-{uuid.uuid4().hex[:12]}")
+    folder.mkdir()
+    try:
+        draft = folder / Path(path).name
+        # The draft of a private file is private from the start.
+        draft.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666)
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -21,12 +21,14 @@ def read(data: bytes) -> BayesianNetwork:
     scanner = Scanner(data, C_COMMENTS, _WORD)
     if scanner.peek().startswith("<"):
         return xmlbif.read(data)  # Weka calls that format BIF too
-    draft = Draft(scanner.line)
+    draft, is_open = Draft(scanner.line), False
     while scanner.peek():
         if scanner.accept("network"):
             scanner.groups("{")
             _skip_properties(scanner)
-            scanner.expect("}")
+            is_open = True  # Some programs close this block last, or never.
+        elif is_open and scanner.accept("}"):
+            is_open = False
         elif scanner.accept("variable"):
             _variable(scanner, draft)
         elif scanner.accept("probability"):
@@ -39,6 +41,7 @@ def read(data: bytes) -> BayesianNetwork:
 def write(network: writing.Network) -> str:
     """The text of a BIF file."""
     bn, notes = _SPELLING.applied(writing.require_discrete(network, "BIF"))
+    writing.require_tables(bn.cpds.values(), labelled=True)
     lines = [*(f"// {note}" for note in notes), "network unknown {", "}"]
     for name, cpd in bn.cpds.items():
         declaration = f"  type discrete [ {len(cpd.states)} ] {{ {', '.join(cpd.states)} }};"

@@ -33,6 +33,7 @@ def read(data: bytes) -> BayesianNetwork:
 def write(network: writing.Network) -> str:
     """The text of a DSC file."""
     bn, notes = _SPELLING.applied(writing.require_discrete(network, "DSC"))
+    writing.require_tables(bn.cpds.values())
     lines = [*(f"// {note}" for note in notes), 'belief network "unknown"']
     for name, cpd in bn.cpds.items():
         states = ", ".join(f'"{state}"' for state in cpd.states)
@@ -49,7 +50,8 @@ def write(network: writing.Network) -> str:
 def _node(scanner: Scanner, draft: Draft) -> None:
     place, name, states = scanner.start, scanner.phrase(), None
     while not scanner.accept("}"):
-        if scanner.name("an attribute or '}'") == "type":
+        attribute = scanner.name("an attribute or '}'")
+        if attribute == "type":
             _accept_assignment(scanner)
             if not scanner.accept("discrete"):
                 kind = scanner.name("a type")
@@ -60,6 +62,9 @@ def _node(scanner: Scanner, draft: Draft) -> None:
             _accept_assignment(scanner)
             states = scanner.states(name, n_states)
         else:
+            _accept_assignment(scanner)
+            if attribute == "name" and scanner.peek().startswith('"'):
+                draft.titles[name] = scanner.name()
             scanner.skip_value()
         scanner.expect(";")
     if states is None:

@@ -12,23 +12,24 @@ from pgm.core.errors import PGMError
 from pgm.core.files import atomic_path
 from pgm.core.memory import memory_limit, require_memory
 from pgm.formats import bif, dot, dsc, hugin, native, uai, xdsl, xmlbif
-from pgm.formats.writing import Network
+from pgm.formats.writing import BYTES_PER_LETTER, Network, require_readable
 
 FilePath = str | os.PathLike[str]
 
-_READABLE = {
+_BOTH_WAYS = {
     ".json": native,
     ".bif": bif,
     ".xmlbif": xmlbif,
     ".bifxml": xmlbif,
     ".xml": xmlbif,
+    ".xml03": xmlbif,
     ".net": hugin,
     ".xdsl": xdsl,
     ".dsc": dsc,
     ".uai": uai,
 }
-_WRITABLE = _READABLE | {".dot": dot, ".gv": dot}
-_BYTES_PER_LETTER = 8  # of memory, while a file is parsed
+_READABLE = _BOTH_WAYS | {".oobn": hugin}
+_WRITABLE = _BOTH_WAYS | {".dot": dot, ".gv": dot}
 
 
 def load(path: FilePath) -> Any:
@@ -37,15 +38,15 @@ def load(path: FilePath) -> Any:
     Parameters
     ----------
     path
-        Its extension gives the format: .json, .bif, .xmlbif (.bifxml, .xml), .net, .xdsl, .dsc or
-        .uai.
+        Its extension gives the format: .json, .bif, .xmlbif (.bifxml, .xml, .xml03), .net (.oobn),
+        .xdsl, .dsc or .uai.
     """
     with _explaining("load", path):
         return _by_extension(_READABLE, path).read(_contents(path))
 
 
 def save(network: Any, path: FilePath) -> None:
-    """Save a network, whole or not at all, in any format that `load` reads or as .dot.
+    """Save a network, whole or not at all, in a format that `load` reads or as .dot.
 
     Only .json also keeps the counts and the report of a learned network.
 
@@ -67,6 +68,7 @@ def save(network: Any, path: FilePath) -> None:
         if write is not dot.write and not isinstance(network, Network):
             raise PGMError(f"Expected a network, but got a {type(network).__name__}.")
         data = write(network).encode()
+        require_readable(BYTES_PER_LETTER * len(data))
         if Path(path).suffix.lower() == ".gz":
             data = gzip.compress(data, compresslevel=6, mtime=0)
         with atomic_path(path) as draft:
@@ -103,8 +105,8 @@ def _by_extension(formats: dict[str, Any], path: FilePath) -> Any:
 def _contents(path: FilePath) -> bytes:
     with Path(path).expanduser().open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        data = stream.read(memory_limit() // _BYTES_PER_LETTER + 1)
-    require_memory(_BYTES_PER_LETTER * len(data), "Reading it", "Is it really a network?")
+        data = stream.read(memory_limit() // BYTES_PER_LETTER + 1)
+    require_memory(BYTES_PER_LETTER * len(data), "Reading it", "Is it really a network?")
     if not data.strip():
         raise PGMError("The file is empty.")
     return data

@@ -3,24 +3,29 @@
 import itertools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgm.core.errors import PGMError, unknown
+from pgm.core.errors import PGMError, listing, unknown
+from pgm.core.types import Array, Label
 from pgm.data.column import Column
+from pgm.factors.discrete import ROUNDING_TOLERANCE
 from pgm.factors.gaussian import GaussianCPD
 from pgm.formats import writing
-from pgm.formats.parsing.draft import Draft, shaped, unsupported
+from pgm.formats.parsing.draft import Draft, denoised, shaped, unsupported
 from pgm.formats.parsing.scanner import NUMBER, Scanner
 from pgm.formats.spelling import IDENTIFIER, QUOTABLE, Spelling, restored
+from pgm.formats.titles import title_of
 from pgm.models.bayesian import BayesianNetwork
 
 _COMMENT, _WORD = r"%[^\n]*+", r'[^\s%,;=|(){}"]++'
 _OTHER_KINDS = ("decision", "utility", "function", "instance", "temporal")
 _KEYWORDS = "net class node potential discrete continuous normal data states label position"
 _SPELLING = Spelling(IDENTIFIER, QUOTABLE, f"{_KEYWORDS} {' '.join(_OTHER_KINDS)}")
-_NUMBER = re.compile(NUMBER)
+_NUMBER, _SIGNED = re.compile(NUMBER), re.compile(rf"[-+]?{NUMBER}")
+_WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _SIGNS, _TIMES, _NAME = re.compile(r"[-+\s]*+"), re.compile(r"\*"), re.compile(r"[^\W\d][\w.]*+")
 
 Normal = tuple[dict[str | None, float], float]  # the mean's terms (None: the constant), variance
@@ -59,24 +64,34 @@ def read(data: bytes) -> BayesianNetwork:
             raise scanner.expected("'net', 'node' or 'potential'")
     if scanner.accept("}") and scanner.peek():
         raise scanner.error("There is more than one class. Save the model as one flat network.")
+    weighted: list[str] = []
     for potential in potentials:
         with draft.blaming(potential.place):
-            _add(potential, draft)
+            _add(potential, draft, weighted)
+    if weighted:
+        draft.notes.append(
+            f"The tables of {listing(weighted)} held weights, which were scaled to sum to 1."
+        )
     return restored(draft.network(), scanner.text)
 
 
 def write(network: writing.Network) -> str:
     """The text of a NET file."""
-    bn, notes = _SPELLING.applied(writing.require_directed(network, "NET"))
+    original = writing.require_directed(network, "NET")
+    bn, notes = _SPELLING.applied(original)
+    writing.require_tables(bn.cpds.values())
     lines = [*(f"% {note}" for note in notes), "net", "{", "  node_size = (100 40);", "}"]
     positions = writing.positions(bn)
     bottom = max((y for _, y in positions.values()), default=0)
-    for name, cpd in bn.cpds.items():
+    for (name, cpd), own in zip(bn.cpds.items(), original.variables, strict=True):
         if not cpd.states:
             lines += [f"continuous node {name}", "{"]
         else:
             states = " ".join(f'"{state}"' for state in cpd.states)
             lines += [f"node {name}", "{", f"  states = ( {states} );"]
+        title = title_of(original.columns[own])
+        if title != name and title.isprintable() and re.fullmatch(QUOTABLE, title):
+            lines.append(f'  label = "{title}";')
         x, y = positions[name]
         lines += [f"  position = ({x} {bottom - y});", "}"]
     for cpd in bn.cpds.values():
@@ -119,35 +134,48 @@ def _node(scanner: Scanner, draft: Draft) -> None:
         elif attribute == "subtype":
             subtype = scanner.name()
         else:
+            if attribute == "label" and scanner.peek().startswith('"'):
+                draft.titles[name] = scanner.name()
             scanner.skip_value()
         scanner.expect(";")
     with draft.blaming(place):
         states = _states(lists.get("states", []), lists.get("state_values", []), subtype)
         if subtype == "interval" and not is_continuous:
-            draft.columns += _bins(name, states, lists.get("state_values", []))
+            _add_bins(name, states, lists.get("state_values", []), draft)
     draft.declare(place, name, None if is_continuous else states)
 
 
-def _states(labels: list[str], values: list[str], subtype: str) -> list[str]:
-    """Hugin leaves the labels empty when a node's subtype says what its states are."""
+def _states(labels: list[str], values: list[str], subtype: str) -> Sequence[Label]:
+    """Hugin leaves the labels empty, or spells the values, when a subtype says what states are."""
+    words = [label.lower() for label in labels] if any(labels) else ["false", "true"]
+    if subtype == "boolean" and sorted(words) == ["false", "true"]:
+        return [word == "true" for word in words]
+    if subtype == "number" and (numbers := _numbers(values or labels)):
+        spelt = _numbers(labels)
+        if spelt == numbers or not any(labels):
+            return spelt or numbers
     if any(labels):
         return labels
     if subtype == "interval" and values:
         return [f"{low} - {high}" for low, high in itertools.pairwise(values)]
-    if subtype == "boolean":
-        return ["false", "true"]
     return values or [str(position) for position in range(len(labels))]
 
 
-def _bins(name: str, states: list[str], values: list[str]) -> list[Column]:
-    """An interval node as a binned column, unless some interval is a single point."""
+def _numbers(texts: list[str]) -> list[float]:
+    """The numbers that the texts spell, or none unless all of them do."""
+    if not all(map(_SIGNED.fullmatch, texts)):
+        return []
+    return list(map(int if all(map(_WHOLE.fullmatch, texts)) else float, texts))
+
+
+def _add_bins(name: str, states: Sequence[Label], values: list[str], draft: Draft) -> None:
+    """An interval node is a binned column, unless some interval is a single point."""
     try:
         ends = [float(value) for value in values]
     except ValueError:
         raise PGMError(f"The state_values of {name!r} must be numbers.") from None
-    if len(ends) != len(states) + 1 or not all(a < b for a, b in itertools.pairwise(ends)):
-        return []
-    return [Column(name, "binned", tuple(states), tuple(ends[1:-1]))]
+    if len(ends) == len(states) + 1 and all(a < b for a, b in itertools.pairwise(ends)):
+        draft.columns[name] = Column(name, "binned", tuple(states), tuple(ends[1:-1]))
 
 
 def _potential(scanner: Scanner) -> _Potential:
@@ -199,7 +227,7 @@ def _normal(scanner: Scanner) -> Normal:
     return terms, variance[0]
 
 
-def _add(potential: _Potential, draft: Draft) -> None:
+def _add(potential: _Potential, draft: Draft, weighted: list[str]) -> None:
     if len(draft.names(potential.heading[:1])) != 1:
         raise PGMError("A potential must have exactly one child before its '|'.")
     name, *parents = draft.names(potential.heading)
@@ -210,14 +238,23 @@ def _add(potential: _Potential, draft: Draft) -> None:
         draft.add(_gaussian(name, parents, potential.normals, draft))
         return
     shape = draft.shape(name, parents)
-    # Hugin's default table is all ones, and it takes whole numbers as weights.
-    table = shaped(name, potential.numbers, shape) if potential.has_data else np.ones(shape)
+    # Hugin's default table is all ones.
+    table = (
+        denoised(shaped(name, potential.numbers, shape)) if potential.has_data else np.ones(shape)
+    )
     if potential.has_formulas and table.size > 1 and (table == 1).all():
         raise PGMError(f"{name!r} has only formulas. Compile the network in Hugin and save it.")
-    are_weights = (table == table.round()).all(axis=-1) & (table >= 0).all(axis=-1)
-    are_weights &= table.any(axis=-1) & (table < 2**53).all(axis=-1)
-    table[are_weights] /= table[are_weights].sum(axis=-1, keepdims=True)
+    if (are_weights := _are_weights(table)).any():
+        table[are_weights] /= table[are_weights].sum(axis=-1, keepdims=True)
+        weighted.append(name)
     draft.add_table(name, parents, table.ravel())
+
+
+def _are_weights(table: Array) -> Array:
+    """Hugin scales any row to sum to 1. Those that look like mistyped probabilities are left."""
+    are_plain = (table == table.round()).all(axis=-1) | (table > 1 + ROUNDING_TOLERANCE).any()
+    are_plain &= ((table >= 0) & (table < 2**53)).all(axis=-1)
+    return are_plain & ~np.isin(table.clip(0, 2).sum(axis=-1), (0, 1))
 
 
 def _gaussian(name: str, parents: list[str], normals: list[Normal], draft: Draft) -> GaussianCPD:

@@ -107,4 +107,4 @@ def restored(bn: BayesianNetwork, text: str) -> BayesianNetwork:
     if not notes:
         return bn
     cpds = [cpd.renamed(names, states) for cpd in bn.cpds.values()]
-    return BayesianNetwork(cpds, columns=[*left_out, *columns.values()])
+    return BayesianNetwork(cpds, columns=[*left_out, *columns.values()], provenance=bn.provenance)

@@ -1,12 +1,13 @@
 """The format of the UAI inference competitions. Variables and states are numbered from 0."""
 
 import math
+import re
 from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
 
-from pgm.core.errors import PGMError, check_count, listing
+from pgm.core.errors import PGMError, TooLarge, check_count, listing
 from pgm.core.memory import require_memory
 from pgm.core.types import Label
 from pgm.data.column import Column
@@ -18,6 +19,9 @@ from pgm.models.markov import MarkovNetwork
 
 _COMMENT, _WORD = r"(?:#|c(?!\S))[^\n]*+", r"[^\s#]++"
 _BYTES_PER_STATE = 256
+# Only its comments and spacing tell aGrUM's files from others.
+_AGRUM = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n[\d ]+ \n\d+\n(?:[\d ]+\d   # .+\n)+\n")
+_AGRUM_FACTOR = re.compile(r"^\d+ # \{([\d, ]*)\}$", re.MULTILINE)
 _REMEDY = "Use .json, or any other format."
 
 
@@ -34,6 +38,8 @@ def read(data: bytes) -> writing.Network:
     for name, size in enumerate(sizes):
         draft.declare(scanner.start, name, range(size))
     scopes = [_scope(scanner, sizes) for _ in range(scanner.count("the number of tables"))]
+    if _AGRUM.match(scanner.text):
+        scopes = _agrum_scopes(kind, scopes, scanner.text)
     factors = []
     for scope in scopes:
         count, place = scanner.count("the size of a table"), scanner.start
@@ -67,12 +73,16 @@ def write(network: writing.Network) -> str:
     if isinstance(network, MarkovNetwork):
         states = {name: tuple(network.states(name)) for name in names}
         kind = "MARKOV"
+        for factor in network.factors:
+            if len(factor.variables) > MAX_PARENTS + 1:
+                raise TooLarge(f"A UAI table can have {MAX_PARENTS + 1} variables. Use .json.")
         tables = [
             (factor.variables, factor.aligned({name: states[name] for name in factor.variables}))
             for factor in network.factors
         ]
     else:
         bn, kind = writing.require_discrete(network, "UAI"), "BAYES"
+        writing.require_tables(bn.cpds.values())
         tables = [((*bn.cpds[name].parents, name), bn.cpds[name].values) for name in names]
     for name in names:
         _require_no_clash(f"the states of {name!r}", network.states(name))
@@ -127,6 +137,19 @@ def _scope(scanner: Scanner, sizes: list[int]) -> list[int]:
     if len(scope) > MAX_PARENTS + 1:
         raise scanner.error(f"A table can have {MAX_PARENTS + 1} variables, not {len(scope)}.")
     return scope
+
+
+def _agrum_scopes(kind: str, scopes: list[list[int]], text: str) -> list[list[int]]:
+    """aGrUM's first parent runs fastest. So does the first variable in a factor's comment."""
+    if kind == "BAYES":
+        return [scope[-2::-1] + scope[-1:] for scope in scopes]
+    orders = [list(map(int, re.findall(r"\d{1,18}", own))) for own in _AGRUM_FACTOR.findall(text)]
+    if list(map(sorted, orders)) != list(map(sorted, scopes)):
+        raise PGMError(
+            "aGrUM wrote it, but the comments that give the order of its tables do not fit the "
+            "scopes. Save it again."
+        )
+    return [order[::-1] for order in orders]
 
 
 def _add_conditional(draft: Draft, scope: list[int], numbers: list[float]) -> None:

@@ -1,18 +1,48 @@
 """What the writers share."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import networkx as nx
 
-from pgm.core.errors import PGMError, listing
+from pgm.core.errors import PGMError, TooLarge, listing
+from pgm.core.memory import require_memory
 from pgm.core.types import Name
 from pgm.factors.discrete import DiscreteConditional
+from pgm.formats.parsing.draft import BYTES_PER_NUMBER, MAX_PARENTS
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.markov import MarkovNetwork
 
 Network = BayesianNetwork | MarkovNetwork
+
+BYTES_PER_LETTER = 8  # of memory, while a file is parsed
+_REMEDY = "Use .json, which keeps noisy nodes small, and other tables without their labels."
+
+
+def require_readable(n_bytes: float) -> None:
+    """Refuse to write a file that `load` would refuse for needing this much memory."""
+    require_memory(n_bytes, "Reading the file back", _REMEDY)
+
+
+def require_tables(cpds: Iterable[Any], *, labelled: bool = False) -> None:
+    """Refuse, before spelling them out, tables that could not be read back.
+
+    If they are `labelled`, each row names a state of each parent.
+    """
+    n_numbers, n_letters = 0, 0
+    for cpd in (cpd for cpd in cpds if cpd.states):
+        if len(cpd.parents) > MAX_PARENTS:
+            raise TooLarge(
+                f"{cpd.name!r} has {len(cpd.parents)} parents; a table can have {MAX_PARENTS}. "
+                f"{_REMEDY}"
+            )
+        n_rows = math.prod(map(len, cpd.parent_states))
+        n_numbers += n_rows * len(cpd.states)
+        for states in cpd.parent_states if labelled else ():
+            n_letters += n_rows // len(states) * sum(len(f"{state}, ") for state in states)
+    require_readable(max(BYTES_PER_NUMBER * n_numbers, BYTES_PER_LETTER * n_letters))
 
 
 def require_directed(network: Network, title: str) -> BayesianNetwork:

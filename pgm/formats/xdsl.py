@@ -1,56 +1,78 @@
-"""The XDSL format of GeNIe and SMILE: table, deterministic and noisy-MAX nodes."""
+"""The XDSL format of GeNIe and SMILE: table, deterministic, noisy-MAX and equation nodes."""
 
+import math
+import re
 from html import escape
+from typing import Any
 
 import numpy as np
 
 from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Name
+from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.noisy import NoisyMAX
 from pgm.factors.settings import check_parents
-from pgm.factors.tabular import CPD
 from pgm.formats import writing
-from pgm.formats.parsing import markup
-from pgm.formats.parsing.draft import Draft, shaped, unsupported
+from pgm.formats.parsing import equations, markup
+from pgm.formats.parsing.draft import Draft, denoised, shaped, unsupported
 from pgm.formats.spelling import IDENTIFIER, Spelling, restored
+from pgm.formats.titles import title_of
 from pgm.graphs.dags import topological_order
 from pgm.models.bayesian import BayesianNetwork
 
 _SPELLING = Spelling(IDENTIFIER, IDENTIFIER)
-_NUMBERS = {"cpt": "probabilities", "noisymax": "parameters", "deterministic": None}
+_NUMBERS = {"cpt": "probabilities", "noisymax": "parameters", "deterministic": "", "equation": ""}
+_AGRUM = re.compile(r"(?:^aGrUM|created by pyAgrum) (\d{1,9}(?:\.\d{1,9})*)")
+_LAST_AGRUM = (3, 3, 1)  # that is known to list its tables with the first parent fastest
+_NEGLIGIBLE = 1e-3  # as the chance of a value outside an equation's bounds
 
 
 def read(data: bytes) -> BayesianNetwork:
     """The network in an XDSL file."""
     root, comments = markup.parse(data, "smile")
     nodes, draft = root.one("nodes").children, Draft()
-    places = _saved_order(root)
+    editors = [genie for extensions in root.all("extensions") for genie in extensions.all("genie")]
+    apps = [genie.attributes.get("app", "") for genie in editors]
+    looks = [look for genie in editors for look in _looks(genie)]
+    draft.titles = {look.attribute("id"): own.text for look in looks for own in look.all("name")}
+    # The nodes must come parents first, so `write` keeps the network's order in their looks.
+    places = {look.attribute("id"): n for n, look in enumerate(looks) if "pgmkit" in apps}
+    agrum = next(filter(None, map(_AGRUM.search, apps or [comments])), None)
     for node in sorted(nodes, key=lambda node: places.get(node.attribute("id"), len(places))):
         name = node.attribute("id")
         if node.tag not in _NUMBERS:
             raise node.error(unsupported(node.tag, name))
         if node.attributes.get("dynamic", "contemporal") != "contemporal":
             raise node.error(unsupported("temporal", name))
-        draft.declare(node.line, name, [state.attribute("id") for state in node.all("state")])
+        states = [state.attribute("id") for state in node.all("state")]
+        draft.declare(node.line, name, None if node.tag == "equation" else states)
     for node in nodes:
         name, parents = node.attribute("id"), node.words("parents")
         tag = _NUMBERS[node.tag]
         numbers = node.one(tag).numbers() if tag else []
         words = node.words("strengths" if tag else "resultingstates")
+        equation = node.one("definition").text if node.tag == "equation" else ""
         with draft.blaming(node.line):
             if node.tag == "cpt":
-                draft.add_table(name, parents, numbers)
+                draft.add_table(name, _as_listed(parents, agrum[1]) if agrum else parents, numbers)
+            elif node.tag == "equation":
+                draft.add(_gaussian(name, parents, equation, draft))
             elif node.tag == "noisymax":
                 draft.add(_noisy(name, parents, words, numbers, draft))
             else:
                 draft.add_table(name, parents, _certain(name, parents, words, draft))
-    return restored(draft.network(), comments)
+    bn = draft.network()
+    for node in nodes:
+        if node.tag == "equation":
+            _require_within_bounds(bn, node.attribute("id"), node.one("definition"))
+    return restored(bn, comments)
 
 
 def write(network: writing.Network) -> str:
     """The text of an XDSL file, with parents before their children as GeNIe needs."""
     original = writing.require_discrete(network, "XDSL")
     bn, notes = _SPELLING.applied(original)
+    writing.require_tables(cpd for cpd in bn.cpds.values() if not _is_genie_noisy(cpd))
     lines = ['<smile version="1.0" id="Unknown" numsamples="10000">', "  <nodes>"]
     for name in topological_order({name: cpd.parents for name, cpd in bn.cpds.items()}):
         lines += _node_lines(bn.cpds[name])
@@ -60,8 +82,8 @@ def write(network: writing.Network) -> str:
         '    <genie version="1.0" app="pgmkit" name="Unknown">',
     ]
     positions = writing.positions(bn)
-    for name, title in zip(bn.variables, map(str, original.variables), strict=True):
-        x, y = positions[name]
+    for name, own in zip(bn.variables, original.variables, strict=True):
+        title, (x, y) = title_of(original.columns[own]), positions[name]
         lines += [
             f'      <node id="{name}">',
             f"        <name>{escape(title) if title.isprintable() else name}</name>",
@@ -74,15 +96,44 @@ def write(network: writing.Network) -> str:
     return markup.document(notes, [*lines, "    </genie>", "  </extensions>", "</smile>"])
 
 
-def _saved_order(root: markup.Element) -> dict[str, int]:
-    """The nodes must come parents first, so `write` keeps the network's order in their looks."""
-    return {
-        look.attribute("id"): place
-        for extensions in root.all("extensions")
-        for genie in extensions.all("genie")
-        for place, look in enumerate(genie.all("node"))
-        if genie.attributes.get("app") == "pgmkit"
-    }
+def _looks(editor: markup.Element) -> list[markup.Element]:
+    """How each node is drawn, in submodels too."""
+    models = [editor]
+    for model in models:
+        models += model.all("submodel")
+    return [look for model in models for look in model.all("node")]
+
+
+def _as_listed(parents: list[str], agrum_version: str) -> list[str]:
+    """The parents in the order of the axes of a table that aGrUM wrote."""
+    if len(parents) > 1 and tuple(map(int, agrum_version.split(".")[:3])) > _LAST_AGRUM:
+        raise PGMError(
+            f"aGrUM {agrum_version} wrote the file, and earlier versions put the parents in the "
+            "wrong order, so this table can be read in two ways. Save it from aGrUM as .bif."
+        )
+    return parents[::-1]
+
+
+def _gaussian(name: str, parents: list[str], equation: str, draft: Draft) -> GaussianCPD:
+    for parent in filter(draft.is_discrete, parents):
+        raise equations.not_linear(name, f"has the discrete parent {parent!r}")
+    return equations.gaussian(name, parents, equation)
+
+
+def _require_within_bounds(bn: BayesianNetwork, name: str, definition: markup.Element) -> None:
+    """GeNIe can be set to reject the values outside the bounds, and then none is Gaussian."""
+    bounds = {"lower": "-inf", "upper": "inf"} | definition.attributes
+    try:
+        low, high = float(bounds["lower"]), float(bounds["upper"])
+    except ValueError:
+        raise definition.error(f"The bounds of {name!r} must be numbers.") from None
+    if (low, high) != (-math.inf, math.inf):
+        inside = np.ptp(bn.query(name).cdf([math.nextafter(low, -math.inf), high]))
+        if not inside > 1 - _NEGLIGIBLE:
+            raise definition.error(
+                f"{1 - inside:.1%} of {name!r} lies outside its bounds, and a Gaussian cannot be "
+                "cut off. If they are only for display, widen or delete them."
+            )
 
 
 def _certain(name: str, parents: list[str], results: list[str], draft: Draft) -> Array:
@@ -101,7 +152,7 @@ def _noisy(
 ) -> NoisyMAX:
     """Each parent's rows come in the order of its `strengths`, and then comes the leak."""
     sizes = [draft.shape(parent, [])[0] for parent in check_parents(name, parents)]
-    rows = shaped(name, numbers, (sum(sizes) + 1, len(draft.states[name])))
+    rows = denoised(shaped(name, numbers, (sum(sizes) + 1, len(draft.states[name]))))
     strengths = strengths or [str(state) for size in sizes for state in range(size)]
     effects: dict[Name, Array] = {}
     start = 0
@@ -114,9 +165,9 @@ def _noisy(
     return NoisyMAX(name, draft.states[name], effects, rows[-1], descending=True)
 
 
-def _node_lines(cpd: CPD) -> list[str]:
+def _node_lines(cpd: Any) -> list[str]:
     contents: dict[str, str] = {"parents": " ".join(map(str, cpd.parents))} if cpd.parents else {}
-    if isinstance(cpd, NoisyMAX) and _is_genie_noisy(cpd):
+    if _is_genie_noisy(cpd):
         # The state in which a parent does not act comes last.
         orders = [np.argsort(rows[:, -1] == 1, kind="stable") for rows in cpd.effects.values()]
         effects = [rows[order] for rows, order in zip(cpd.effects.values(), orders, strict=True)]
@@ -134,7 +185,9 @@ def _node_lines(cpd: CPD) -> list[str]:
     ]
 
 
-def _is_genie_noisy(cpd: NoisyMAX) -> bool:
+def _is_genie_noisy(cpd: Any) -> bool:
     """GeNIe needs the absent state last, and for each parent a state in which it does not act."""
+    if not isinstance(cpd, NoisyMAX):
+        return False
     can_rest = all((rows[:, -1] == 1).any() for rows in cpd.effects.values())
     return cpd.descending and can_rest and bool(cpd.parents)

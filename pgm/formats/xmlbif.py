@@ -35,6 +35,7 @@ def read(data: bytes) -> BayesianNetwork:
 def write(network: writing.Network) -> str:
     """The text of an XMLBIF file."""
     bn, notes = _SPELLING.applied(writing.require_discrete(network, "XMLBIF"))
+    writing.require_tables(bn.cpds.values())
     lines = ['<BIF VERSION="0.3">', "<NETWORK>", "<NAME>unknown</NAME>"]
     positions = writing.positions(bn)
     for name, cpd in bn.cpds.items():

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pgm.core.errors import PGMError, TooLarge, unknown
+from pgm.core.errors import PGMError, TooLarge, listing, unknown
 from pgm.core.labels import check_states
 from pgm.core.memory import require_memory
 from pgm.core.types import Array, Label, Name
@@ -18,11 +18,14 @@ from pgm.factors.discrete import ROUNDING_TOLERANCE
 from pgm.factors.settings import describe_setting
 from pgm.factors.tabular import CPD
 from pgm.formats.parsing.scanner import Scanner
+from pgm.formats.titles import reason_for
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.report import Provenance
 
 MAX_PARENTS = 31
 _MOST_WORDS = 12  # in an unquoted name
-_BYTES_PER_NUMBER = 32  # a table is copied a few times on its way into a network
+BYTES_PER_NUMBER = 32  # a table is copied a few times on its way into a network
+_NOISE = 1e-5  # A program that takes 1 less the rest, in single precision, can get below 0.
 
 
 class Draft:
@@ -30,16 +33,21 @@ class Draft:
 
     def __init__(self, line: Callable[[int], int] = int) -> None:
         self.states: dict[Name, tuple[Label, ...]] = {}
-        self.columns: list[Column] = []
+        self.columns: dict[Name, Column] = {}
+        self.titles: dict[Name, str] = {}
+        self.notes: list[str] = []
         self.blocks: list[Rows] = []  # They may come before the variables that they name.
         self._line = line
         self._places: dict[Name, int] = {}
         self._cpds: dict[Name, Conditional] = {}
         self._n_numbers = 0
+        self._place = 0  # that is being blamed
+        self._zero_rows: dict[Name, tuple[int, Array]] = {}  # a place, and a flag for each setting
 
     @contextmanager
     def blaming(self, place: int) -> Iterator[None]:
         """Put the line of `place` on the errors raised inside."""
+        self._place = place
         try:
             yield
         except PGMError as error:
@@ -96,6 +104,10 @@ class Draft:
         values = shaped(name, numbers, (n_states, *sizes) if child_slowest else (*sizes, n_states))
         self._n_numbers += values.size
         child_last = np.moveaxis(values, 0, -1) if child_slowest else values
+        child_last = denoised(child_last)
+        if parents and (are_zero := ~child_last.any(axis=-1)).any():
+            self._zero_rows[name] = self._place, np.asarray(are_zero)
+            child_last[are_zero] = 1 / n_states
         self.add(CPD(name, self.states[name], child_last, parents))
 
     def network(self) -> BayesianNetwork:
@@ -108,7 +120,40 @@ class Draft:
             if name not in self._cpds:
                 with self.blaming(place):
                     raise PGMError(f"{name!r} has no distribution. Is the file cut short?")
-        return BayesianNetwork([self._cpds[name] for name in self._places], columns=self.columns)
+        if self._zero_rows:
+            self.notes.append(
+                f"The tables of {listing(self._zero_rows)} had rows of zeros, for parent settings "
+                "that cannot occur. Those rows are uniform, which only an intervention can show."
+            )
+        bn = BayesianNetwork(
+            [self._cpds[name] for name in self._places],
+            columns=map(self._column, self._places),
+            provenance=Provenance(notes=tuple(self.notes)),
+        )
+        for name, (place, are_zero) in self._zero_rows.items():
+            with self.blaming(place):
+                _require_impossible(bn, name, are_zero)
+        return bn
+
+    def _column(self, name: Name) -> Column:
+        states = self.states.get(name, ())
+        column = self.columns.get(name) or Column(
+            name, "states" if states else "continuous", states
+        )
+        title = self.titles.get(name, "").strip()
+        return column if title in ("", name) else replace(column, reason=reason_for(title))
+
+
+def _require_impossible(bn: BayesianNetwork, name: Name, are_zero: Array) -> None:
+    """Refuse a row of zeros for a parent setting that can occur."""
+    cpd = bn.cpds[name]
+    chances = bn.query(list(cpd.parents)).to_numpy().reshape(are_zero.shape)
+    for codes in np.argwhere(are_zero & (chances > 0))[:1]:
+        setting = [own[code] for own, code in zip(cpd.parent_states, codes, strict=True)]
+        raise PGMError(
+            f"The row of {name!r} for {describe_setting(cpd.parents, setting)} sums to 0, not 1, "
+            "and that setting can occur. Fill in its probabilities."
+        )
 
 
 @dataclass
@@ -156,7 +201,7 @@ class Rows:
                     raise PGMError(f"{self.name!r} has two rows for {where or 'its prior'}.")
                 if len(numbers) != n_states:
                     raise _miscounted(f"A row of {self.name!r}", len(numbers), n_states)
-                if abs(sum(numbers) - 1) > ROUNDING_TOLERANCE:
+                if any(numbers) and abs(sum(numbers) - 1) > ROUNDING_TOLERANCE:
                     raise PGMError(f"A row of {self.name!r} sums to {sum(numbers):g}, not 1.")
             except PGMError:
                 with draft.blaming(place):
@@ -197,7 +242,7 @@ class Rows:
 
 def require_numbers(count: int, what: str) -> None:
     """Raise `TooLarge` if a file declares more numbers than can be read."""
-    require_memory(_BYTES_PER_NUMBER * count, what, "Check the sizes that it declares.")
+    require_memory(BYTES_PER_NUMBER * count, what, "Check the sizes that it declares.")
 
 
 def unsupported(kind: str, name: Name) -> PGMError:
@@ -213,6 +258,11 @@ def shaped(name: Name, numbers: Sequence[float], shape: Sequence[int]) -> Array:
     if len(numbers) != math.prod(shape):
         raise _miscounted(f"The table of {name!r}", len(numbers), math.prod(shape))
     return np.reshape(numbers, shape)
+
+
+def denoised(values: Array) -> Array:
+    """A copy in which the numbers that are negative only by rounding are 0."""
+    return np.where((values < 0) & (values > -_NOISE), 0.0, values)
 
 
 def _miscounted(what: str, found: int, needed: int) -> PGMError:
