@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,8 @@ from pgm.core.labels import sort_key
 from pgm.core.options import documented
 from pgm.core.types import RandomState
 from pgm.experiments.executors import EXECUTING, results_of
-from pgm.experiments.journal import Journal, Row
+from pgm.experiments.fingerprint import digest, fingerprints
+from pgm.experiments.journal import Journal, Row, key_of
 from pgm.graphs.comparison import MEASURES, compare
 from pgm.graphs.dags import graph_in, graph_of
 from pgm.graphs.equivalence import PDAG, as_digraph
@@ -42,12 +44,12 @@ class _Trial:
     truth: BayesianNetwork
     learn: str | Callable[[pd.DataFrame], Any]
     seed: int
-    setup: str  # a digest of the network and the seed
+    setup: str  # digests of the network, the seed and the learner
 
     @property
     def keys(self) -> Row:
         keys = {key: getattr(self, key) for key in _KEYS}
-        return keys | {"trial": _digest(*keys.values()), "setup": self.setup}
+        return keys | {"trial": digest(*keys.values()), "setup": self.setup}
 
 
 @documented(EXECUTING)
@@ -78,7 +80,8 @@ def recovery(
         One, a list, or a dict by name. Each is a search's name, or a function from a DataFrame to
         a graph.
     results
-        A .csv path. A second call runs only the trials that are missing or failed there.
+        A .csv path. A second call runs only the trials that are missing or failed there, or whose
+        learner has changed. Several runs can share it.
     n_jobs
         How many trials run at once. None is one for each core, which lengthens their `seconds`.
 
@@ -98,20 +101,25 @@ def recovery(
     listed = sizes if isinstance(sizes, Iterable) else [sizes]
     counts = dict.fromkeys(check_count("A size", size, least=2) for size in listed)
     seed = int(np.random.default_rng(random_state).integers(2**62))
-    setups = {name: _digest(seed, *_contents(truth)) for name, truth in truths.items()}
     design = itertools.product(truths, counts, range(check_count("repeats", repeats, 1)), named)
-    trials = [
-        _Trial(name, size, repeat, learner, truths[name], named[learner], seed, setups[name])
-        for name, size, repeat, learner in design
-    ]
     journal = Journal(results, [*_KEYS, *_FIGURES, "error", "trial", "setup"])
-    waiting = [trial for trial in trials if not _is_done(trial, journal)]
-    try:
-        for _, row in results_of(_run, waiting, executor, n_jobs, "Trials"):
-            journal.add(row)
-    finally:
-        journal.save()
-    rows = [journal.rows[trial.keys["trial"]] | trial.keys for trial in trials]
+    with fingerprints({} if results is None else named) as prints:
+        setups = {
+            (name, learner): setup
+            for name, truth in truths.items()
+            for learner, setup in _setups(truth, seed, named, prints).items()
+        }
+        trials = [
+            _Trial(name, size, repeat, own, truths[name], named[own], seed, setups[name, own])
+            for name, size, repeat, own in design
+        ]
+        waiting = _waiting(trials, journal)
+        try:
+            for _, row in results_of(_run, waiting, executor, n_jobs, "Trials"):
+                journal.add(row)
+        finally:
+            journal.save()
+    rows = [journal.rows[key_of(trial.keys)] | trial.keys for trial in trials]
     return pd.DataFrame(rows, columns=[*_KEYS, *_FIGURES, "error"])
 
 
@@ -144,14 +152,31 @@ def plot_recovery(trials: pd.DataFrame, measure: str = "shd", *, ax: Any = None)
     return plot_curves(trials, "size", measure, "learner", log_x=True, ax=ax)
 
 
-def _is_done(trial: _Trial, journal: Journal) -> bool:
-    row = journal.rows.get(trial.keys["trial"])
-    if row is not None and row["setup"] != trial.setup:
-        raise PGMError(
-            f"The results file has trials on {trial.network!r} from another network or another "
-            "random_state. Name a new file."
-        )
-    return row is not None and not row["error"]
+def _setups(
+    truth: BayesianNetwork, seed: int, learners: dict[str, Any], prints: dict[str, str]
+) -> dict[str, str]:
+    """For each learner, digests of all that shapes its rows besides their keys."""
+    samples = digest(seed, *_contents(truth))
+    labels = digest(*(cpd.states for cpd in truth.cpds.values()))  # A function may heed them.
+    return {
+        name: samples if learner == name else f"{samples} {prints.get(name)} {labels}"
+        for name, learner in learners.items()
+    }
+
+
+def _waiting(trials: list[_Trial], journal: Journal) -> list[_Trial]:
+    """The trials that have no row, or only one of a failure or of another learner."""
+    samples = defaultdict(set)
+    for trial, setup in journal.rows:
+        samples[trial].add(setup.partition(" ")[0])
+    for own in trials:
+        if (known := samples[own.keys["trial"]]) and own.setup.partition(" ")[0] not in known:
+            raise PGMError(
+                f"The results file has trials on {own.network!r} from another network or another "
+                "random_state. Name a new file."
+            )
+    done = {key for key, row in journal.rows.items() if not row["error"]}
+    return [trial for trial in trials if key_of(trial.keys) not in done]
 
 
 def _run(trial: _Trial) -> Row:
@@ -210,8 +235,3 @@ def _contents(network: BayesianNetwork) -> Iterable[Any]:
     for cpd in network.cpds.values():
         numbers = cpd.values if cpd.states else cpd.parameters
         yield cpd.name, cpd.parents, hashlib.sha256(numbers.tobytes()).hexdigest()
-
-
-def _digest(*parts: Any) -> str:
-    # The letter keeps a spreadsheet from reading it as a number.
-    return "t" + hashlib.sha256(repr(parts).encode()).hexdigest()[:15]
