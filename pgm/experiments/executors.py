@@ -12,6 +12,7 @@ from concurrent.futures import as_completed
 from typing import Any, TypeVar
 
 from pgm.core.errors import PGMError
+from pgm.core.memory import with_memory_limit
 from pgm.core.options import glossary
 from pgm.core.progress import progress
 from pgm.core.threads import thread_results
@@ -39,6 +40,7 @@ def results_of(
         raise PGMError(
             f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}."
         )
+    work = with_memory_limit(work)
     futures = {executor.submit(work, task): position for position, task in enumerate(tasks)}
     try:
         for future in progress(as_completed(futures), label, len(tasks)):

@@ -10,7 +10,10 @@ from typing import Any, TypeVar, cast, get_origin
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.ccallback import CFunc
 from numba.core.registry import CPUDispatcher
+
+from pgm.core.jit.cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,7 +63,9 @@ def bare_helper(function: Function) -> Function:
 def c_function(function: Callable[[int], Any], result: Any) -> int:
     """The address of `function` in C form, so that its callers need not be compiled with it."""
     if function not in _c_functions:  # If two threads race, both get the one that is kept.
-        compiled = _compile(functools.partial(numba.cfunc, result(numba.int64)), function)
+        signature = (numba.int64,), result
+        compiled = _compile(lambda own, **options: CFunc(own, signature, {}, options), function)
+        compiled.compile()
         _c_functions.setdefault(function, compiled)
     return int(_c_functions[function].address)
 
@@ -69,10 +74,8 @@ def _compile(compiler: Callable[..., Any], function: Callable[..., Any], **optio
     # numba names a cache file after the function, and notices edits to that function's file only.
     if borrowed := _note_borrowed_modules(function):
         function.__qualname__ = f"{function.__name__}_{_checksum(borrowed):08x}"
-    try:
-        compiled = compiler(cache=True, error_model="numpy", **options)(function)
-    except RuntimeError:  # No folder can be written to: compile again in each process.
-        compiled = compiler(error_model="numpy", **options)(function)
+    compiled = compiler(function, error_model="numpy", **options)
+    compiled._cache = cache_for(function)
     returns = function.__annotations__.get("return")
     if isinstance(compiled, CPUDispatcher) and get_origin(returns) is tuple:
         compiled.__class__ = _TupleKernel

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
+from pgm.core.memory import with_memory_limit
 from pgm.core.weights import WeightSummary, check_weights
 from pgm.data.column_types import MOST_LABELS
 from pgm.data.prepare import TableOptions, encode, prepare
@@ -36,7 +37,8 @@ class Partitions:
 
         how = work, self.table.schema, self.missing, self.table.survey_scale
         shared = dask.delayed(how, traverse=False)
-        results = dask.compute(*(dask.delayed(_work_on)(part, shared) for part in self.parts))
+        task = dask.delayed(with_memory_limit(_work_on))
+        results = dask.compute(*(task(part, shared) for part in self.parts))
         return [result for result in results if result is not None]
 
 
