@@ -131,11 +131,31 @@ def describe_setting(parents: Sequence[Name], setting: Sequence[Label]) -> str:
     return ", ".join(f"{parent}={state!r}" for parent, state in zip(parents, setting, strict=True))
 
 
+def code_type(n_states: int) -> np.dtype[Any]:
+    """The integers in which pandas keeps the codes of this many labels."""
+    return np.min_scalar_type(-n_states - 2)
+
+
+def require_labelled(sizes: Sequence[int], n_numbers: int = 3) -> None:
+    """Raise `TooLarge` unless each setting's labels and numbers fit, pandas' copies included."""
+    per_setting = 8 * n_numbers + sum(code_type(size).itemsize for size in sizes)
+    what = f"A labelled table over {len(sizes)} variables"
+    require_memory(per_setting * math.prod(sizes), what, "Ask about fewer at a time.")
+
+
 def settings_index(parents: Sequence[Name], parent_states: ParentStates) -> pd.Index:
     """One label per parent setting, last parent fastest."""
     if not parents:
         return pd.Index([""])
     if len(parents) == 1:
         return pd.Index(parent_states[0], name=parents[0], tupleize_cols=False)
-    codes = np.indices(tuple(map(len, parent_states))).reshape(len(parents), -1)
+    sizes = [len(states) for states in parent_states]
+    require_labelled(sizes)
+    codes = [
+        np.tile(
+            np.arange(size, dtype=code_type(size)).repeat(math.prod(sizes[axis + 1 :])),
+            math.prod(sizes[:axis]),
+        )
+        for axis, size in enumerate(sizes)
+    ]
     return pd.MultiIndex(levels=parent_states, codes=codes, names=parents)

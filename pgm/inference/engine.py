@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.inference.discrete.exact import Step, VariableElimination, joint_steps, joint_table
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
-from pgm.inference.gaussian.model import LinearModel
+from pgm.inference.gaussian.model import LinearModel, record_size
 from pgm.inference.gaussian.workspace import MixedWorkspace
+
+_BYTES_PER_DENSITY = 1024
 
 
 class Components(NamedTuple):
@@ -74,6 +77,8 @@ class Engine:
         space: Any
         with self.mixed.workspace() as space:
             scope, kept = _pose_wanted(space, evidence, wanted, by)
+            if by:
+                self._require_densities(len(wanted), kept, by)
             # A conditional table, which no setting's rarity underflows, needs a leading axis.
             weights = joint_table(space, [wanted[0], *kept] if by else kept, len(by))
             found = space.describe(wanted)
@@ -86,6 +91,12 @@ class Engine:
             cases = cases * sizes[variable] + codes[variable]
         settings = cells % math.prod(sizes[own] for own in by)
         return Components(settings, weights[cells], found.means[cases], found.scatters[cases])
+
+    def _require_densities(self, width: int, kept: Sequence[int], by: Sequence[int]) -> None:
+        n_parts, n_densities = (math.prod(self.model.sizes[v] for v in own) for own in (kept, by))
+        per_part = 8 * (len(kept) + 4 + 3 * record_size(width))
+        n_bytes = per_part * n_parts + _BYTES_PER_DENSITY * n_densities
+        require_memory(n_bytes, "A density for each setting of by=", "Split by fewer variables.")
 
     def steps(
         self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]

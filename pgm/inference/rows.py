@@ -38,6 +38,16 @@ class Rows:
     n_jobs: int | None = None
     evidence: Evidence = field(default_factory=Evidence)  # the likelihoods and interventions
 
+    @classmethod
+    def of_states(
+        cls, engine: Engine, codes: Array, evidence: Evidence, n_jobs: int | None
+    ) -> "Rows":
+        """Rows of these states, with the continuous findings."""
+        values = np.full((engine.n_continuous, codes.shape[1]), np.nan)
+        for variable, value in evidence.values.items():
+            values[variable - len(codes)] = value
+        return cls(engine, codes, values, n_jobs, evidence)
+
     def __getitem__(self, variable: int) -> Array:
         first = len(self.codes)
         return self.codes[variable] if variable < first else self.values[variable - first]

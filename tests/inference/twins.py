@@ -24,6 +24,14 @@ def k():
     return pgm.BayesianNetwork([binary("A", 0.3), three, child])
 
 
+def grid(side, *more):
+    cpds = []
+    for i, j in itertools.product(range(side), repeat=2):
+        parents = [f"G{a}_{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+        cpds.append(binary(f"G{i}_{j}", np.linspace(0.2, 0.7, 2 ** len(parents)), parents))
+    return pgm.BayesianNetwork([*cpds, *more])
+
+
 def joint(bn, given=None, do=None, soft=None):
     """The unnormalised joint, with an axis for each of `bn.variables`."""
     given, do, soft = given or {}, do or {}, soft or {}

@@ -26,6 +26,7 @@ from pgm.inference.discrete.layouts import (
     EVERYTHING,
     KEEP,
     MAXIMISE,
+    UNSEEN,
     work_at,
 )
 from pgm.inference.discrete.planning import lay_out
@@ -100,8 +101,7 @@ class Batch:
 
     def add(self, statistics: list[Any]) -> None:
         """Add the statistics of more rows, if they have any."""
-        both = list(map(operator.add, self.statistics, statistics))
-        self.statistics = both or self.statistics or statistics
+        self.statistics = _added(self.statistics, statistics)
 
     def _add_up(self, answer: Callable[[Any], Any], items: list[Any], n_jobs: int | None) -> None:
         groups = chunks(len(items), _AT_ONCE if self.task == COUNT else len(items) + 1)
@@ -114,7 +114,13 @@ class Batch:
             self._pose(space)
             room = min(2 * _LIGHT_CELLS, memory_limit() // 8)
             space.reserve(room)
-            return self._run_kernel(space, rows, room)
+            statistics = self._run_kernel(space, rows, room)
+        heavy = rows.start + np.flatnonzero(np.isnan(self.log_totals[rows]))
+        if len(heavy) and len(self._weights) > len(heavy) and self.most_cells == math.inf:
+            # If this row is too large, the refusal need not wait for all the other chunks.
+            widest = heavy[(self.codes[:, heavy] == UNSEEN).sum(axis=0).argmax()]
+            return _added(statistics, self._answer_heavy(int(widest)))
+        return statistics
 
     def _answer_heavy(self, row: int) -> list[Any]:
         with self.solver.workspace() as space:
@@ -152,6 +158,10 @@ class Batch:
         numbers = self.task, part, self.seed, len(self.codes), *self.posteriors.shape
         arrays = self.codes, self._weights, self.log_totals, self.posteriors
         return Shared(Job._make((*numbers, *arrays, counts.ctypes.data))), counts
+
+
+def _added(one: list[Any], other: list[Any]) -> list[Any]:
+    return list(map(operator.add, one, other)) or one or other
 
 
 @helper

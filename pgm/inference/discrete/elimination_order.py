@@ -17,6 +17,7 @@ MOST_AXES = 62
 POOL_PER_VARIABLE = 8 * (MOST_AXES + 2)  # Both ends of every edge, in lists that double.
 
 _HOPELESS_COST = 1e15
+_FAR_TOO_COSTLY, _FAIR_TRIALS = 1e13, 12  # More trials would only delay the refusal.
 _MOST_TRIALS = 200
 _MOST_EFFORT = 200_000_000  # about half a second
 _EFFORT_PER_MEMBER = 40
@@ -41,7 +42,7 @@ def find_order(address: int, first_trial: int, patience: float) -> float:
                 work.position[work.order[place]] = place
         work.effort[0] += _EFFORT_PER_MEMBER * work.n_members[0]
         worth = min(min(best, patience) / _CELLS_PER_EFFORT, float(_MOST_EFFORT))
-        if work.effort[0] >= worth:
+        if work.effort[0] >= worth or (trial >= _FAIR_TRIALS and best > _FAR_TOO_COSTLY):
             break
     return best
 

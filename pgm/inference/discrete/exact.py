@@ -1,18 +1,22 @@
 """Exact answers to single questions: select, order, lay out, run."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pgm.core.errors import TooLarge
+from pgm.core.information import safe_log
 from pgm.core.jit.kernels import kernel
 from pgm.core.jit.random import new_seed
+from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
+from pgm.factors.settings import require_labelled
 from pgm.inference.discrete.elimination_order import BY_RANK, BY_SIZE, find_order
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import (
@@ -21,14 +25,21 @@ from pgm.inference.discrete.layouts import (
     EVERYTHING,
     KEEP,
     MAXIMISE,
+    NONE,
+    TAKEN,
     work_at,
 )
 from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.variable_elimination import choose_states, distribute
-from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.discrete.workspace import LogFactor, Workspace
 from pgm.inference.evidence import Evidence, ZeroProbability
 
+# Fills `codes[variable, row]` for the variables that it returns: in a directed model, the unseen
+# ancestors of the evidence.
+Draw = Callable[[Array, np.random.Generator], Array]
+
 _DRAWS_PER_CALL = 2**21
+_FEW_AXES = 3  # With no more, an answer's labels take less room than working it out does.
 
 
 class Step(NamedTuple):
@@ -59,6 +70,8 @@ class VariableElimination:
 
     def posterior(self, evidence: Evidence, kept: Sequence[int], n_given: int = 0) -> Array:
         """The flat joint table of `kept`, conditional on the last `n_given` of them."""
+        if len(kept) > _FEW_AXES:
+            require_labelled([self.model.sizes[variable] for variable in kept])
         with self.workspace() as space:
             space.pose(evidence)
             return joint_table(space, kept, n_given)
@@ -87,8 +100,11 @@ class VariableElimination:
                 space.reserve(space.plan(EVERYTHING, keeps_tables=True, trial=BY_RANK))
             except TooLarge:
                 # One at a time, each variable needs only its own ancestors and the evidence's.
-                variables = progress(range(len(self.model.sizes)), "Marginals")
-                return np.concatenate([self.posterior(evidence, [each]) for each in variables])
+                variables = progress(
+                    self._hardest_first(evidence), "Marginals", len(self.model.sizes)
+                )
+                found = {each: self.posterior(evidence, [each]) for each in variables}
+                return np.concatenate([found[each] for each in sorted(found)])
             space.run()
             space.work.marginals.fill(0)
             distribute(space.address, 1.0, 0)
@@ -111,20 +127,56 @@ class VariableElimination:
             space.run()
             return states, min(0.0, log_best - space.work.log_total.item(0))
 
-    def draw(self, evidence: Evidence, codes: Array, rng: np.random.Generator) -> Array:
-        """Fill `codes[variable, row]` with posterior draws of the variables that it returns.
+    @contextmanager
+    def drawing(self, evidence: Evidence, most_cells: float) -> Iterator[tuple[Draw, float]]:
+        """A `with` block that gives a way to draw from the posterior, and the log of the total."""
+        with self.workspace() as space:
+            space.pose(evidence)
+            n_cells = math.inf
+            if most_cells == math.inf or space.is_quick_to_weigh(ANCESTORS):
+                n_cells = space.plan(ANCESTORS, keeps_tables=True, patience=most_cells)
+            if n_cells > most_cells:
+                raise TooLarge("Exact draws would take too long.")
+            space.reserve(n_cells)
+            yield partial(_draw, space), space.run()
 
-        In a directed model these are the unseen ancestors of the evidence.
+    def log_factors(self, evidence: Evidence, targets: Sequence[int] | None) -> list[LogFactor]:
+        """The factors and likelihoods that bear on the evidence, and on the targets if given.
+
+        The other variables of a directed model follow from their parents.
         """
         with self.workspace() as space:
             space.pose(evidence)
-            space.reserve(space.plan(ANCESTORS, keeps_tables=True))
-            space.run()
-            drawn, seed = space.work.members[: space.work.n_members[0]].copy(), new_seed(rng)
-            parts = chunks(codes.shape[1], _DRAWS_PER_CALL // (len(drawn) + 1) + 1)
-            for rows in progress(parts, "Sampling"):
-                _draw_rows(space.address, codes, rows.start, rows.stop, seed)
-            return drawn
+            space.select(part := ANCESTORS)
+            work = space.work
+            factors = work.taken[: work.n_taken[0]].copy()
+            if targets is not None:
+                _select_around(space, [own for own in targets if own not in evidence.states])
+                factors, part = factors[work.standing[factors] == TAKEN], AROUND_KEPT
+            if not space.is_quick_to_weigh(part):
+                raise TooLarge("The continuous findings have too many cases.")
+            space.weigh(part)
+            return [space.log_factor(factor) for factor in factors] + [
+                ([variable], safe_log(likelihoods))
+                for variable, likelihoods in sorted(evidence.likelihoods.items())
+                if work.member_of[variable] != NONE
+            ]
+
+    def _hardest_first(self, evidence: Evidence) -> Iterator[int]:
+        """The variables, so that a posterior that will be refused is asked for before the rest."""
+        costs, is_covered = np.zeros(len(self.model.sizes)), np.zeros(len(self.model.sizes), bool)
+        with self.workspace() as space:
+            for variable in reversed(range(len(costs))):
+                if is_covered[variable]:  # It is about as hard as one whose plan it is part of.
+                    continue
+                space.pose(evidence)
+                _select_around(space, [variable])
+                is_covered[space.work.members[: space.work.n_members[0]]] = True
+                costs[variable] = find_order(space.address, BY_SIZE, 0.0)
+                if costs[variable] > 1024 * memory_limit():  # A longer search seldom gains so much.
+                    costs[variable] = -1
+                    yield variable
+        yield from (own for own in np.argsort(-costs, kind="stable").tolist() if costs[own] >= 0)
 
     @cached_property
     def _ranks(self) -> Array:
@@ -141,7 +193,7 @@ def joint_table(space: Workspace, kept: Sequence[int], n_given: int) -> Array:
     """`VariableElimination.posterior`, for the question that was posed."""
     n_cells = _select_around(space, kept)
     space.weigh(AROUND_KEPT)
-    space.reserve(_plan_joint(space, kept, n_cells, n_given))
+    space.reserve(_plan_joint(space, kept, n_cells, n_given), n_copied=n_cells)
     space.run()
     if not kept:
         return np.ones(1)
@@ -153,7 +205,8 @@ def joint_table(space: Workspace, kept: Sequence[int], n_given: int) -> Array:
 
 def joint_steps(space: Workspace, kept: Sequence[int]) -> tuple[list[Step], int]:
     """The steps that `joint_table` would take, and the bytes that they need."""
-    n_cells = _plan_joint(space, kept, _select_around(space, kept), 0)
+    n_answers = _select_around(space, kept)
+    n_cells = _plan_joint(space, kept, n_answers, 0)
     if n_cells == math.inf:
         space.reserve(n_cells)
     work, steps = space.work, []
@@ -162,7 +215,7 @@ def joint_steps(space: Workspace, kept: Sequence[int]) -> tuple[list[Step], int]
         steps.append(
             Step(work.order[work.axis_position[axes]].tolist(), work.table_size.item(step))
         )
-    return steps if kept else [*steps, Step([], 1)], 8 * int(n_cells)
+    return steps if kept else [*steps, Step([], 1)], 8 * (int(n_cells) + n_answers)
 
 
 def _select_around(space: Workspace, kept: Sequence[int]) -> int:
@@ -183,6 +236,14 @@ def _plan_joint(space: Workspace, kept: Sequence[int], n_cells: int, n_given: in
         places = np.arange(work.n_members[0] - len(kept), work.n_members[0])
         work.order[places], work.position[list(kept)] = kept, places
     return lay_out(space.address, n_given, False)
+
+
+def _draw(space: Workspace, codes: Array, rng: np.random.Generator) -> Array:
+    drawn, seed = space.work.members[: space.work.n_members[0]].copy(), new_seed(rng)
+    parts = chunks(codes.shape[1], _DRAWS_PER_CALL // (len(drawn) + 1) + 1)
+    for rows in progress(parts, "Sampling"):
+        _draw_rows(space.address, codes, rows.start, rows.stop, seed)
+    return drawn
 
 
 @kernel

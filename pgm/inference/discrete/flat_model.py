@@ -43,7 +43,7 @@ class FlatModel:
             state_start=starts_of(sizes),
             scope_start=starts_of([len(own) for own in scopes]),
             scope=scope,
-            strides=np.array([step for array in arrays for step in _strides(array)], np.int64),
+            strides=np.array([step for array in arrays for step in strides_of(array)], np.int64),
             value_start=value_start,
             values=values,
             spreads=spreads_of(values, value_start[:-1]),
@@ -85,7 +85,8 @@ def starts_of(lengths: Sequence[int] | Array) -> Array:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
-def _strides(array: Array) -> list[int]:
+def strides_of(array: Array) -> list[int]:
+    """The cells between neighbours along each axis, once the array is flat."""
     strides, size = [], array.size
     for length in array.shape:
         size //= length

@@ -3,9 +3,12 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from pgm.core.information import safe_log
 from pgm.core.jit.pointers import Floats, addresses
-from pgm.core.memory import require_memory
+from pgm.core.memory import memory_limit, require_memory
+from pgm.core.types import Array
 from pgm.inference.discrete.elimination_order import (
     BY_SIZE,
     MOST_AXES,
@@ -20,6 +23,8 @@ from pgm.inference.discrete.variable_elimination import BLOCK_CELLS, collect
 from pgm.inference.evidence import Evidence, ZeroProbability
 
 TOO_LARGE_REMEDY = "bn.estimate gives an approximate answer by sampling."
+
+LogFactor = tuple[list[int], Array]  # its variables, and its logarithms with an axis for each
 
 _IDLE_CELLS = 2**23  # A larger arena is given back between questions.
 _FIRST_RUN = np.zeros(1, np.intp)
@@ -100,6 +105,22 @@ class Workspace:
     def weigh(self, part: int) -> None:
         """Work out those of the chosen factors that depend on the question. Here none does."""
 
+    def is_quick_to_weigh(self, part: int) -> bool:
+        """Whether `weigh` would fit in memory and take no more than a second or so."""
+        return True
+
+    def log_factor(self, factor: int) -> LogFactor:
+        """A chosen factor, sliced at the evidence."""
+        tables = self.tables
+        axes = slice(tables.scope_start[factor], tables.scope_start[factor + 1])
+        scope, strides = tables.scope[axes], tables.strides[axes]
+        states = self.work.state[scope]
+        is_unseen = states == UNSEEN
+        start = tables.value_start[factor] + states[~is_unseen] @ strides[~is_unseen]
+        scope, strides = scope[is_unseen], strides[is_unseen] * tables.values.itemsize
+        values = as_strided(tables.values[start:], tables.sizes[scope], strides)
+        return scope.tolist(), safe_log(values) if tables.spreads[factor] else values.copy()
+
     def plan(
         self,
         part: int,
@@ -114,11 +135,14 @@ class Workspace:
             return math.inf
         return lay_out(self.address, 0, keeps_tables)
 
-    def reserve(self, n_cells: float) -> None:
-        """Make the arena this long, or raise `TooLarge`."""
-        require_memory(8 * n_cells, "The exact answer", TOO_LARGE_REMEDY)
+    def reserve(self, n_cells: float, n_copied: int = 0) -> None:
+        """Make the arena this long, or raise `TooLarge`. Some cells will be copied out of it."""
+        require_memory(8 * (n_cells + n_copied), "The exact answer", TOO_LARGE_REMEDY)
         if n_cells > len(self.work.arena):
-            arena, n_states = np.empty(int(1.25 * n_cells)), self.model.state_start[-1]
+            arena = np.empty(
+                int(max(n_cells, min(1.25 * n_cells, _IDLE_CELLS, memory_limit() / 8)))
+            )
+            n_states = self.model.state_start[-1]
             arena[:n_states] = self.work.arena[:n_states]
             work = self.work._replace(arena=arena)
             self._addresses[-1], self.work = arena.ctypes.data, work

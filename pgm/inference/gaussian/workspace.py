@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.core.errors import TooLarge
 from pgm.core.jit.pointers import Floats, addresses
-from pgm.core.memory import require_memory
+from pgm.core.memory import memory_limit, require_memory
 from pgm.core.regression import Moments
 from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, NONE, Tables
 from pgm.inference.discrete.workspace import Workspace
@@ -19,6 +19,7 @@ from pgm.inference.gaussian.model import LinearModel, as_moments, record_size
 
 _MOST_CASES = 2**22
 _MOST_STEPS = 2**33  # multiplications
+_QUICK_STEPS = 2**28
 _BYTES_PER_CASE = 96
 _REMEDY = "Use bn.estimate, which samples and gives standard errors, or give more findings."
 
@@ -78,6 +79,11 @@ class MixedWorkspace(Workspace):
         self.reserve_cases(int(n_cases))
         weighs_all = part != AROUND_KEPT or self.linear.has_atoms
         self._log_scale = conditioning.weigh(self.blocks_address, weighs_all)
+
+    def is_quick_to_weigh(self, part: int) -> bool:
+        self.select(part)
+        n_cases, n_steps = cost_of_taken(self.blocks_address)
+        return n_steps <= _QUICK_STEPS and _BYTES_PER_CASE * n_cases <= memory_limit()
 
     def run(self) -> float:
         if not self._log_scale > -math.inf:

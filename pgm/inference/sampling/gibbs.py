@@ -18,7 +18,7 @@ from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import NONE, UNSEEN, WAITING, work_at
 from pgm.inference.discrete.planning import lay_out
-from pgm.inference.discrete.pruning import join, release_members, select, spread_from
+from pgm.inference.discrete.pruning import join, release_members, spread_from
 from pgm.inference.discrete.variable_elimination import choose_states, collect
 from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import Evidence
@@ -36,7 +36,8 @@ class Sweeper:
         self._solver, self._evidence, self._part = solver, evidence, part
         with solver.workspace() as space:
             space.pose(evidence)
-            select(space.address, part)
+            space.select(part)
+            space.weigh(part)
             work = space.work
             self.variables = np.sort(work.members[: work.n_members[0]])
             factors = work.taken[: work.n_taken[0]].copy()
@@ -46,7 +47,7 @@ class Sweeper:
         self._starts = np.cumsum([0, *(len(block) for block, _ in blocks)])
         self._room = max((n_cells for _, n_cells in blocks), default=0)
         what = "Gibbs sampling must draw together the variables that zeros tie together, and that"
-        require_memory(8 * self._room, what, "Try method='likelihood_weighting'.")
+        require_memory(8 * self._room, what, "Use estimate with no method.")
         shared = solver.model.state_start[-1]
         per_sweep = sum(n_cells - shared + _OVERHEAD_CELLS * len(own) for own, n_cells in blocks)
         self.sweeps_per_call = int(_CELLS_PER_CALL // (per_sweep + 1)) + 1
@@ -60,7 +61,8 @@ class Sweeper:
         codes = np.empty((len(states), n_sweeps), np.int16)
         with self._solver.workspace() as space:
             space.pose(self._evidence)
-            select(space.address, self._part)
+            space.select(self._part)
+            space.weigh(self._part)
             space.reserve(self._room)
             space.work.state[self.variables] = states
             _sweep(space.address, self._blocks, self._starts, new_seed(rng), self.variables, codes)

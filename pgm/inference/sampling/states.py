@@ -1,208 +1,228 @@
-"""Sampling states given evidence: exactly, by rejection, by likelihood weighting, or by Gibbs."""
+"""The ways of sampling the discrete variables given evidence."""
 
 import contextlib
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pgm.core.errors import PGMError, TooLarge, check_choice
+from pgm.core.errors import PGMError, TooLarge
 from pgm.core.information import safe_log
-from pgm.core.memory import require_memory
+from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array
 from pgm.inference.discrete.layouts import ANCESTORS
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.sampling.estimates import (
+    N_CHAINS,
+    Draws,
+    counts_by_chain,
+    have_mixed,
+    too_rare,
+)
 from pgm.inference.sampling.forward import DRAW, LEAVE, WEIGH, draw_forward
 from pgm.inference.sampling.gibbs import Sweeper
+from pgm.inference.sampling.proposal import Proposal
 
-METHODS = ("exact", "rejection", "likelihood_weighting", "gibbs")
-N_CHAINS = 32
-
+_QUICK_CELLS = 2**26  # An exact tree of this size takes about a second.
 _LEAST_SWEEPS = 100
-_LEAST_EFFECTIVE_PER_CHAIN = 5  # Below this, Gelman and Rubin's R-hat is over 1.1.
-_BATCH_VALUES = 2**24
+_PILOT_ROWS = 2048
+_FEWEST_BATCH_VALUES, _MOST_BATCH_VALUES = 2**18, 2**24
 _MOST_REJECTED_VALUES = 2e9
+
+# Draws some variables into `codes`, marks them in `actions`, and returns the log-weights.
+Fill = Callable[[Array, Array], Array | float]
+
+
+class Unmixed(PGMError):
+    """The Gibbs chains disagree."""
 
 
 @dataclass
 class StateSampler:
-    """Draws `codes[variable, row]` from a posterior. Impossible evidence is refused at once.
+    """Draws of the `targets`, or of every discrete variable.
 
-    Only the exact method heeds continuous findings.
+    Rejection and likelihood weighting do not heed continuous findings.
     """
 
     engine: Engine
     evidence: Evidence
-    method: str
     rng: np.random.Generator
     n_jobs: int | None
+    targets: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
-        self._model, self._exact = self.engine.model, self.engine.solver(self.evidence)
-        check_choice("method", self.method, METHODS if self._model.directed else ("exact", "gibbs"))
-        self._is_free = (self._model.directed and self._exact is self.engine.discrete) and not (
-            self.evidence.likelihoods or self.evidence.states.keys() - self.evidence.cut
-        )
-        # If even this is too large, a sample of positive weight will have to be the proof.
-        with contextlib.suppress(*([] if self.method == "gibbs" else [TooLarge])):
-            if not (self._is_free or self._exact.is_possible(self.evidence)):
-                raise ZeroProbability
-
-    def sample(self, n_rows: int) -> tuple[Array, Array]:
-        """The rows, and their weights, which have mean 1."""
-        what = f"A sample of {n_rows} rows"
-        require_memory((len(self._model.sizes) + 8) * n_rows, what, "Draw it in parts.")
-        if self.method == "rejection":
-            return self._until_accepted(n_rows), np.ones(n_rows)
-        if self.method == "gibbs":
-            codes = self._chains(n_rows)
-            spaced = np.linspace(0, codes.shape[1], n_rows, endpoint=False).astype(np.intp)
-            return codes[:, self.rng.permutation(spaced)], np.ones(n_rows)
-        codes, log_weights = self._draw(n_rows)
-        return codes, self._weights(log_weights) if n_rows else log_weights
-
-    def estimate(self, targets: Sequence[int], n_samples: int) -> tuple[Array, Array, Array]:
-        """For each setting of the targets: its probability, standard error and effective size."""
-        shape = [self._model.sizes[target] for target in targets]
-        require_memory(
-            8 * N_CHAINS * math.prod(shape), "This joint table", "Ask for fewer targets."
-        )
-        if self.method == "gibbs":
-            settings = np.ravel_multi_index(tuple(self._chains(n_samples)[list(targets)]), shape)
-            return _with_least_errors(*_chain_estimates(settings, math.prod(shape)))
-        require_memory(
-            (32 + 2 * len(targets)) * n_samples, "This number of samples", "Ask for fewer."
-        )
-        states, log_weights = np.empty((len(targets), n_samples), np.int16), np.empty(n_samples)
-        for rows in progress(chunks(n_samples, self._batch_rows), "Sampling"):
-            codes, log_weights[rows] = self._draw(rows.stop - rows.start)
-            states[:, rows] = codes[list(targets)]
-        return weighted_estimates(states, shape, self._weights(log_weights))
+        self._model, self._solver = self.engine.model, self.engine.solver(self.evidence)
+        self._seen = {v: at for v, at in self.evidence.states.items() if v not in self.evidence.cut}
+        self._is_quick = True
 
     @property
-    def _batch_rows(self) -> int:
-        return _BATCH_VALUES // (len(self._model.sizes) + 16) + 1
+    def is_free(self) -> bool:
+        """Whether there is nothing to heed, so that drawing each variable in turn is exact."""
+        is_plain = self._model.directed and self._solver is self.engine.discrete
+        return is_plain and not (self._seen or self.evidence.likelihoods)
 
-    def _blank(self, n_rows: int) -> tuple[Array, Array]:
-        """Rows that hold only the evidence, and the actions that would draw the rest."""
-        codes = np.empty((len(self._model.sizes), n_rows), np.int16)
-        actions = np.full(len(codes), DRAW if self._model.directed else LEAVE)
-        for variable, code in self.evidence.states.items():
-            codes[variable], actions[variable] = code, LEAVE
-        for variable in self.evidence.likelihoods.keys() & self.evidence.cut:
-            codes[variable], actions[variable] = self.evidence.likelihoods[variable].argmax(), LEAVE
-        return codes, actions
+    def exact(self, n_rows: int, most_cells: float = math.inf) -> Draws:
+        """From the junction tree. Each row's weight is the evidence's total."""
+        if self.is_free:
+            return self.weighted(n_rows)
+        with self._solver.drawing(self.evidence, most_cells) as (draw, log_total):
 
-    def _draw(self, n_rows: int) -> tuple[Array, Array]:
-        """Independent rows and their log-weights. A rejected row has weight zero."""
-        codes, actions = self._blank(n_rows)
-        seen = {v: code for v, code in self.evidence.states.items() if v not in self.evidence.cut}
-        if self.method != "exact":
-            actions[list(seen)] = DRAW if self.method == "rejection" else WEIGH
-        elif not self._is_free:
-            actions[self._exact.draw(self.evidence, codes, self.rng)] = LEAVE
-        log_weights = draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
-        if self.method != "exact":
-            for variable, likelihoods in sorted(self.evidence.likelihoods.items()):
-                log_weights += (safe_log(likelihoods) - np.log(likelihoods.max()))[codes[variable]]
-        if self.method == "rejection":
-            accepted = self.rng.random(n_rows) < np.exp(log_weights)
-            for variable, code in seen.items():
+            def fill(codes: Array, actions: Array) -> float:
+                actions[draw(codes, self.rng)] = LEAVE
+                return log_total
+
+            return self._independent(n_rows, fill)
+
+    def informed(self, n_rows: int) -> Draws:
+        """Exact where that is quick, and otherwise weighted draws from mini-buckets."""
+        if self._is_quick:
+            with contextlib.suppress(TooLarge):
+                return self.exact(n_rows, _QUICK_CELLS)
+        self._is_quick = False
+        return self._independent(n_rows, self._propose)
+
+    def weighted(self, n_rows: int) -> Draws:
+        """By likelihood weighting."""
+
+        def fill(_: Array, actions: Array) -> float:
+            actions[list(self._seen)] = WEIGH
+            return 0.0
+
+        return self._independent(n_rows, fill, self._log_likelihoods)
+
+    def tried(self, n_rows: int) -> Draws:
+        """By rejection, which gives a rejected row the weight zero."""
+
+        def fill(_: Array, actions: Array) -> float:
+            actions[list(self._seen)] = DRAW
+            return 0.0
+
+        def judge(codes: Array) -> Array:
+            accepted = self.rng.random(codes.shape[1]) < np.exp(self._log_likelihoods(codes))
+            for variable, code in self._seen.items():
                 accepted &= codes[variable] == code
-            log_weights = np.where(accepted, 0.0, -np.inf)
-        return codes, log_weights
+            return np.where(accepted, 0.0, -np.inf)
 
-    def _weights(self, log_weights: Array) -> Array:
-        if log_weights.max() == -np.inf:
-            raise _too_rare(0, len(log_weights))
-        weights = np.exp(log_weights - log_weights.max())
-        return weights / weights.mean()
+        return self._independent(n_rows, fill, judge)
 
-    def _until_accepted(self, n_rows: int) -> Array:
-        kept, n_kept, n_tried = [self._blank(0)[0]], 0, 0
+    def accepted(self, n_rows: int) -> Draws:
+        """By rejection, until there are this many rows."""
+        kept, n_kept, n_tried = self._room(n_rows), 0, 0
         for _ in progress(itertools.count(), "Sampling"):
             if n_kept >= n_rows:
                 break
             n_wanted = (n_rows - n_kept) * (n_tried + 1) / (n_kept + 1)
             n_values = n_wanted * len(self._model.sizes)
             if n_tried >= self._batch_rows and n_values > _MOST_REJECTED_VALUES:
-                raise _too_rare(n_kept, n_tried)
-            codes, log_weights = self._draw(min(self._batch_rows, int(1.2 * n_wanted) + 100))
-            kept.append(codes[:, log_weights == 0])
-            n_kept, n_tried = n_kept + kept[-1].shape[1], n_tried + codes.shape[1]
-        return np.concatenate(kept, axis=1)[:, :n_rows]
+                raise too_rare(n_kept, n_tried)
+            tried = self.tried(min(self._batch_rows, int(1.2 * n_wanted) + 100))
+            found = tried.codes[:, tried.log_weights == 0][:, : n_rows - n_kept]
+            kept[:, n_kept : n_kept + found.shape[1]] = found
+            n_kept, n_tried = n_kept + found.shape[1], n_tried + len(tried.log_weights)
+        return Draws(kept, np.zeros(n_rows))
 
-    def _chains(self, n_samples: int) -> Array:
-        """At least `n_samples` rows, one chain after another. Chains that disagree are an error."""
-        n_sweeps = max(_LEAST_SWEEPS, -(-n_samples // N_CHAINS))
-        n_values = len(self._model.sizes) * n_sweeps * N_CHAINS
-        require_memory(8 * n_values, "This number of samples", "Ask for fewer.")
-        sweeper = Sweeper(self.engine.discrete, self.evidence, ANCESTORS)
+    def chains(self, n_rows: int) -> Draws:
+        """At least this many rows, by Gibbs sampling. Chains that disagree raise `Unmixed`."""
+        sweeper = Sweeper(self._solver, self.evidence, ANCESTORS)
         streams = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=N_CHAINS)]
-        states = [sweeper.start(stream) for stream in streams]
-        n_run = n_sweeps + max(_LEAST_SWEEPS, n_sweeps // 4)
-        visited = np.empty((len(sweeper.variables), N_CHAINS, n_run), np.int16)
+        states = self._starts(sweeper)
 
-        def advance(job: tuple[int, slice]) -> None:
-            chain, sweeps = job
-            n_taken = sweeps.stop - sweeps.start
-            visited[:, chain, sweeps] = sweeper.advance(states[chain], n_taken, streams[chain])
+        def advance(sweeps: slice) -> Array:
+            def own(chain: int) -> Array:
+                return sweeper.advance(states[chain], sweeps.stop - sweeps.start, streams[chain])
 
-        for sweeps in progress(chunks(n_run, sweeper.sweeps_per_call), "Gibbs sweeps"):
-            thread_map(advance, [(chain, sweeps) for chain in range(N_CHAINS)], self.n_jobs)
-        codes, actions = self._blank(N_CHAINS * n_sweeps)
-        for variable, own in zip(sweeper.variables, visited, strict=True):
-            codes[variable], actions[variable] = own[:, -n_sweeps:].ravel(), LEAVE
-            _check_mixing(codes[variable], self._model.sizes[variable])
-        draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
-        return codes
+            return np.concatenate(thread_map(own, range(N_CHAINS), self.n_jobs), axis=1)
 
+        n_sweeps = max(_LEAST_SWEEPS, -(-n_rows // N_CHAINS))
+        at_once = min(sweeper.sweeps_per_call, self._batch_rows // N_CHAINS + 1)
+        for sweeps in progress(chunks(max(_LEAST_SWEEPS, n_sweeps // 4), at_once), "Burn-in"):
+            advance(sweeps)
+        kept = self._room(N_CHAINS, n_sweeps)
+        counts = [np.zeros((N_CHAINS, self._model.sizes[own])) for own in sweeper.variables]
+        for sweeps in progress(chunks(n_sweeps, at_once), "Gibbs sweeps"):
+            visited = advance(sweeps)
+            for own, tally in zip(visited, counts, strict=True):
+                tally += counts_by_chain(own, tally.shape[1])
+            codes, actions = self._blank(visited.shape[1])
+            codes[sweeper.variables], actions[sweeper.variables] = visited, LEAVE
+            draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
+            kept[:, :, sweeps] = self.kept(codes).reshape(kept[:, :, sweeps].shape)
+        if not all(map(have_mixed, counts)):
+            raise Unmixed(
+                "The Gibbs chains disagree: they stay near where they started, so their average "
+                "cannot be trusted. Ask for more samples, or use estimate with no method."
+            )
+        n_rows = N_CHAINS * n_sweeps
+        return Draws(kept.reshape(len(kept), n_rows), np.zeros(n_rows), is_chained=True)
 
-def weighted_estimates(
-    states: Array, shape: list[int], weights: Array
-) -> tuple[Array, Array, Array]:
-    """For each setting: the ratio estimate, its delta-method error, and Kish's effective size."""
-    require_memory(64 * math.prod(shape), "This joint table", "Ask for fewer targets.")
-    settings, n = np.ravel_multi_index(tuple(states), shape), math.prod(shape)
-    weights = weights / weights.sum()
-    shares, squares = np.bincount(settings, weights, n), np.bincount(settings, weights**2, n)
-    variances = squares * (1 - shares) ** 2 + (squares.sum() - squares) * shares**2
-    return _with_least_errors(shares, np.sqrt(variances), np.full(n, 1 / squares.sum()))
+    def _starts(self, sweeper: Sweeper) -> list[Array]:
+        """Half are drawn uniformly. The rest fit the evidence, so a rare cause is not left out."""
+        whole = StateSampler(self.engine, self.evidence, self.rng, self.n_jobs)
+        pilot, starts = whole.informed(_PILOT_ROWS), []
+        if pilot.effective_size:
+            picks = self.rng.choice(_PILOT_ROWS, N_CHAINS // 2, p=pilot.weights)
+            starts = [pilot.codes[sweeper.variables, pick] for pick in picks]
+        elif not self.engine.is_possible(self.evidence):
+            raise ZeroProbability
+        return starts + [sweeper.start(self.rng) for _ in range(N_CHAINS - len(starts))]
 
+    @cached_property
+    def _proposal(self) -> Proposal:
+        factors = self._solver.log_factors(self.evidence, self.targets)
+        return Proposal(factors, self._model.sizes, self._model.directed)
 
-def _with_least_errors(shares: Array, errors: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """A state that no sample had is rare, but is not known to be impossible."""
-    return shares, np.maximum(errors, 1 / (sizes + 1)), sizes
+    def _propose(self, codes: Array, actions: Array) -> Array:
+        actions[self._proposal.variables] = LEAVE
+        return self._proposal.draw(codes, self.rng, self.n_jobs)
 
+    def _independent(
+        self, n_rows: int, fill: Fill, weigh: Callable[[Array], Array | float] = lambda _: 0.0
+    ) -> Draws:
+        """Rows that `fill` begins, whose other variables follow from their parents."""
 
-def _chain_estimates(settings: Array, n: int) -> tuple[Array, Array, Array]:
-    """The chains are independent, so their scatter gives the error whatever happens in each."""
-    chains = settings.reshape(N_CHAINS, -1)
-    means = np.array([np.bincount(chain, minlength=n) for chain in chains]) / chains.shape[1]
-    shares, variances = means.mean(axis=0), means.var(axis=0, ddof=1) / N_CHAINS
-    independent = shares * (1 - shares)
-    variances = np.maximum(variances, independent / settings.size)
-    sizes = np.divide(
-        independent, variances, np.full(n, float(settings.size)), where=independent > 0
-    )
-    return shares, np.sqrt(variances), np.where(independent > 0, sizes, sizes.min())
+        def draw(n_drawn: int) -> Draws:
+            codes, actions = self._blank(n_drawn)
+            begun = fill(codes, actions)
+            log_weights = draw_forward(self._model, codes, actions, self.rng, self.n_jobs)
+            log_weights += begun + weigh(codes)
+            return Draws(codes, log_weights)
 
+        if self.targets is None:
+            return draw(n_rows)
+        kept, log_weights = self._room(n_rows), np.empty(n_rows)
+        for rows in progress(chunks(n_rows, self._batch_rows), "Sampling"):
+            draws = draw(rows.stop - rows.start)
+            kept[:, rows], log_weights[rows] = self.kept(draws.codes), draws.log_weights
+        return Draws(kept, log_weights)
 
-def _check_mixing(codes: Array, n_states: int) -> None:
-    if _chain_estimates(codes, n_states)[2].min() < _LEAST_EFFECTIVE_PER_CHAIN * N_CHAINS:
-        raise PGMError(
-            "The Gibbs chains disagree: they stay near where they started, so their average cannot "
-            "be trusted. Ask for more samples, or use another method."
-        )
+    def _log_likelihoods(self, codes: Array) -> Array | float:
+        soft = sorted(self.evidence.likelihoods.items())
+        return sum((safe_log(own) - np.log(own.max()))[codes[variable]] for variable, own in soft)
 
+    @property
+    def _batch_rows(self) -> int:
+        n_values = min(max(memory_limit() // 16, _FEWEST_BATCH_VALUES), _MOST_BATCH_VALUES)
+        return n_values // (len(self._model.sizes) + 16) + 1
 
-def _too_rare(n_kept: int, n_tried: int) -> PGMError:
-    return PGMError(
-        f"Only {n_kept} of {n_tried} samples fit the evidence, which is too rare for this method. "
-        "Use method='exact' or 'gibbs'."
-    )
+    def _room(self, *shape: int) -> Array:
+        return np.empty((len(self.targets or self._model.sizes), *shape), np.int16)
+
+    def kept(self, codes: Array) -> Array:
+        """The targets' part of whole rows."""
+        return codes if self.targets is None else codes[list(self.targets)]
+
+    def _blank(self, n_rows: int) -> tuple[Array, Array]:
+        """Rows that hold only the evidence, and the actions that would draw the rest."""
+        codes = np.zeros((len(self._model.sizes), n_rows), np.int16)
+        actions = np.full(len(codes), DRAW if self._model.directed else LEAVE)
+        for variable, code in self.evidence.states.items():
+            codes[variable], actions[variable] = code, LEAVE
+        for variable in self.evidence.likelihoods.keys() & self.evidence.cut:
+            codes[variable], actions[variable] = self.evidence.likelihoods[variable].argmax(), LEAVE
+        return codes, actions
