@@ -55,6 +55,18 @@ def demo(output: str) -> None:
     metavar="COLUMN TYPE",
     help="Take a column as states, binned, continuous or 'left out'. Repeatable.",
 )
+@click.option(
+    "--gaps",
+    multiple=True,
+    metavar="[COLUMN=]state",
+    help="Make gaps a state of their own, everywhere or in one column. Repeatable.",
+)
+@click.option(
+    "--measured",
+    multiple=True,
+    metavar="COLUMN",
+    help="Its numbers are all measurements, and none is a code such as -999. Repeatable.",
+)
 @click.option("--weights", metavar="COLUMN", help="The column that holds row weights.")
 @click.option("--weight-kind", help="count or survey. Default: whole numbers are counts.")
 @click.option("--require", "required", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
@@ -77,6 +89,10 @@ def learn(table: Any, output: str | None, **given: Any) -> None:
     chosen = {name: value for name, value in given.items() if value not in (None, ())}
     if "types" in chosen:
         chosen["types"] = dict(chosen["types"])
+    if "measured" in chosen:
+        chosen["sentinels"] = dict.fromkeys(chosen.pop("measured"), False)
+    if "gaps" in chosen:
+        chosen["gaps"] = _gaps(chosen["gaps"])
     if chosen.get("bins", "").isdecimal():
         chosen["bins"] = int(chosen["bins"])
     network = pgm.learn(table, **chosen)
@@ -84,6 +100,14 @@ def learn(table: Any, output: str | None, **given: Any) -> None:
         pgm.save(network, output)
     click.echo(describe(network))
     click.echo(f"\nSaved {output}." if output else "\nNot saved: add -o model.json to keep it.")
+
+
+def _gaps(texts: tuple[str, ...]) -> str | dict[str, str]:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0]
+    if not all("=" in text for text in texts):
+        raise PGMError("Write --gaps state once, or --gaps COLUMN=state for each column.")
+    return dict(text.rpartition("=")[::2] for text in texts)
 
 
 def describe(network: Any) -> str:

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -19,11 +19,11 @@ from pgm.data.histogram import Histogram
 from pgm.data.spelling import BOOLEANS, as_number, folded, is_code, read_number, tidy
 from pgm.data.synonyms import Synonyms
 
-__all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type"]
+__all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type", "unused_label"]
 
 Kind = Literal["states", "binned", "continuous", "left out"]
 Role = Literal["", "weights", "hidden"]
-Unknown = Literal["error", "gap"]
+Unknown = Literal["error", "gap", "pool"]
 
 _UNKNOWN = -2
 
@@ -32,7 +32,8 @@ _UNKNOWN = -2
 class Column:
     """The decision made about a column, with all that is needed to encode new values.
 
-    A binned column's states are its bins in order, then any labels found among its numbers.
+    A binned column's states are its bins in order, then any sentinels and labels found among its
+    numbers.
 
     >>> age = Column("Age", "binned", ("< 18", ">= 18"), edges=(18.0,))
     >>> age.code(30), age.code("< 18")
@@ -50,6 +51,8 @@ class Column:
     role: Role = ""
     chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
     weight_kind: str = ""  # for the column of weights, if it is not to be judged afresh
+    sentinels: tuple[float, ...] = ()  # codes among the numbers: states, or gaps if continuous
+    all_measured: bool = False  # The user said that no number is a sentinel.
     gap_state: str = ""  # the state of a blank cell, if gaps are not summed out
     # It describes the training rows, and does not change how a value is read.
     histogram: Histogram | None = field(default=None, compare=False, repr=False)
@@ -70,7 +73,14 @@ class Column:
     @cached_property
     def _cell_codes(self) -> dict[tuple[bool, Label], int]:
         """In a table, a marker is a gap even if a state has its name."""
-        return self._positions | dict.fromkeys(map(label_key, self.missing), GAP)
+        gaps = self.missing if self.is_discrete else self.missing + self.sentinels
+        return self._positions | dict.fromkeys(map(label_key, gaps), GAP)
+
+    @cached_property
+    def non_values(self) -> list[int]:
+        """The states that only say that there is no value: sentinels, and the state of gaps."""
+        labels = (*self.sentinels, *filter(None, [self.gap_state])) if self.is_discrete else ()
+        return [self.code(label) for label in labels]
 
     @cached_property
     def _spellings(self) -> dict[str, Label]:
@@ -99,6 +109,8 @@ class Column:
                 position = self._positions.get(key)
             if position is not None:
                 return position
+            if self.gap_state and (pd.isna(value) is True or value in self.missing):
+                return self.code(self.gap_state)
         raise self._refusal(value)
 
     def is_label(self, text: str) -> bool:
@@ -137,27 +149,32 @@ class Column:
         if isinstance(values, pd.Series):
             index = values.index
             values = values.to_numpy() if values.dtype in (float, int, object) else values.array
-        if self.kind != "states" and self.is_plain(values):
+        if self.kind == "continuous" and self.is_plain(values):
+            return self._finite(self.numbers(values), index)
+        blank = self.code(self.gap_state) if self.gap_state else GAP
+        if self.kind == "binned" and self.is_plain(values) and not self.sentinels:
             numbers = self.numbers(values)
-            if self.kind == "continuous":
-                return self._finite(numbers, index)
-            return np.where(np.isnan(numbers), GAP, self._bins(numbers))
+            return np.where(np.isnan(numbers), blank, self._bins(numbers))
         cells = self.coded(values)
         codes = self._codes(cells.distinct)
+        if self.gap_state:
+            codes[codes == GAP] = blank
+        if unknown == "pool" and self.pooled:
+            codes[codes == _UNKNOWN] = len(self.states) - 1
         if (codes == _UNKNOWN).any():
-            if unknown == "error" and (rows := cells.spread(codes == _UNKNOWN, False)).any():
+            if unknown != "gap" and (rows := cells.spread(codes == _UNKNOWN, False)).any():
                 refusal = self._refusal(plain(cells.distinct[cells.codes[rows.argmax()]]))
                 kind = errors.UnknownState if self.is_discrete else errors.PGMError
-                raise kind(f"Row {_first(rows, index)!r}: {refusal}")
+                advice = " If it is a new rare label, pass unknown='pool'." if self.pooled else ""
+                raise kind(f"Row {_first(rows, index)!r}: {refusal}{advice}")
             codes[codes == _UNKNOWN] = GAP
         if self.kind == "continuous":
             return self._finite(self.numbers(cells), index)
-        if cells.codes.dtype == codes.dtype and (codes == np.arange(len(codes))).all():
-            return cells.codes
-        return cells.spread(codes, GAP)
+        is_same = cells.codes.dtype == codes.dtype and (codes == np.arange(len(codes))).all()
+        return cells.codes if is_same and not self.gap_state else cells.spread(codes, blank)
 
     def numbers(self, values: Cells) -> Array:
-        """The raw values as floats, with NaN for gaps and for labels."""
+        """The raw values as floats, with NaN for gaps, sentinels and labels."""
         if self.is_plain(values):
             return self._numbers(values)
         cells = self.coded(values)
@@ -176,7 +193,7 @@ class Column:
 
     def lacks(self, distinct: Array) -> Array:
         """Which of these raw values are labels that the column has never seen."""
-        return self._known_codes(distinct) == _UNKNOWN
+        return self._codes(distinct) == _UNKNOWN
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
@@ -200,20 +217,24 @@ class Column:
         if self.date_format:
             return seconds(values, self.date_format)
         if values.dtype == np.float32 and self.kind == "binned":
-            numbers = values.astype(str).astype(np.float64)  # or 0.7 would fall below the edge 0.7
+            numbers = _as_written(values)  # or 0.7 would fall below the edge 0.7
         elif values.dtype.kind in "iuf":
             numbers = values.astype(np.float64)
         else:
             numbers = np.array([as_number(value) for value in values], np.float64)
-        if self.missing:
-            numbers[np.isin(numbers, [as_number(marker) for marker in self.missing])] = np.nan
+        if self.missing or self.sentinels:
+            markers = np.array([*map(as_number, self.missing), *self.sentinels])
+            precision = np.float32 if values.dtype == np.float32 else np.float64
+            numbers[np.isin(numbers.astype(precision), markers.astype(precision))] = np.nan
         return numbers
 
     def _bins(self, numbers: Array) -> Array:
         return np.searchsorted(self.edges, numbers, "right").astype(code_type(len(self.states)))
 
-    def _known_codes(self, distinct: Array) -> Array:
+    def _codes(self, distinct: Array) -> Array:
         """A code, `GAP` or `_UNKNOWN` for each distinct value."""
+        if distinct.dtype == np.float32 and self.kind != "states":
+            distinct = _as_written(distinct)
         if self.kind == "states":
             codes = np.empty(len(distinct), code_type(len(self.states)))
             labels = np.arange(len(distinct))
@@ -225,17 +246,6 @@ class Column:
         for position in np.flatnonzero(codes == _UNKNOWN):
             if key := self._synonym(distinct[position]):
                 codes[position] = self._cell_codes[key]
-        return codes
-
-    def _codes(self, distinct: Array) -> Array:
-        codes = self._known_codes(distinct)
-        if self.pooled and self.kind == "states" and (codes == _UNKNOWN).any():
-            # A label never seen is rarer still, unless it is a known one in another spelling.
-            known = set(map(folded, self._spellings))
-            for position in np.flatnonzero(codes == _UNKNOWN):
-                value = distinct[position]
-                if folded(value) not in known and not self._synonyms.of(value):
-                    codes[position] = len(self.states) - 1
         return codes
 
     def _finite(self, numbers: Array, index: pd.Index | None) -> Array:
@@ -256,6 +266,19 @@ class Column:
         if self.kind == "binned":
             where += f", which also takes {'dates' if self.date_format else 'numbers'}"
         return errors.unknown("state", value, (*self.states, *self.pooled), where)
+
+
+def unused_label(name: str, labels: Iterable[Label]) -> str:
+    """A name for a new state, in brackets if a label has it already."""
+    taken = set(map(folded, labels))
+    while name in taken:
+        name = f"({name})"
+    return name
+
+
+def _as_written(singles: Array) -> Array:
+    """Doubles with only the digits that these single-precision numbers print with."""
+    return singles.astype(str).astype(np.float64)
 
 
 def _first(rows: Array, index: pd.Index | None) -> Any:

@@ -1,6 +1,5 @@
 """What each column is: states, numbers to bin, a continuous variable, or nothing to learn from."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,16 +10,17 @@ from pgm.core.errors import PGMError, listing
 from pgm.core.labels import check_states, sort_key
 from pgm.core.types import Array, Label, Name
 from pgm.data.cells import Cells, coded, objects
-from pgm.data.column import Column, Kind
+from pgm.data.column import Column, Kind, unused_label
 from pgm.data.dates import date_formats, holds_moments
+from pgm.data.ids import is_named_id, names_subjects, numbers_rows
+from pgm.data.sentinels import with_sentinels
 from pgm.data.spelling import as_number, folded, is_code
 
 FEW_VALUES = 12  # Whole numbers with at most this many values are states.
 MANY_LABELS = 20  # Past this many labels, the rare ones are pooled.
 MOST_LABELS = 100
-ENOUGH_VALUES = 20  # A mostly empty column needs this many.
-
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z](Id|ID)$")
+MOST_EVEN_LABELS = 1000  # where no hundred of them hold most of the rows
+ENOUGH_VALUES = 20  # A mostly empty column needs this many, and so does each of very many labels.
 
 
 @dataclass
@@ -69,6 +69,7 @@ def decide(
     chosen: str | None,
     missing: tuple[Label, ...],
     weights: Array | None,
+    sentinels: bool = False,
 ) -> Column:
     """The decision about a column; `chosen` is the user's. A binned one has no bins yet."""
     if chosen == "left out":
@@ -84,6 +85,8 @@ def decide(
     if not len(profile.distinct):
         return profile.column("left out", "It is empty.")
     column = _as_chosen(profile, chosen) if chosen else _by_default(profile, kind)
+    if sentinels and chosen != "states" and _holds_measurements(column, profile):
+        column = with_sentinels(column, profile.distinct, profile.numbers, profile.totals)
     return replace(column, missing=missing, chosen=bool(chosen)) if missing or chosen else column
 
 
@@ -97,6 +100,10 @@ def extended(
     column = column.with_markers(missing)
     n_bins = column.n_bins
     labels, pool = column.states[n_bins:], column.states[-1:] if column.pooled else ()
+    if column.sentinels and column.is_discrete:  # One that is now said to mean a gap is no state.
+        marked = {own for own in column.sentinels if own in map(as_number, column.missing)}
+        labels = tuple(own for own in labels if as_number(own) not in marked)
+        column = replace(column, sentinels=tuple(sorted({*column.sentinels} - marked)))
     kept = (
         *column.states[:n_bins],
         *(own for own in labels if own not in column.missing or own in pool),
@@ -159,6 +166,12 @@ def are_mostly_numbers(numeric: Array) -> bool:
     return bool(numeric.sum() > FEW_VALUES and ((~numeric).sum() <= 3 or numeric.mean() >= 0.9))
 
 
+def _holds_measurements(column: Column, profile: Profile) -> bool:
+    if column.kind == "states":
+        return profile.distinct.dtype.kind in "iuf" and len(profile.distinct) <= FEW_VALUES
+    return column.kind != "left out" and not column.date_format
+
+
 def _among(distinct: Array, markers: tuple[Label, ...]) -> Array:
     if distinct.dtype.kind in "iuf":
         return np.isin(distinct, [as_number(marker) for marker in markers])
@@ -192,10 +205,12 @@ def _by_default(profile: Profile, kind: str) -> Column:
 
 
 def _by_content(profile: Profile, kind: str) -> Column:
-    size = len(profile.distinct)
-    named_id = _ID_NAME.search(str(profile.name)) is not None
+    size, filled = len(profile.distinct), profile.totals.sum()
+    named_id = is_named_id(profile.name)
     if named_id and size > 2 and profile.never_repeats and (profile.has_text or profile.is_whole):
         return profile.left_out("An id: its name says so, and its values do not repeat.")
+    if names_subjects(profile.name, size, filled) and (profile.has_text or profile.is_whole):
+        return profile.left_out(f"An id: it names {size} subjects in {filled:.6g} rows.")
     if (size > FEW_VALUES or holds_moments(profile.distinct)) and (dates := _dates(profile)):
         if kind == "gaussian":
             return profile.column("left out", "Dates. Turn them into numbers to keep them.")
@@ -222,12 +237,10 @@ def _are_few(profile: Profile, kind: str) -> bool:
 
 
 def _counts_rows(profile: Profile, kind: str) -> bool:
-    """Whether the values are distinct and so dense that no measurement would be."""
     if kind != "discrete" and profile.distinct.dtype.kind == "f":
         return False
-    size, span = len(profile.distinct), np.ptp(profile.numbers) + 1
-    dense = span == size or (size >= 30 and span <= 3 * size)
-    return bool(size > FEW_VALUES and profile.never_repeats and dense)
+    are_distinct = len(profile.distinct) > FEW_VALUES and profile.never_repeats
+    return are_distinct and numbers_rows(profile.name, profile.numbers)
 
 
 def _is_numeric(profile: Profile) -> bool:
@@ -263,7 +276,7 @@ def _with_stray_labels(column: Column, profile: Profile, stray: Array) -> Column
     column = replace(column, reason=f"{column.reason} (and the labels {listing(labels, 3)})")
     if len(labels) <= 3:
         return replace(column, states=labels)
-    return replace(column, states=(_pool_name(labels),), pooled=labels)
+    return replace(column, states=(unused_label("other", labels),), pooled=labels)
 
 
 def _labels(profile: Profile, what: str = "Labels") -> Column:
@@ -278,12 +291,15 @@ def _labels(profile: Profile, what: str = "Labels") -> Column:
         common = _are_common(profile, min(5, filled / size))
         if size > MOST_LABELS:  # Labels that tie for the last place are all pooled.
             common &= profile.totals > max(4, np.sort(profile.totals)[-MOST_LABELS - 1])
+        if profile.totals[common].sum() < filled / 2 and filled >= ENOUGH_VALUES * size:
+            least = np.sort(profile.totals)[-MOST_EVEN_LABELS - 1] if size > MOST_EVEN_LABELS else 0
+            common = profile.totals > max(4, least)
         if profile.totals[common].sum() < filled / 4 or size > 0.7 * filled:
             return profile.left_out(f"An id or free text: {size} values in {filled:.6g} rows.")
     if (~common).sum() < 2:
         return profile.column("states", f"{what}, taken as states.", states=_states(profile))
     kept, pooled = _states(profile, common), _states(profile, ~common)
-    pool = _pool_name(check_states(profile.name, kept + pooled))
+    pool = unused_label("other", check_states(profile.name, kept + pooled))
     reason = f"{what}; the {len(pooled)} rarest of {size} are pooled as {pool!r}."
     return profile.column("states", reason, states=(*kept, pool), pooled=pooled)
 
@@ -298,10 +314,3 @@ def _states(profile: Profile, chosen: Array | slice = slice(None)) -> tuple[Labe
     if all(isinstance(label, float | np.floating) and label.is_integer() for label in labels):
         labels = objects([int(label) for label in labels])
     return check_states(profile.name, sorted(labels, key=sort_key)) if len(labels) else ()
-
-
-def _pool_name(labels: tuple[Label, ...]) -> str:
-    name, taken = "other", set(map(folded, labels))
-    while name in taken:
-        name = f"({name})"
-    return name

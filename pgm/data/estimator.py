@@ -14,6 +14,7 @@ from pgm.data.column import Column, Unknown
 from pgm.data.column_types import decide
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import TableOptions, encode, prepare
+from pgm.data.slips import refuse_slips
 from pgm.data.table import Table
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class TableReader:
         self._check_fitted()
         if isinstance(rows, pd.DataFrame) and self._input_names and self._input_names != list(rows):
             if absent := [name for name in self._input_names if name not in rows.columns]:
+                refuse_slips(absent, rows.columns.difference(self._input_names, sort=False))
                 raise PGMError(f"The rows lack columns seen in fit: {listing(absent)}.")
             rows = rows[self._input_names]
             if repeated := rows.columns[rows.columns.duplicated()].unique().tolist():
@@ -158,7 +160,7 @@ class TableReader:
         return table
 
     def _prepare_numbers(self, rows: Rows, types: Types = None, missing: Any = None) -> Table:
-        """As `_prepare`, but numbers stay continuous, even when they have few values."""
+        """As `_prepare`, but numbers stay as they are, even if they are few or look like codes."""
         frame, given = self._frame(rows), dict(types or {})
         numeric = frame.select_dtypes("number", exclude="timedelta")
         may_be_ids = [name for name in numeric if numeric[name].dtype.kind in "iu"]
@@ -167,7 +169,9 @@ class TableReader:
             for name in set(may_be_ids) - set(given):
                 if decide(name, numeric[name].array, "mixed", None, (), None).kind == "left out":
                     del kept[name]
-        return self._prepare(rows, kind="mixed", types=kept | given, missing=missing)
+        return self._prepare(
+            rows, kind="mixed", types=kept | given, missing=missing, sentinels=False
+        )
 
     def _encode(self, rows: Rows, unknown: Unknown = "error") -> Table:
         """Encode new rows as the training rows were."""

@@ -15,12 +15,19 @@ types
     "left out".
 missing
     The values that mean a gap: a list for all columns, or a dict of lists by column.
+gaps
+    "state" makes a gap a state of its own, in each discrete column that has one. "unknown", which
+    None means for a new model, sums gaps out. Or a dict of these by column.
+sentinels
+    False takes every number for a measurement. Otherwise codes such as -999 are kept apart. Or a
+    dict by column.
 weights
     One number per row, or the name of a column.
 target
     The column that bins should predict. None means all of them.
 unknown
-    What a label that the model has never seen is: an "error", or a "gap".
+    What a label that the model has never seen is: an "error", a "gap", or with "pool" one more of
+    a column's pooled rare labels.
 """
 
 from collections.abc import Iterable, Mapping
@@ -37,10 +44,12 @@ from pgm.core.weights import WEIGHING
 from pgm.data.binning.rules import add_bins, described
 from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
-from pgm.data.column import Column, Unknown
+from pgm.data.column import GAP, Column, Unknown
 from pgm.data.column_types import lookalike_note
+from pgm.data.gaps import with_gap_state
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
+from pgm.data.sentinels import sentinel_note
 from pgm.data.table import Table, all_gaps
 from pgm.data.weighting import Weighting, read_weights, reweighted
 
@@ -54,6 +63,8 @@ class TableOptions(TypedDict, total=False):
     bins: Any
     types: Mapping[Name, str] | None
     missing: Any
+    gaps: str | Mapping[Name, str] | None
+    sentinels: bool | Mapping[Name, bool] | None
     weights: Any
     weight_kind: str | None
     target: Name
@@ -74,14 +85,15 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     if isinstance(data, Table):
         return reweighted(data, weights, options.get("weight_kind"))
     schema = schema or Schema()
-    choices = Choices(kind, options.get("bins"), options.get("types"), schema)
+    choices = Choices(options, schema)
     source = as_source(data, options.get("missing"), choices.standing.values())
     if not source.cells or not len(source.index):
         raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
-    for name in (*choices.types, *([] if target is None else [target])):
+    for name in (*choices.named, *([] if target is None else [target])):
         check_choice("column", name, source.cells)
     headings, is_new = list(source.cells), not schema
     schema, weighting = read_weights(schema, weights, options.get("weight_kind"), source)
+    schema.refuse_misspelt(schema.variables, source.cells)
     names, repeats = headings if is_new else list(schema), weighting.repeats
     columns = {name: column for name, column in schema.items() if column.kind == "left out"}
     values: dict[Name, Array] = {}
@@ -104,6 +116,8 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
             column = described(column, cells, weighting.weights) if column.n_bins else column
         if note := lookalike_note(column):
             source.notes.append(note)
+        if column.sentinels:
+            source.notes.append(sentinel_note(column))
         columns[name] = column
     if kind == "gaussian":
         _refuse_discrete(columns.values())
@@ -112,7 +126,10 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         columns |= add_bins(pending, discrete, len(source.index), weighting.weights, target)
         for column, cells, _ in pending:
             values[column.name] = columns[column.name].encode(cells, index=source.index)
-    table = _table([columns[name] for name in names], values, source, weighting)
+    for name, codes in values.items() if choices.may_want_gap_states else ():
+        if choices.wants_gap_state(columns[name]) and GAP in codes and not columns[name].role:
+            columns[name], values[name] = with_gap_state(columns[name], codes)
+    table = _table([columns[name] for name in names], values, source, weighting, is_prepared=True)
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
@@ -125,6 +142,7 @@ def encode(
     *,
     unknown: Unknown = "error",
     absent: Literal["error", "gap"] = "error",
+    ignored: Name = None,
     missing: Any = None,
     weights: Any = None,
     weight_kind: str | None = None,
@@ -133,6 +151,7 @@ def encode(
 ) -> Table:
     """Encode new rows as `columns` say. `unknown` is for unseen states, `absent` for columns.
 
+    The `ignored` variable is all gaps, whatever its column holds.
     If the rows are `weighted` and no `weights` are given, the schema's column of them is read.
     If they are `adding` to a model's training rows, they count in the histograms of its bins.
 
@@ -140,7 +159,7 @@ def encode(
     (array([0, 1], dtype=int8),)
     """
     check_choice("value of unknown=", unknown, get_args(Unknown))
-    check_choice("value of absent=", absent, get_args(Unknown))
+    check_choice("value of absent=", absent, ("error", "gap"))
     schema = Schema(columns)
     if isinstance(data, Table):
         own = {column.name: column.states for column in data.columns}
@@ -153,8 +172,10 @@ def encode(
     if weighted or weights is not None:
         schema, weighting = read_weights(schema, weights, weight_kind, source)
     values, read, headings = {}, dict(schema), list(source.cells)
+    schema.refuse_misspelt((name for name in schema.variables if name != ignored), source.cells)
     for name in schema.variables:
-        if name not in source.cells and (absent == "gap" or schema[name].role == "hidden"):
+        is_absent = name not in source.cells and (absent == "gap" or schema[name].role == "hidden")
+        if is_absent or name == ignored:
             values[name] = all_gaps(schema[name], len(source.index))
             continue
         column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
@@ -197,7 +218,11 @@ def _refuse_discrete(columns: Iterable[Column]) -> None:
 
 
 def _table(
-    columns: Iterable[Column], values: dict[Name, Array], source: Source, weighting: Weighting
+    columns: Iterable[Column],
+    values: dict[Name, Array],
+    source: Source,
+    weighting: Weighting,
+    is_prepared: bool = False,
 ) -> Table:
     kept = tuple(column for column in columns if column.kind != "left out")
     return Table(
@@ -208,4 +233,5 @@ def _table(
         tuple(column for column in columns if column.kind == "left out"),
         tuple(source.notes),
         weighting.survey_scale,
+        is_prepared,
     )

@@ -10,7 +10,7 @@ from pgm.core.errors import PGMError, listing, unknown
 from pgm.core.labels import as_names, plain
 from pgm.core.types import Name
 from pgm.data.column import Column
-from pgm.data.spelling import folded
+from pgm.data.slips import refuse_slips
 
 
 class Schema(Mapping[Name, Column]):
@@ -79,13 +79,8 @@ class Schema(Mapping[Name, Column]):
 
     def refuse_misspelt(self, names: Iterable[Name], headings: Collection[Name]) -> None:
         """A misspelt heading would otherwise pass for a column that the rows lack."""
-        others = {folded(heading): heading for heading in headings if heading not in self._columns}
-        for name in names if others else ():
-            if name not in headings and folded(name) in others:
-                raise PGMError(
-                    f"The rows have a column {others[folded(name)]!r}, but the model's is "
-                    f"{name!r}. Rename the column, or drop it."
-                )
+        lacking = (name for name in names if name not in headings)
+        refuse_slips(lacking, (heading for heading in headings if heading not in self._columns))
 
     def with_columns(self, columns: Iterable[Column]) -> "Schema":
         """The schema with these columns added, or in place of those of the same names."""

@@ -10,6 +10,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Name
 from pgm.data.column import GAP, Column, code_type
+from pgm.data.gaps import gap_notes
 from pgm.data.schema import Schema
 
 
@@ -22,8 +23,9 @@ class Table:
     index: pd.Index
     weights: Array | None = None
     left_out: tuple[Column, ...] = ()
-    notes: tuple[str, ...] = ()  # what the user should be told about the table as a whole
+    remarks: tuple[str, ...] = ()  # what reading the rows brought to light
     survey_scale: float | None = None  # what survey weights were multiplied by; None for counts
+    is_prepared: bool = False  # Its columns were decided on these rows, and not just applied.
 
     @cached_property
     def names(self) -> tuple[Name, ...]:
@@ -37,6 +39,14 @@ class Table:
     def schema(self) -> Schema:
         """How the table was read."""
         return Schema((*self.columns, *self.left_out))
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should be told. Searches never ask, so gaps are only looked into here."""
+        if not (self.is_prepared and self.has_gaps):
+            return self.remarks
+        gaps = list(map(self.gaps, range(len(self.columns))))
+        return (*self.remarks, *gap_notes(self.columns, self.values, gaps, self.weights))
 
     @property
     def n_rows(self) -> int:

@@ -1,6 +1,7 @@
 """From the user's rows to a `Table`, and from filled gaps back to the user's rows."""
 
 import contextlib
+from collections.abc import Mapping
 from typing import Annotated, Any, TypedDict
 
 import numpy as np
@@ -9,12 +10,13 @@ import pandas as pd
 from pgm.core.errors import PGMError, listing
 from pgm.core.options import Default
 from pgm.core.types import Array, Name
-from pgm.data.column import Column, Unknown
+from pgm.data.column import GAP, Column, Unknown
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.data.typical_values import stand_ins
+from pgm.inference.rows import Rows
 
 
 class RowOptions(TypedDict, total=False):
@@ -30,16 +32,32 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
     if not isinstance(rows, Table):
         rows = as_frame(rows, options.get("missing"), schema.values())
     headings = rows.names if isinstance(rows, Table) else rows.columns.tolist()
-    schema.refuse_misspelt(schema.variables, set(headings))
+    options.pop("n_jobs", None)
+    table = encode(rows, schema, absent="gap", ignored=ignored, **options)
     if {*headings}.isdisjoint(schema.variables) and not schema.keys() >= {*headings}:
         raise PGMError(
             f"None of the columns {listing(headings)} is a variable. The network has "
             f"{listing(schema.variables)}."
         )
-    is_dropped = isinstance(rows, pd.DataFrame) and ignored in rows
-    options.pop("n_jobs", None)
-    seen = rows.drop(columns=[ignored]) if is_dropped else rows
-    return rows, encode(seen, schema, absent="gap", **options)
+    return rows, table
+
+
+def impute_values(rows: Rows, columns: Mapping[int, Column]) -> None:
+    """Fill the gaps of these variables, by number, but never with a state that means no value."""
+    barred = {at: column.non_values for at, column in columns.items() if column.non_values}
+    asked = rows.take(np.arange(rows.codes.shape[1])) if barred else rows
+    rows.impute(list(columns))
+    is_settled = not barred
+    while not is_settled:
+        is_settled = True
+        for at, states in barred.items():
+            if len(wrong := np.flatnonzero((asked[at] == GAP) & np.isin(rows[at], states))):
+                chances = asked.take(wrong).posteriors(at)
+                chances[:, states] *= 1e-300  # They remain for a row in which nothing else can be.
+                asked[at][wrong] = chances.argmax(axis=1)
+                (again := asked.take(wrong)).impute(list(columns))
+                rows.codes[:, wrong], rows.values[:, wrong] = again.codes, again.values
+                is_settled = False
 
 
 def with_gaps_filled(frame: pd.DataFrame, table: Table, filled: Table) -> pd.DataFrame:

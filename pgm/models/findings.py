@@ -189,11 +189,15 @@ def _items(kind: str, findings: Any) -> Any:
 
 
 def _number(column: Column, value: Any) -> float:
-    if isinstance(value, float) and not column.missing:
+    if isinstance(value, float) and not (column.missing or column.sentinels):
         number = value
     else:
         number = column.numbers(objects([value]))[0] if pd.api.types.is_scalar(value) else math.nan
     if not math.isfinite(number):
+        if pd.api.types.is_number(value) and math.isfinite(value) and not isinstance(value, bool):
+            raise PGMError(
+                f"In {column.name!r}, {value!r} stands for a gap. Leave the finding out."
+            )
         raise PGMError(f"{column.name!r} is continuous, so it needs one number, not {value!r}.")
     return float(number)
 

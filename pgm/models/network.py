@@ -39,7 +39,7 @@ from pgm.data.prepare import TABLE
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.models import answers, means
-from pgm.models.batches import RowOptions, read_rows, with_gaps_filled
+from pgm.models.batches import RowOptions, impute_values, read_rows, with_gaps_filled
 from pgm.models.compiled import Compiled
 from pgm.models.explain import rank_findings
 from pgm.models.findings import Findings, by_kind, findings_in
@@ -304,7 +304,9 @@ class Network(LikelihoodModel):
         frame = rows.to_frame() if isinstance(rows, Table) else rows
         names = [name for name in table.names if name in frame]
         with self._compiled.rows(table, options.get("n_jobs")) as numbered:
-            numbered.impute(self._compiled.numbered(names))
+            impute_values(
+                numbered, {self._compiled.numbers[own]: self._schema[own] for own in names}
+            )
         return with_gaps_filled(frame, table, self._compiled.filled(table.select(names), numbered))
 
     @asking

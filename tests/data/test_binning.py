@@ -108,3 +108,31 @@ def test_best_splits_equal_brute_force():
         }
         assert tuple(cuts) == max(totals, key=totals.get)
         assert total == pytest.approx(totals[tuple(cuts)])
+
+
+@pytest.mark.parametrize("has_twin", [False, True])
+@pytest.mark.parametrize(
+    ("n_rows", "cuts"),
+    [
+        (200_000, [2.6]),
+        (200_000, [-3.3]),
+        (200_000, [1.0, 1.02]),
+        (5000, [2.6]),
+        (30_000, [-2.8, 2.8]),
+    ],
+)
+def test_rare_tails_and_narrow_bands_get_their_cuts(n_rows, cuts, has_twin):
+    rng = np.random.default_rng(0)
+    v = rng.normal(size=n_rows)
+    frame = {"v": v, "f": np.digitize(v, cuts) % 2 == 1}
+    table = prepare(frame | ({"twin": v + rng.normal(size=n_rows) / 3} if has_twin else {}))
+    flagged = np.bincount(table.values[0], frame["f"]) / np.bincount(table.values[0])
+    assert set(flagged) == {0, 1}
+
+
+def test_a_noisy_tail_gets_its_cut_and_noise_gets_none():
+    rng = np.random.default_rng(0)
+    v, chance = rng.normal(size=100_000), rng.random(100_000)
+    edges = prepare({"v": v, "f": chance < np.where(v > 2.6, 0.7, 0.05)}).columns[0].edges
+    assert edges == pytest.approx([2.6], abs=0.02)
+    assert max(map(abs, prepare({"v": v, "f": chance < 0.005}).columns[0].edges)) < 2

@@ -142,7 +142,11 @@ def test_rare_labels_are_pooled():
     column = decided(values)
     assert column.states == ("a", "other", "(other)")
     assert column.code("rare7") == 2
-    assert encode({"x": ["rare7", "new", "a"]}, [column]).values[0].tolist() == [2, 2, 0]
+    rows = {"x": ["rare7", "rareO", "a"]}
+    assert encode(rows, [column], unknown="pool").values[0].tolist() == [2, 2, 0]
+    assert encode(rows, [column], unknown="gap").values[0].tolist() == [2, GAP, 0]
+    with pytest.raises(PGMError, match=r"Row 1: Unknown state 'rareO'.*unknown='pool'"):
+        encode(rows, [column])
     with pytest.raises(PGMError, match="Did you mean 'a'"):
         encode({"x": ["A"]}, [column])
     assert len(decided(values, types={"x": "states"}).states) == 42

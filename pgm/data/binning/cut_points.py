@@ -75,7 +75,7 @@ class Spread:
         nearest = np.searchsorted((below[1:] + below[:-1]) / 2, marks)
         first = np.minimum(nearest, np.searchsorted(below, marks - slack))
         last = np.maximum(nearest, np.searchsorted(below, marks + slack, "right") - 1)
-        return self._distinct(list(map(self._edge, self.values[first], self.values[last + 1])))
+        return self.distinct(list(map(self._edge, self.values[first], self.values[last + 1])))
 
     def grid(self, n_cells: int) -> list[float]:
         """Round candidates for edges: fine quantiles, and both sides of each spike."""
@@ -84,7 +84,7 @@ class Spread:
             spike = self.totals >= 2 * self._bin_weight(n_cells)
             beside = np.flatnonzero(spike[:-1] | spike[1:])
             edges += map(self._edge, self.values[beside], self.values[beside + 1])
-        return self._distinct(edges)
+        return self.distinct(edges)
 
     def _bin_weight(self, n_bins: int) -> float:
         """The weight of one bin, once each value heavier than that has a bin to itself."""
@@ -95,7 +95,7 @@ class Spread:
     def _edge(self, low: float, high: float) -> float:
         return self.rounded(float(low), float(high)) if low < high else float(high)
 
-    def _distinct(self, edges: list[float]) -> list[float]:
+    def distinct(self, edges: list[float]) -> list[float]:
         """The edges in order, without those that split the values as an earlier one does."""
         _, first = np.unique(np.searchsorted(self.values, edges), return_index=True)
         return [edges[position] for position in first]

@@ -37,15 +37,15 @@ class Partners:
 
 
 def best_cuts(
-    cells: Array, totals: Array, partners: Partners, own: int | None, most_bins: int
+    tables: Array, starts: Array, totals: Array, own: int | None, most_bins: int, kept: list[int]
 ) -> list[int]:
     """The cells at which a new bin starts, or none if no cut helps to predict a partner.
 
-    `cells` holds the rows' places on a fine grid, `totals` the weight of each cell, and `own` the
-    column's position among the partners.
+    `tables` and `starts` are the partners' on a fine grid, `totals` the weight of each cell, and
+    `own` the column's position among the partners. The `kept` cuts are made in any case.
     """
     n_cells = len(totals)
-    tables, starts = _closest(partners.tables(cells, n_cells), partners.starts, own)
+    tables, starts = _closest(tables, starts, own)
     if len(starts) == 1:
         return []
     first, last = np.triu_indices(n_cells + 1, 1)
@@ -55,8 +55,12 @@ def best_cuts(
     scores -= np.log(n_cells)  # the price of having picked the best of many places for a cut
     weight_below = np.append(0, totals.cumsum())
     smallest = np.clip(totals.sum() / 200, min(5, totals.sum() / 4), 100)
-    scores[weight_below - weight_below[:, None] < smallest] = -np.inf
-    splits = best_splits(scores, most_bins)
+    is_barred = weight_below - weight_below[:, None] < smallest
+    for cut in kept:
+        is_barred[:cut, cut + 1 :] = True
+    is_barred[[0, *kept], [*kept, n_cells]] = False
+    scores[is_barred] = -np.inf
+    splits = best_splits(scores, most_bins)[len(kept) :]
     gains = np.array([score for score, _ in splits]) - splits[0][0]
     return splits[np.argmax(gains >= _SHARE_OF_GAIN * gains.max())][1]
 

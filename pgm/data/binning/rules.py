@@ -1,7 +1,6 @@
 """Giving bins to the columns that need them, by the method that `bins=` asks for."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -9,22 +8,17 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
-from pgm.core.labels import check_states, sort_key
-from pgm.core.progress import progress
+from pgm.core.labels import check_states
 from pgm.core.types import Array, Name
-from pgm.data.binning.cut_points import Spread, bin_labels, number_text, roundest
-from pgm.data.binning.dependence import Partners, best_cuts
-from pgm.data.cells import GAP, Cells, objects
+from pgm.data.binning.automatic import Draft, Sample, best_edges, placed, spread_of, usual_count
+from pgm.data.binning.cut_points import Spread, bin_labels, number_text
+from pgm.data.cells import Cells, objects
 from pgm.data.column import Column
-from pgm.data.dates import moment_text, roundest_moment
+from pgm.data.dates import moment_text
 from pgm.data.histogram import Histogram, tally
 
 MOST_BINS = 1000
 
-_GRID_CELLS = 64
-_MOST_PARTNERS = 128
-_MOST_PARTNER_STATES = 128
-_MOST_ROWS = 2**16  # Dependence is judged on a sample of a larger table.
 _REASONS = {
     "auto": "that best predict other columns in held-out rows",
     "quantile": "of about equal counts",
@@ -60,20 +54,6 @@ class Rule:
         return cls(method, n_bins)
 
 
-@dataclass(frozen=True)
-class _Draft:
-    """A column that waits for the others, with its sampled rows placed on a fine grid."""
-
-    column: Column
-    grid: list[float]
-    totals: Array
-    cells: Array
-    plain_edges: list[float]  # for when nothing depends on the column
-    plain_codes: Array
-    most_bins: int
-    spread: Callable[[], Spread]
-
-
 def add_bins(
     pending: Iterable[tuple[Column, Cells, Rule]],
     discrete: Mapping[Name, Array],
@@ -82,25 +62,24 @@ def add_bins(
     target: Name = None,
 ) -> dict[Name, Column]:
     """The pending columns with their bins. `discrete` has the codes of the table's other ones."""
-    rows: Array | slice = slice(None)
-    if n_rows > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False))
-    codes = {name: values[rows] for name, values in discrete.items()}
+    rows = Sample.of(n_rows, weights)
+    codes = {name: values[rows.chosen] for name, values in discrete.items()}
     done: dict[Name, Column] = {}
-    drafts: dict[Name, _Draft] = {}
+    drafts: dict[Name, Draft] = {}
     for column, cells, rule in pending:
         numbers = column.numbers(cells)
-        spread = _spread(column, numbers, weights)
         if rule.method == "auto":
-            again = _kept(spread, column, cells, weights)
-            drafts[column.name] = _draft(column, spread, numbers[rows], rule, again)
+            drafts[column.name] = Draft(column, cells, numbers, rows, rule.n_bins)
             codes[column.name] = drafts[column.name].plain_codes
         else:
+            spread = spread_of(column, numbers, weights)
             edges = _edges(column, spread, rule)
             done[column.name] = _with_edges(column, edges, rule.method, spread)
-            codes[column.name] = _placed(numbers[rows], done[column.name].edges)
-    if drafts:
-        done |= _bin_together(drafts, codes, None if weights is None else weights[rows], target)
+            codes[column.name] = placed(numbers[rows.chosen], edges)
+    for draft, edges in best_edges(drafts, codes, discrete, rows, target) if drafts else ():
+        method = "auto" if edges else "quantile"
+        column = _with_edges(draft.column, edges or draft.plain_edges, method, draft.spread)
+        done[column.name] = column
     return done
 
 
@@ -115,56 +94,10 @@ def described(column: Column, cells: Cells, weights: Array | None, adding: bool 
     return replace(column, histogram=before and before.with_rows(values, totals, column.edges))
 
 
-def _bin_together(
-    drafts: dict[Name, _Draft], codes: dict[Name, Array], weights: Array | None, target: Name
-) -> dict[Name, Column]:
-    names = sorted((n for n in codes if codes[n].max() < _MOST_PARTNER_STATES), key=sort_key)
-    names = [target] if target in names else names[:: math.ceil(len(names) / _MOST_PARTNERS)]
-    partners = Partners([codes[name] for name in names], weights)
-    done = {}
-    for name, draft in progress(drafts.items(), "Binning"):
-        own = names.index(name) if name in names else None
-        cuts = best_cuts(draft.cells, draft.totals, partners, own, draft.most_bins)
-        edges = [draft.grid[cut - 1] for cut in cuts] or draft.plain_edges
-        done[name] = _with_edges(
-            draft.column, edges, "auto" if cuts else "quantile", draft.spread()
-        )
-    return done
-
-
-def _spread(column: Column, numbers: Array, weights: Array | None) -> Spread:
-    return Spread(*tally(numbers, weights), roundest_moment if column.date_format else roundest)
-
-
-def _kept(
-    spread: Spread, column: Column, cells: Cells, weights: Array | None
-) -> Callable[[], Spread]:
-    """A way to get the spread again. A long one is worked out anew, to spare memory."""
-    if len(spread.values) > _MOST_ROWS and column.is_plain(cells):
-        return lambda: _spread(column, column.numbers(cells), weights)
-    return lambda: spread
-
-
-def _usual_count(spread: Spread) -> int:
-    """More rows support more bins: 3 for 150 rows, 5 for 1,000, 8 for 10,000."""
-    return int(np.clip(round(0.83 * spread.totals.sum() ** 0.25), 2, 12))
-
-
-def _draft(
-    column: Column, spread: Spread, sample: Array, rule: Rule, again: Callable[[], Spread]
-) -> _Draft:
-    most_bins = rule.n_bins or _usual_count(spread)
-    grid = spread.grid(int(np.clip(spread.totals.sum() // 5, 4, _GRID_CELLS)))
-    totals = np.bincount(_placed(spread.values, grid), spread.totals, len(grid) + 1)
-    plain_edges = spread.quantiles(min(most_bins, 4), slack=0.15)
-    cells, plain_codes = _placed(sample, grid), _placed(sample, plain_edges)
-    return _Draft(column, grid, totals, cells, plain_edges, plain_codes, most_bins, again)
-
-
 def _edges(column: Column, spread: Spread, rule: Rule) -> list[float]:
     if rule.method != "edges":
         cut = spread.quantiles if rule.method == "quantile" else spread.equal_widths
-        return cut(rule.n_bins or _usual_count(spread))
+        return cut(rule.n_bins or usual_count(spread))
     edges = replace(column, missing=()).numbers(objects(rule.edges))
     if not 0 < len(edges) < MOST_BINS or np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
         raise PGMError(
@@ -172,11 +105,6 @@ def _edges(column: Column, spread: Spread, rule: Rule) -> list[float]:
             f"{'dates' if column.date_format else 'numbers'} in rising order, not {rule.edges}."
         )
     return edges[np.isfinite(edges)].tolist()
-
-
-def _placed(numbers: Array, edges: Iterable[float]) -> Array:
-    bins = np.searchsorted(list(edges), numbers, "right").astype(np.int16)
-    return np.where(np.isnan(numbers), GAP, bins)
 
 
 def _with_edges(column: Column, edges: list[float], method: str, spread: Spread) -> Column:
