@@ -1,5 +1,6 @@
 """The `pgm` command."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from pgm.core.errors import PGMError
 @click.version_option(package_name="pgmkit")
 def commands() -> None:
     """Learn Bayesian networks from tables, and ask them questions. Start with `pgm demo`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a label's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for command in (*learning.COMMANDS, *queries.COMMANDS):

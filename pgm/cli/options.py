@@ -1,6 +1,7 @@
 """Options that several commands share, and the way from their text to values."""
 
 import functools
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,11 +16,22 @@ from pgm.core.files import atomic_path
 Command = Callable[..., Any]
 
 _EXAMPLES = ("asia", "cancer", "earthquake", "sprinkler")
+
+
+def _header(text: str) -> int | bool:
+    """A line's number, or False, which may be spelled as in Python."""
+    if text.isdecimal():
+        return int(text) or False
+    if text.lower() not in ("false", "none", "no"):
+        raise ValueError(f"Give the number of a line, or False, not {text!r}.")
+    return False
+
+
 _FILE_OPTIONS = {
     "encoding": (str, "The text encoding, such as cp1252."),
     "separator": (str, "The character between cells."),
     "decimal": (str, "The decimal mark."),
-    "header": (click.IntRange(0), "The line with the column names, or 0 if there is none."),
+    "header": (_header, "The line with the column names, or False if there is none."),
     "sheet": (str, "The sheet of a workbook."),
 }
 
@@ -35,15 +47,13 @@ def table_argument(command: Command) -> Command:
     @functools.wraps(command)
     def with_file(table: str, missing: tuple[str, ...], **options: Any) -> None:
         reading = {name: options.pop(name) for name in _FILE_OPTIONS}
-        if reading["header"] == 0:
-            reading["header"] = False
         if reading["separator"] == r"\t":
             reading["separator"] = "\t"
         command(table=pgm.TableFile(table, **reading), missing=list(missing) or None, **options)
 
     decorated: Command = with_file
     for name, (kind, meaning) in _FILE_OPTIONS.items():
-        decorated = click.option(f"--{name}", type=kind, help=meaning)(decorated)
+        decorated = click.option(f"--{name}", type=kind, metavar="TEXT", help=meaning)(decorated)
     gaps = click.option("--missing", multiple=True, help="A value that means a gap. Repeatable.")
     return click.argument("table")(gaps(decorated))
 
@@ -61,14 +71,16 @@ def check_folder(path: str | None) -> None:
         raise PGMError(f"Cannot save {path}: its folder does not exist.")
 
 
-def put_rows(frame: Any, output: str | None) -> None:
-    """Save the rows, or print them as CSV."""
+def put_rows(frame: Any, output: str | None, n_copied: int = 0) -> None:
+    """Save the rows, or print them as CSV. The first `n_copied` columns are the user's own."""
     from pgm.data.io.write import write_csv, write_table
 
-    if output is None:
-        write_csv(frame, sys.stdout)
-    else:
-        write_table(frame, output)
+    if output is not None:
+        write_table(frame, output, n_copied)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Printed rows are the same bytes as saved ones.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    write_csv(frame, sys.stdout, n_copied=n_copied)
 
 
 def save_picture(draw: Callable[[], Any], path: str) -> None:

@@ -105,11 +105,16 @@ def predict(
     network: str, table: Any, target: str, missing: Any, unknown: str, output: str | None
 ) -> None:
     """Add a prediction of TARGET, with probabilities, to each row."""
-    from pgm.data.io.read import read_table
+    from pgm.data.io.read import PARQUET, read_table, read_with_copy
+    from pgm.data.io.write import check_writable
 
     model = options.open_network(network)
     name = name_in(model, target)
-    rows = read_table(table, missing, model.columns.values())
+    options.check_folder(output)
+    if output is not None and check_writable(output) in PARQUET:  # It holds values, not text.
+        rows = copy = read_table(table, missing, model.columns)
+    else:
+        rows, copy = read_with_copy(table, missing, model.columns)
     found = model.predict_proba(rows, name, unknown=unknown, missing=missing)
     if model.columns[name].is_discrete:
         added = {f"predicted {name}": found.idxmax(axis=1)}
@@ -118,7 +123,8 @@ def predict(
         added = {f"predicted {name}": found["mean"], f"variance of {name}": found["variance"]}
     if taken := [heading for heading in added if heading in rows]:
         raise PGMError(f"The table already has a column {taken[0]!r}. Rename or remove it.")
-    options.put_rows(rows.assign(**added), output)
+    result = copy.assign(**{heading: values.array for heading, values in added.items()})
+    options.put_rows(result, output, n_copied=copy.shape[1])
 
 
 @click.command()

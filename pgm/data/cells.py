@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from pgm.core.errors import PGMError
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
 
@@ -33,8 +34,23 @@ class Coded(NamedTuple):
         positions = np.where(kept, kept.cumsum() - 1, GAP).astype(self.codes.dtype)
         return Coded(self.distinct[kept], self.spread(positions, GAP))
 
+    def merged(self) -> "Coded":
+        """The column with values that have become equal joined."""
+        distinct, positions = coded(self.distinct)
+        is_same = len(distinct) == len(self.distinct)
+        return self if is_same else Coded(distinct, self.spread(positions, GAP))
 
-Cells: TypeAlias = Any  # a `Coded`, a numpy array or a pandas array
+
+@dataclass(frozen=True)
+class Ambiguous:
+    """A column of text that spells no one set of numbers. It is an error only if it is used."""
+
+    texts: "Cells"
+    name: Name
+    cause: PGMError
+
+
+Cells: TypeAlias = Any  # a `Coded`, an `Ambiguous`, a numpy array or a pandas array
 
 
 @dataclass
@@ -57,10 +73,18 @@ def objects(values: Any) -> Array:
     return np.fromiter(values, object, len(values))
 
 
+def cells_of(values: pd.Series) -> Cells:
+    """The array behind a Series, not copied."""
+    is_numpy = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
+    return values.values if is_numpy else values.array
+
+
 def coded(cells: Cells) -> Coded:
     """Any column as a `Coded`. Raises `TypeError` if it holds lists or the like."""
     if isinstance(cells, Coded):
         return cells
+    if isinstance(cells, Ambiguous):
+        raise PGMError(f"In column {cells.name!r}, {cells.cause}")
     if isinstance(cells, pd.Categorical):
         return Coded(_plain_array(cells.categories), cells.codes)
     if cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed"):
@@ -74,8 +98,9 @@ def coded(cells: Cells) -> Coded:
 
 def expanded(cells: Cells) -> Any:
     """A column with one value per row, as a DataFrame holds it."""
-    if not isinstance(cells, Coded):
+    if not isinstance(cells, Coded | Ambiguous):
         return cells
+    cells = coded(cells)
     return pd.api.extensions.take(cells.distinct, cells.codes, allow_fill=True)
 
 

@@ -7,8 +7,9 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import compress, count
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,7 @@ MARKERS = FILE_MARKERS | {
 }
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_CALL = re.compile(r"\s*(?:=|[+\-@](?=.*[^\W\d]).*[(|!])", re.DOTALL)
 _PADDED = re.compile(r"0\d+|\d{16,}")
 _PLAIN = r"(?:\d+(?:{0}\d*)?|{0}\d+)(?:e[+-]?\d+)?|inf|infinity"
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{1} '\u2019\xa0\u202f]\d{{3}})+(?:{0}\d*)?"
@@ -43,6 +45,39 @@ _NUMBERS = {
     )
     for decimal, group in (".,", ",.")
 }
+_CURRENCY = (
+    r"(?:US|AU?|CA?|HK|MX|NZ|R|S)?\$|[¢£¥\u20a0-\u20c0฿円元]|zł|Kč|kr\.?"
+    r"|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR"
+)
+# East Asian keyboards type digits and signs in full width.
+_NARROW = {code + 0xFEE0: code for code in b"0123456789.,+-()%$"} | {0xFFE5: ord("¥")}
+_DIGITS = r"[.,]?\d(?:[\d.,'\u2019\s]*\d)?"
+_AMOUNT = re.compile(
+    r"(?![A-Za-z]{4})"  # Most text fails here, at once.
+    rf"(\()?([-+\u2212])?\s*({_CURRENCY})?\s*(\()?([-+\u2212])?({_DIGITS})(\))?"
+    rf"\s*({_CURRENCY}|[%‰])?([-)])?"
+)
+
+
+class Amount(NamedTuple):
+    """A number as it is written in accounts: with a unit, or negative by brackets."""
+
+    number: str  # with a plain sign
+    unit: str
+    unit_leads: bool
+
+    @property
+    def is_money(self) -> bool:
+        return self.unit not in ("", "%", "‰")
+
+    @property
+    def usual_mark(self) -> str:
+        """The decimal mark of those who write money like 1.200 €, $1,200 or $3.459, or ""."""
+        if not self.is_money:
+            return ""
+        if self.unit_leads:
+            return "." if "," in self.number or self.unit in "$£" else ""
+        return "," if "." in self.number else ""
 
 
 def tidy(text: str) -> str:
@@ -58,6 +93,11 @@ def guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not math.isfinite(read_number(text)) else text
 
 
+def guard_copy(text: str) -> str:
+    """`guard` for a cell that is being copied. Text such as -, -$5 or @ann can call nothing."""
+    return f"'{text}" if _CALL.match(text) else text
+
+
 def is_code(text: str) -> bool:
     """Whether these are digits that a number would not preserve, such as 007."""
     return _PADDED.fullmatch(text) is not None
@@ -65,11 +105,12 @@ def is_code(text: str) -> bool:
 
 def read_number(text: str, decimal: str = ".") -> float:
     """The number that the text spells with this decimal mark, or NaN."""
-    pattern, to_python = _NUMBERS[decimal]
-    if not pattern.fullmatch(text):
-        return math.nan
+    return _as_float(text, decimal) if _NUMBERS[decimal][0].fullmatch(text) else math.nan
+
+
+def _as_float(text: str, decimal: str) -> float:
     try:
-        return float(text.translate(to_python))
+        return float(text.translate(_NUMBERS[decimal][1]))
     except ValueError:  # Letters such as the dotless i match "inf" only when case is ignored.
         return math.nan
 
@@ -82,13 +123,44 @@ def read_numbers(texts: Sequence[str], decimal: str = ".") -> Array:
         if len(plain) == len(texts):
             with suppress(ValueError):
                 return np.array([text or "nan" for text in plain], np.float64)
-    return np.array([read_number(text.strip(), decimal) for text in texts], np.float64)
+    matches = _NUMBERS[decimal][0].fullmatch
+    numbers = np.full(len(texts), np.nan)
+    found = list(compress(count(), map(matches, map(str.strip, texts))))
+    numbers[found] = [_as_float(texts[at].strip(), decimal) for at in found]
+    return numbers
+
+
+def read_amount(text: str) -> Amount | None:
+    """The parts of text such as -$5.00, (5.00) or 12,5%. None for any other."""
+    match = _AMOUNT.fullmatch(text if text.isascii() else text.translate(_NARROW))
+    if match is None:
+        return None
+    opens, sign, before, inner_opens, inner_sign, digits, closes, after, end = match.groups("")
+    signs = (opens + sign + inner_opens + inner_sign + closes + end).replace("\u2212", "-")
+    if signs not in ("", "+", "-", "()") or (before and after in ("%", "‰")):
+        return None
+    return Amount(digits if signs in ("", "+") else f"-{digits}", after or before, bool(before))
+
+
+def _text_as_number(text: str) -> float:
+    if _NUMBERS["."][0].fullmatch(text):
+        return _as_float(text, ".")
+    if (amount := read_amount(text)) is None:
+        return math.nan
+    point, comma = read_number(amount.number), read_number(amount.number, ",")
+    if not amount.unit:  # Alone, (1) and 5- may be labels, and 1,2 a list.
+        return math.nan if amount.number[1:].isdigit() else point
+    if math.isnan(point) or math.isnan(comma):
+        return comma if math.isnan(point) else point
+    if amount.is_money and "." in amount.number:
+        return {".": point, ",": comma}.get(amount.usual_mark, math.nan)
+    return point
 
 
 def as_number(value: Any) -> float:
     """A number, a duration in seconds, or text such as "$1,200" as a float. Otherwise NaN."""
     if isinstance(value, str):
-        return read_number(value.strip().strip("$€£¥% "))
+        return _text_as_number(value.strip())
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):

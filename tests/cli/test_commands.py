@@ -1,4 +1,7 @@
+import csv
 import io
+import os
+import shlex
 import subprocess
 import sys
 
@@ -17,7 +20,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def command(line, status=0):
         with pytest.raises(SystemExit) as ended:
-            main(line.split())
+            main(shlex.split(line))
         printed = capsys.readouterr()
         assert ended.value.code == status, printed.err
         return printed.err if status else printed.out
@@ -86,3 +89,55 @@ def test_a_joint_density_is_printed_as_numbers(run):
     heading, *lines = run("query model.json X Y").splitlines()
     assert heading.split()[-1] == "mean"
     assert [line.split() for line in lines] == [["X", "2", "4", "3"], ["Y", "4", "13", "7"]]
+
+
+@pytest.mark.parametrize("output", ["", "-o out.csv"])
+def test_predict_copies_the_cells(run, tmp_path, output):
+    rows = [
+        ["", "price", "note", "n", "code", "SMOKE"],
+        ["r1", "250.00", "NA", "22", "+44 20", "yes"],
+        ["r2", "-$5.00", "-", "", "1e3", "?"],
+        ["r3", "1,200", "@ann", "007", "TRUE", "no"],
+    ]
+    with open(tmp_path / "rows.csv", "w", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    printed = run(f"predict asia rows.csv lung {output}") or (tmp_path / "out.csv").read_text()
+    written = list(csv.reader(io.StringIO(printed)))
+    assert [row[:6] for row in written] == rows
+    chances = [float(row[written[0].index("P(lung=yes)")]) for row in written[1:]]
+    assert chances == approx([0.1, 0.055, 0.01])
+
+
+def test_predict_guards_a_copied_formula(run, tmp_path):
+    cells = ["=1+1", "@SUM(A1)", "-2+cmd|' /C x'!A0", "+HYPERLINK(B1)"]
+    pd.DataFrame({"note": cells, "smoke": "no"}).to_csv("rows.csv", index=False)
+    written = pd.read_csv(io.StringIO(run("predict asia rows.csv lung")))
+    assert written["note"].tolist() == [f"'{cell}" for cell in cells]
+
+
+@pytest.mark.parametrize("name", ["rows.parquet", "rows.xlsx"])
+def test_predict_keeps_whole_numbers_beside_gaps(run, name):
+    rows = pd.DataFrame({"n": pd.array([22, None]), "smoke": "no"}, pd.Index(["a", "b"], name="k"))
+    rows.to_parquet(name) if name.endswith("parquet") else rows.to_excel(name)
+    lines = run(f"predict asia {name} lung").splitlines()
+    assert [line.split(",")[:2] for line in lines] == [["k", "n"], ["a", "22"], ["b", ""]]
+
+
+def test_the_advice_for_a_file_with_no_header_works(run, tmp_path):
+    (tmp_path / "rows.csv").write_text("1.5,no\n7.5,yes\n2.5,no\n8.5,yes\n" * 20)
+    assert "--header False" in run("learn rows.csv", 1)
+    run("learn rows.csv --header False -o model.json")
+    predicted = pd.read_csv(io.StringIO(run("predict model.json rows.csv 1 --header False")))
+    assert predicted["predicted 1"].tolist() == ["no", "yes"] * 40
+
+
+def test_labels_that_the_terminal_cannot_encode(tmp_path):
+    pgm.save(pgm.BayesianNetwork([pgm.CPD("city", ["Łódź", "Köln"], [1, 0])]), tmp_path / "m.json")
+
+    def printed(*arguments):
+        settings = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        command = [sys.executable, "-m", "pgm", arguments[0], tmp_path / "m.json", *arguments[1:]]
+        return subprocess.check_output(command, env=settings)
+
+    assert r"\u0141ód\u017a" in printed("query", "city").decode("cp1252")
+    assert printed("sample", "-n", "1").decode("utf-8") == "city\nŁódź\n"

@@ -63,6 +63,13 @@ def saved(tmp_path):
         FRAME.reset_index(names="Unnamed: 0").to_csv(),
         FRAME.to_csv(index_label=False),
         FRAME.to_csv(index=False, quoting=1),
+        FRAME.to_csv(sep=" ", index=False, na_rep="NA"),
+        '"name" "score" "flag" "n"\n"0" "Zoë" 1,5 TRUE 3\n"1" "Bob" NA FALSE 1\n'
+        '"2" "Zoë" 1234,5 FALSE 2\n"3" "Al" -2,25 TRUE 1\n',
+        "# " + FRAME.to_csv(sep=" ", index=False, na_rep="NA"),
+        "# made by a, b, c, d\n" + CLEAN,
+        '# a; b, "c" d\n\n#e, "f\n' + CLEAN,
+        pytest.param("# a,b,c,d\n" * 300 + CLEAN, id="many comments"),
     ],
 )
 def test_files_as_people_save_them(saved, content):
@@ -144,6 +151,10 @@ def test_a_list_in_quotes_is_no_decimal_comma(saved):
         ("a\tb\n1,234\tx\n2,500\ty\n", "could be 1234 or 1.234"),
         ("1.5,2.5\n3.5,4.5\n", "no header"),
         ("mass,length\nkg,m\n1,2\n3,4\n", "Line 2 looks like units"),
+        ("id,arm,dose\n,-,mg\n1,a,2\n2,b,\n3,a,4\n", "Line 2 looks like units"),
+        ("arm,dose\ntext,mg\na,2\nb,3\na,4\nb,5\n", "Line 2 looks like units"),
+        ("Al,m,no\nBo,f,yes\nCy,m,no\n", "Line 1 holds values such as 'm'"),
+        ("#key,name\nA,Al\nB,Bo\nC,Cy\n", "could be a comment or the header"),
         (CLEAN.encode("utf-16-le"), "UTF-16"),
         (b"a,b\n\x81\x8d,1\n", "encoding"),
     ],
@@ -153,9 +164,39 @@ def test_an_ambiguous_or_broken_file_says_why(saved, content, message):
         prepare(saved(content))
 
 
+@pytest.mark.parametrize(
+    ("content", "names", "n_rows"),
+    [
+        ("#,name\n1,Al\n2,Bo\n3,Cy\n", ["#", "name"], 3),
+        ("## v4\n#CHROM,POS\nc1,5\nc1,7\nc2,9\n", ["#CHROM", "POS"], 3),
+        ("# one, two\na,b\nx,y\nx,y\n", ["a", "b"], 2),
+        ("a;b\nLee, J;Fox, A\nLee, J;Fox, A\nLee, J;Fox, A\n", ["a", "b"], 3),
+        ("My log\nn;the day\n1;3 May\n2;4 May\n", ["n", "the day"], 2),
+        ("city\nNew York\nSan Jose\n", ["city"], 2),
+        ("name,age\nAl,unknown\nBo,3\nCy,4\n", ["name", "age"], 3),
+        ("milk,tea\nmilk,\n,tea\nmilk,tea\n", ["milk", "tea"], 3),
+        ("smoker,sex\nsmoker,m\nnever,f\nnever,m\nsmoker,f\n", ["smoker", "sex"], 4),
+    ],
+)
+def test_a_plain_table_is_not_taken_for_an_odd_one(saved, content, names, n_rows):
+    frame = read_table(saved(content))
+    assert (list(frame), len(frame)) == (names, n_rows)
+
+
+def test_a_partitioned_parquet_folder(tmp_path):
+    frame = FRAME.assign(year=[2023, 2023, 2024, 2024], zip=["01234", "90210"] * 2)
+    frame.to_parquet(tmp_path / "parts", partition_cols=["year", "zip"])
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    pd.testing.assert_frame_equal(read_table(tmp_path / "parts"), frame)
+    FRAME.assign(more=1).to_parquet(tmp_path / "parts" / "z.parquet")
+    with pytest.raises(PGMError, match=r"not parts of one table.*'more'"):
+        read_table(tmp_path / "parts")
+
+
 def test_options_settle_what_is_ambiguous(saved):
     assert read_table(saved("a;b\n1,234;x\n"), decimal=",")["a"].tolist() == [1.234]
     assert read_table(saved("1.5 2\n3.5 4\n"), header=False, separator=" ")[0].sum() == 5
+    assert read_table(saved("# a,b\nx,y\n"), header=False).to_numpy().tolist() == [["x", "y"]]
     assert read_table(saved("a,b\nc,d\n1,2\n"), header=2).to_dict("list") == {"c": [1], "d": [2]}
     file = TableFile(saved("a\nЩи\n".encode("cp1251")), encoding="cp1251")
     assert prepare(file).columns[0].states == ("Щи",)
@@ -236,3 +277,11 @@ def test_damaged_files_are_read_or_refused_clearly(tmp_path, name):
     assert not [
         message for message in refusals if re.search("(Index|Type|Attribute)Error", message)
     ]
+
+
+def test_ames_is_predicted_alike_from_its_path_and_from_pandas(shared_data):
+    path = shared_data / "real" / "ames.csv.gz"
+    network = pgm.learn(path, search="chow_liu")
+    target = network.variables[-1]
+    expected = network.predict_proba(path, target)
+    pd.testing.assert_frame_equal(network.predict_proba(pd.read_csv(path), target), expected)

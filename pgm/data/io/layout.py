@@ -2,20 +2,24 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import dropwhile, islice, tee
+from itertools import chain, dropwhile, islice, tee
 from typing import TypeAlias
+
+import numpy as np
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Name
-from pgm.data.io.rows import Rows, advice
-from pgm.data.spelling import MARKERS, read_number, tidy
+from pgm.data.io.rows import Rows, advice, is_comment
+from pgm.data.spelling import MARKERS, read_amount, read_number, read_numbers, tidy
 
 Line: TypeAlias = tuple[int, list[str]]
 
 _LINES_LOOKED_AT = 100
+_MOST_COMMENTS = 10_000
 _BLOCK_CELLS = 2**15
+_BLANKS = MARKERS | {"", "?"}
 _UNNAMED = re.compile(r"|Unnamed: \d+")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 
@@ -24,17 +28,18 @@ class Layout:
     """A file's column names, with "" for an unnamed column, and its rows of data in blocks."""
 
     def __init__(self, rows: Rows, header: int | None, notes: list[str]) -> None:
-        self._notes = notes
+        self._notes, self._has_header = notes, header is not False
         self.last_row: Line = (0, [])
         lines, ahead = tee(dropwhile(lambda line: line[0] < (header or 0), rows))
-        self._start = list(
-            islice((line for line in ahead if _is_filled(line[1])), _LINES_LOOKED_AT)
-        )
+        filled = (line for line in ahead if _is_filled(line[1]))
+        self._start = list(islice(filled, _LINES_LOOKED_AT))
+        if self._start and not header and is_comment(self._start[0][1][0]):
+            self._start = self._below_comments([*self._start, *islice(filled, _MOST_COMMENTS)])
         if not self._start:
             raise PGMError("The table is empty: it has no header and no rows.")
         self.names: list[Name]
         if header is False:
-            header_line, self.names = 0, list(range(len(self._start[0][1])))
+            header_line, self.names = self._start[0][0] - 1, list(range(len(self._start[0][1])))
         else:
             header_line, cells = self._start[0] if header else self._below_title()
             self.names = [*self._names(header_line, cells, given=header is not None)]
@@ -70,6 +75,7 @@ class Layout:
             self._notes.append("The header is one cell short, so it starts at the second column.")
         if not given:
             self._check_numbers(line, names)
+            self._check_labels(line, names, body)
             self._check_units(line, body)
         repeated = [name for name, count in Counter(names).items() if name and count > 1]
         if repeated:
@@ -78,6 +84,28 @@ class Layout:
                 f"Rename them or, if there is no header, {advice('header', False)}."
             )
         return names
+
+    def _below_comments(self, start: list[Line]) -> list[Line]:
+        """The first lines of the table. The last line with a # may be its header, as in #,name."""
+        first = next((at for at, (_, row) in enumerate(start) if not is_comment(row[0])), 0)
+        if not first:
+            return start[:_LINES_LOOKED_AT]
+        (line, last), (below, top) = start[first - 1 : first + 1]
+        body = [row for _, row in start[first + 1 :][:_LINES_LOOKED_AT]]
+        if last[0] == "#" and len(last) == len(top) + 1:  # Spaces separate the cells.
+            start[first - 1] = line, (last := last[1:])
+        if len(last) == len(top) and self._has_header:
+            signs = _signs(top, body)
+            if not signs["word"] and len(signs["label"] + signs["number"]) > len(signs["new"]):
+                first -= 1
+            elif not signs["word"] and not signs["new"]:
+                raise PGMError(
+                    f"Line {line} could be a comment or the header. If it is the header, "
+                    f"{advice('header', line)}; if not, say header={below}."
+                )
+        if first:
+            self._notes.append(f"{first} line(s) that start with # were skipped.")
+        return start[first:][:_LINES_LOOKED_AT]
 
     def _below_title(self) -> Line:
         """The first row that names most of the columns in use."""
@@ -108,15 +136,26 @@ class Layout:
             )
         self._notes.append(f"The numbers on line {line} were taken for column names.")
 
+    def _check_labels(self, line: int, names: list[str], body: list[list[str]]) -> None:
+        """So may a header whose cells come again below it."""
+        if {*names}.isdisjoint(chain(*body)):
+            return
+        signs = _signs(names, [row for row in body if row != names])
+        if not signs["word"] and len(signs["label"]) > len(signs["new"]):
+            raise PGMError(
+                f"Line {line} holds values such as {signs['label'][0]!r}, not column names. If "
+                f"there is no header, {advice('header', False)}; if this is one, say header={line}."
+            )
+
     def _check_units(self, line: int, body: list[list[str]]) -> None:
-        tops = [
-            tidy(top)
-            for top, *rest in zip(*body, strict=False)
-            if len(rest) > 1 and all(map(_is_number, rest))
-        ]
-        words = [top for top in tops if top and top not in MARKERS and not _is_number(top)]
+        if not body:
+            return
+        signs = _signs(body[0], body[1:])
+        words = signs["word"]
         bracketed = any(word.startswith(("(", "[")) for word in words)
-        if (len(words) > 1 or bracketed) and not any(map(_is_number, tops)):
+        # One word above numbers may be a stray label, if the rest of its row is like any other.
+        is_alone = not signs["label"] and not signs["other"]
+        if words and not signs["number"] and (len(words) > 1 or bracketed or is_alone):
             second = self._start[-len(body)][0]
             raise PGMError(
                 f"Line {second} looks like units or a second header: it has {listing(words, 3)} "
@@ -137,6 +176,38 @@ class Layout:
 
 def _is_filled(row: list[str]) -> bool:
     return bool(row and (row[0].strip() or "".join(row).strip()))
+
+
+def _signs(top: list[str], body: list[list[str]]) -> dict[str, list[str]]:
+    """A row's cells, by how each compares with the column below it.
+
+    Above numbers, a cell is a "number" or a "word". Above text it is a "label" if it comes again,
+    "new" if it does not although the others do, and else "other".
+    """
+    signs = defaultdict(list)
+    columns = zip(*(row for row in body if len(row) == len(top)), strict=True)
+    for cell, column in zip(map(tidy, top), columns, strict=False):
+        if cell in _BLANKS:
+            continue
+        texts = list(map(str.strip, column))
+        distinct = set(texts)
+        n_filled = len(texts) - sum(map(texts.count, distinct & _BLANKS))
+        distinct -= _BLANKS
+        if n_filled > 1 and _are_amounts(list(distinct)):
+            kind = "number" if _are_amounts([cell]) else "word"
+        elif cell in distinct:  # A column of a basket table holds its own name, or nothing.
+            kind = "label" if len(distinct) > 1 else "other"
+        else:
+            kind = "new" if 0 < 2 * len(distinct) <= n_filled else "other"
+        signs[kind].append(cell)
+    return signs
+
+
+def _are_amounts(texts: list[str]) -> bool:
+    if not (read_amount(texts[0]) or _is_number(texts[0])):  # Most columns of text end here.
+        return False
+    unread = np.flatnonzero(np.isnan(read_numbers(texts))).tolist()
+    return all(read_amount(texts[at]) or _is_number(texts[at]) for at in unread)
 
 
 def _is_number(text: str) -> bool:

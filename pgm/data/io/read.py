@@ -4,30 +4,34 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_choice, listing
-from pgm.core.extras import import_extra
+from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Label, Name
-from pgm.data.cells import Cells, Source, coded, expanded
+from pgm.data.cells import Ambiguous, Cells, Coded, Source, cells_of, expanded
 from pgm.data.column import Column
+from pgm.data.io.frames import frame_cells, with_amounts_read
 from pgm.data.io.layout import Layout
-from pgm.data.io.rows import TableFile, sheet_rows, text_rows
+from pgm.data.io.parquet import TOO_LARGE, read_parquet
+from pgm.data.io.readings import MixedUnits
+from pgm.data.io.rows import TableFile, text_rows
 from pgm.data.io.text_column import TextColumn
 from pgm.data.io.text_values import Interpreter
+from pgm.data.io.workbook import sheet_rows
 from pgm.data.schema import Columns, Schema
 from pgm.data.spelling import folded
+
+Written: TypeAlias = list[tuple[Name, Cells]]
 
 _ATTRIBUTE = "pgm"  # the key in `DataFrame.attrs` for what reading found out
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
 NOT_READ = (".xls", ".ods", ".zip", ".json", ".feather")
-_TOO_LARGE = "Read fewer rows or columns."
 
 
 def read_table(
@@ -46,7 +50,7 @@ def read_table(
     Parameters
     ----------
     path
-        Delimited text (compressed too), a workbook or Parquet; or a `TableFile`.
+        Delimited text (compressed too), a workbook, or a Parquet file or folder; or a `TableFile`.
     missing
         The values that mean a gap: a list for all columns, or a dict of lists by column.
     columns
@@ -56,8 +60,34 @@ def read_table(
     """
     options = encoding, separator, decimal, header, sheet
     file = path if options == (None,) * 5 else TableFile(path, *options)
-    source = as_source(file, missing, Schema(columns).values())
-    values = {name: expanded(cells) for name, cells in source.cells.items()}
+    schema = Schema(columns)
+    return _as_frame(as_source(file, missing, schema.values()), missing, schema)
+
+
+def read_with_copy(
+    file: TableFile, missing: Any, schema: Schema
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table as `read_table` gives it, and with its headings and cells as they are written."""
+    written: Written = []
+    frame = _as_frame(_read(file, missing, dict(schema), written), missing, schema)
+    copy = pd.concat([pd.Series(_uncast(cells), name=name) for name, cells in written], axis=1)
+    return frame, copy
+
+
+def _uncast(cells: Cells) -> Any:
+    """Whole numbers stay whole beside gaps."""
+    return cells.spread(cells.distinct.astype(object), None) if isinstance(cells, Coded) else cells
+
+
+def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
+    values, used = {}, {*schema.variables, schema.weights}
+    for name, cells in source.cells.items():
+        # Mixed units are noticed again in a DataFrame, but a doubtful decimal mark would not be.
+        if isinstance(cells, Ambiguous) and (
+            isinstance(cells.cause, MixedUnits) or (schema and name not in used)
+        ):
+            cells = cells.texts
+        values[name] = expanded(cells)
     frame = pd.DataFrame(values, index=source.index).infer_objects()
     for name, markers in source.markers.items() if missing is not None else ():
         frame[name] = frame[name].mask(frame[name].isin(markers))
@@ -86,13 +116,14 @@ def as_frame(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> 
 
 def as_source(data: Any, missing: Any = None, columns: Collection[Column] = ()) -> Source:
     """The table's columns in compact form. A file is streamed, and never held as a DataFrame."""
+    known = {column.name: column for column in columns}
     if isinstance(data, str | os.PathLike):
-        source = _read(data if isinstance(data, TableFile) else TableFile(data), missing, columns)
-    else:
-        source = _frame_source(frame := as_frame(data))
-        source.markers = {} if columns else _file_markers(frame)
-    source.markers |= _by_column(missing, source.cells)
-    return source
+        return _read(data if isinstance(data, TableFile) else TableFile(data), missing, known)
+    frame = as_frame(data)
+    cells = frame_cells(frame)
+    markers = ({} if columns else _file_markers(frame)) | _by_column(missing, cells)
+    notes = list(frame.attrs.get(_ATTRIBUTE, {}).get("notes", ()))
+    return Source(with_amounts_read(cells, known, markers), frame.index, notes, markers)
 
 
 def _by_column(missing: Any, names: Iterable[Name]) -> dict[Name, tuple[Label, ...]]:
@@ -108,17 +139,6 @@ def _by_column(missing: Any, names: Iterable[Name]) -> dict[Name, tuple[Label, .
     }
 
 
-def _frame_source(frame: pd.DataFrame) -> Source:
-    names = frame.columns.tolist()
-    # The public routes build a Series per column, which takes longer than a small search.
-    cells = dict(zip(names, frame._iter_column_arrays(), strict=True))
-    if len(cells) < len(names):
-        repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
-        raise PGMError(f"The table has duplicate column names: {listing(repeated)}. Rename them.")
-    found = frame.attrs.get(_ATTRIBUTE, {})
-    return Source(cells, frame.index, list(found.get("notes", ())))
-
-
 def _file_markers(frame: pd.DataFrame) -> dict[Name, tuple[Label, ...]]:
     """What meant a gap in the file behind a frame, for a new model to know in later rows.
 
@@ -131,18 +151,23 @@ def _file_markers(frame: pd.DataFrame) -> dict[Name, tuple[Label, ...]]:
     }
 
 
-def _read(file: TableFile, missing: Any, columns: Iterable[Column]) -> Source:
+def _read(
+    file: TableFile, missing: Any, known: dict[Name, Column], written: Written | None = None
+) -> Source:
+    """The file's table. Its columns are added to `written` too, before any are interpreted."""
     path = Path(file)
     try:
         if not path.exists():
             raise PGMError("There is no such file.")
-        if file.suffix in PARQUET or (path.is_dir() and any(path.glob("*.parquet"))):
-            return _read_parquet(path)
+        if file.suffix in PARQUET or path.is_dir():
+            return _read_parquet(path, missing, known, written)
         if not path.is_file():
             raise PGMError("It is not a regular file.")
+        if not path.stat().st_size:
+            raise PGMError("The file is empty.")
         if file.suffix in NOT_READ:
             raise PGMError(f"A {file.suffix} file is not read. Save it as CSV, xlsx or Parquet.")
-        return _read_rows(file, missing, {column.name: column for column in columns})
+        return _read_rows(file, missing, known, written)
     except PGMError as error:
         raise type(error)(f"Cannot read {path}. {error}") from None
     except MemoryError:
@@ -151,58 +176,71 @@ def _read(file: TableFile, missing: Any, columns: Iterable[Column]) -> Source:
         raise PGMError(f"Cannot read {path}. {type(error).__name__}: {error}") from error
 
 
-def _read_parquet(path: Path) -> Source:
-    """One column at a time, so that only one is ever wider than its codes."""
-    parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
-    schema = parquet.ParquetDataset(path).schema
-    if len(set(schema.names)) < len(schema.names):
-        raise PGMError(f"It has duplicate column names, among {listing(schema.names)}.")
-    text = [field.name for field in schema if str(field.type).endswith("string")]
-    dataset = parquet.ParquetDataset(path, read_dictionary=text)
-    saved_index = (schema.pandas_metadata or {}).get("index_columns", ())
-    names = [name for name in schema.names if name not in saved_index]
-    n_rows = sum(part.count_rows() for part in dataset.fragments)
-    require_memory(n_rows * len(names), "The table", _TOO_LARGE)
-    cells: dict[Name, Cells] = {}
-    for name in progress(names, "Reading"):
-        values = dataset.read([name], use_threads=False).column(0).to_pandas()
-        if name in text or values.dtype.kind in "iu":
-            cells[name] = coded(values.array)
-        else:
-            cells[name] = values.to_numpy() if values.dtype.kind == "f" else values.array
-    index = dataset.read([], use_pandas_metadata=True).to_pandas().index if saved_index else []
-    return Source(cells, index if len(index) == n_rows > 0 else pd.RangeIndex(n_rows))
+def _read_parquet(
+    path: Path, missing: Any, known: dict[Name, Column], written: Written | None
+) -> Source:
+    source, keys = read_parquet(path)
+    if written is not None:
+        index = source.index.to_frame().items()
+        written += [(name, cells_of(own)) for name, own in index if name in source.index.names]
+        written += source.cells.items()
+    markers = _by_column(missing, source.cells)
+    folders = {name: TextColumn(".", keep_text=True) for name in keys}
+    for name, column in folders.items():
+        column.extend(source.cells[name].spread(source.cells[name].distinct, ""))
+    source.cells = with_amounts_read(source.cells, known, markers)
+    _interpret(source, folders, markers, known, ".", ",")
+    return source
 
 
-def _read_rows(file: TableFile, missing: Any, known: dict[Name, Column]) -> Source:
+def _read_rows(
+    file: TableFile, missing: Any, known: dict[Name, Column], written: Written | None
+) -> Source:
     notes: list[str] = []
     in_workbook = file.suffix in WORKBOOKS
-    rows, separator = (sheet_rows(file, notes), ",") if in_workbook else text_rows(file, notes)
+    rows, separator = (sheet_rows(file, notes), "") if in_workbook else text_rows(file, notes)
     decimals = file.decimal or ".,"
     with closing(rows):
         layout = Layout(rows, file.header, notes)
         names = [_known_name(name, layout.names, known) for name in layout.names]
         as_text = {name for name, column in known.items() if column.kind == "states"}
-        columns = [TextColumn(decimals, keep_text=name in as_text) for name in names]
+        all_text = in_workbook or written is not None
+        columns = [TextColumn(decimals, all_text or name in as_text) for name in names]
         for block in progress(layout.blocks(keep_gap_rows=bool(known)), "Reading"):
             for column, cells in zip(columns, zip(*block, strict=True), strict=True):
                 column.extend(cells)
-            require_memory(sum(column.n_bytes for column in columns), "The table", _TOO_LARGE)
+            require_memory(sum(column.n_bytes for column in columns), "The table", TOO_LARGE)
     if layout.may_end_in_totals and any(column.ends_in_its_sum() for column in columns):
         notes.append(f"Line {layout.last_row[0]} holds totals, and was skipped.")
         for column in columns:
             column.drop_last()
     source = Source({}, pd.RangeIndex(len(columns[0].codes)), notes)
     named = _named(names, columns)
-    interpreter = Interpreter(named, _by_column(missing, named), decimals, separator)
-    for name, column in named.items():
-        model = known.get(name)
-        interpreter.add(source, name, column, model if model and model.kind != "left out" else None)
+    if written is not None:
+        pairs = zip(layout.names, columns, strict=True)
+        written += [(name, own.as_written) for name, own in pairs if name != "" or any(own.texts)]
+    _interpret(source, named, _by_column(missing, named), known, decimals, separator)
     if "" in source.cells:
-        source.index = pd.Index(expanded(source.cells.pop("")))
+        index = source.cells.pop("")
+        source.index = pd.Index(expanded(index.texts if isinstance(index, Ambiguous) else index))
         source.markers.pop("", None)
         notes.append("The first column has no name, and was taken for the row index.")
     return source
+
+
+def _interpret(
+    source: Source,
+    columns: dict[Name, TextColumn],
+    markers: dict[Name, tuple[Label, ...]],
+    known: dict[Name, Column],
+    decimals: str,
+    separator: str,
+) -> None:
+    interpreter = Interpreter(columns, markers, decimals, separator)
+    for name, column in columns.items():
+        model = known.get(name)
+        interpreter.add(source, name, column, model if model and model.kind != "left out" else None)
+    source.markers |= markers
 
 
 def _known_name(name: Name, names: list[Name], known: dict[Name, Column]) -> Name:

@@ -1,4 +1,4 @@
-"""The rows of a text file or a workbook, as lists of strings with their line numbers."""
+"""The rows of a text file, as lists of strings with their line numbers."""
 
 import bz2
 import csv
@@ -6,14 +6,14 @@ import gzip
 import io
 import lzma
 import os
-import warnings
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
-from pgm.core.errors import PGMError, check_choice
-from pgm.core.extras import import_extra
+from pgm.core.errors import PGMError, check_choice, listing
 
 Rows: TypeAlias = Generator[tuple[int, list[str]], None, None]
 
@@ -43,7 +43,7 @@ class TableFile:
     header
         The number of the line that holds the column names, or False if none does.
     sheet
-        The title of a workbook's sheet. None reads the largest.
+        The title of a workbook's sheet. None reads the largest that is not hidden.
     """
 
     path: str | os.PathLike[str]
@@ -72,6 +72,11 @@ def advice(option: str, example: Any) -> str:
     return f"pass pgm.TableFile(path, {option}={example!r}) or --{option} {example!r}"
 
 
+def is_comment(line: str) -> bool:
+    """Whether the line is a comment, if it stands above the table."""
+    return line.startswith("#")
+
+
 def text_rows(file: TableFile, notes: list[str]) -> tuple[Rows, str]:
     """The rows of a delimited text file, and its separator."""
     opener = OPENERS.get(file.suffix, open)
@@ -80,22 +85,32 @@ def text_rows(file: TableFile, notes: list[str]) -> tuple[Rows, str]:
     encoding = file.encoding or _encoding_of(sample)
     if encoding == "windows-1252" != file.encoding:
         notes.append("The file is not in UTF-8, and was read as Windows-1252.")
-    start = io.TextIOWrapper(io.BytesIO(sample), encoding, errors="replace")
-    lines = start.readlines(2**14)[:_DIALECT_LINES]
-    if lines and "\0" in lines[0]:
+    start = io.TextIOWrapper(io.BytesIO(sample), encoding, errors="replace").readlines(2**16)
+    if start and "\0" in start[0]:
         raise PGMError(f"It is not text. If it is UTF-16, {advice('encoding', 'utf-16-le')}.")
-    separator = file.separator or _separator_of(lines)
+    table = list(dropwhile(lambda line: is_comment(line) or line.isspace(), start)) or start
+    separator = file.separator or _separator_of(table[:_DIALECT_LINES])
+    if separator == " " != file.separator:
+        notes.append("Spaces were taken to separate the cells.")
+    n_comments = len(start) - len(table)
 
     def rows() -> Rows:
+        split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
         with opener(file, "rt", encoding=encoding, newline="") as stream:
-            reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
             line = 1
             try:
+                for comment in islice(stream, n_comments):  # Its quotes need not pair up.
+                    yield line, next(split([comment]))
+                    line += 1
+                reader = split(stream, strict=True)
                 for row in reader:
                     yield line, row
-                    line = reader.line_num + 1
+                    line = n_comments + reader.line_num + 1
             except csv.Error as error:
-                raise PGMError(f"Line {line} is malformed ({error}). Check its quotes.") from None
+                raise PGMError(
+                    f"Line {line} is malformed ({error}). Check its quotes or, if {separator!r} is "
+                    f"not what separates the cells, {advice('separator', ' ')}."
+                ) from None
             except UnicodeError:
                 remedy = advice("encoding", "windows-1252")
                 raise PGMError(f"Text after line {line} is not {encoding}: {remedy}.") from None
@@ -103,50 +118,41 @@ def text_rows(file: TableFile, notes: list[str]) -> tuple[Rows, str]:
     return rows(), separator
 
 
-def sheet_rows(file: TableFile, notes: list[str]) -> Rows:
-    """The rows of one sheet of a workbook, all of one length."""
-    openpyxl = import_extra("openpyxl", "excel", "Reading a workbook")
-    with open(file, "rb") as stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They concern styles and the like, which are not read.
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        sizes = {name: (one.max_row or 0) * (one.max_column or 0) for name, one in sheets.items()}
-        title = max(sizes, key=sizes.__getitem__) if file.sheet is None else file.sheet
-        check_choice("sheet", title, sheets)
-        if len(sheets) > 1 and file.sheet is None:
-            notes.append(
-                f"Of the workbook's {len(sheets)} sheets, the largest was read: {title!r}."
-            )
-        sheets[title].reset_dimensions()  # Some programs declare a wrong size.
-        rows = [["" if cell is None else str(cell) for cell in row] for row in sheets[title].values]
-    width = max(map(len, rows), default=0)
-    return ((line, row + [""] * (width - len(row))) for line, row in enumerate(rows, start=1))
-
-
 def _encoding_of(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if len(sample) == _ENCODING_BYTES:  # End on a whole character.
-        sample = sample[
-            : next((end for end in range(len(sample), 0, -2) if sample[end - 1] < 128), 0)
-        ]
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=100)
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    for name, encoding in _ENCODINGS.items():
-        if name in possible:
-            return encoding
-    raise PGMError(
-        "It is not text in UTF-8, UTF-16 or Windows-1252. If it is in another encoding, "
-        f"{advice('encoding', 'shift-jis')}."
+    end = len(sample)
+    while len(sample) == _ENCODING_BYTES and end and sample[end - 1] > 127:
+        end -= 2  # A sample must end on a whole character, in UTF-16 too.
+    matches = from_bytes(
+        sample[:end], cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
     )
+    if not matches:
+        raise PGMError(
+            "It is not text in UTF-8, UTF-16 or Windows-1252. If it is in another encoding, "
+            f"{advice('encoding', 'shift-jis')}."
+        )
+    # The library's own ranking can put Windows-1252 above valid UTF-8.
+    return _ENCODINGS[min((match.encoding for match in matches), key=list(_ENCODINGS).index)]
 
 
 def _separator_of(lines: list[str]) -> str:
     sample = "".join(line[:4096] for line in lines)
-    candidates = [mark for mark in ",;\t|" if mark in sample] or [","]
-    if len(candidates) == 1:
-        return candidates[0]
+    # Labels hold spaces too, so spaces count only between quoted names, or if nothing else does.
+    marks = [mark for mark in ",;\t|" if mark in sample]
+    on_every_line = [
+        mark
+        for mark in (marks if marks and '" "' not in lines[0] else [*marks, " "])
+        if all(mark in line.strip(" \r\n") for line in lines if not line.isspace())
+    ]
+    marks = on_every_line or marks
+    if len(marks) < 2:
+        return "".join(marks) or ","
     from clevercsv import Detector  # It takes as long to import as a small table takes to learn.
 
-    dialect = Detector().detect(sample, candidates)
-    return (dialect and dialect.delimiter) or candidates[0]
+    dialect = Detector().detect(sample, marks)
+    if dialect is None:
+        raise PGMError(
+            f"Any of {listing(marks)} could separate its cells: {advice('separator', marks[0])}."
+        )
+    return dialect.delimiter or marks[0]

@@ -8,7 +8,9 @@ from itertools import count
 import numpy as np
 
 from pgm.core.types import Array
-from pgm.data.cells import GAP, code_type
+from pgm.data.cells import GAP, Coded, code_type, objects
+from pgm.data.io.readings import Readings
+from pgm.data.io.workbook import Stored
 from pgm.data.spelling import is_code, read_numbers, tidy
 
 _MOST_TEXTS = 2**12  # Past this many spellings, a column of numbers keeps only the numbers.
@@ -47,6 +49,16 @@ class TextColumn:
         """The tidied texts that the codes refer to, once all rows are in."""
         return [tidy(text) for text in self._positions]
 
+    @property
+    def as_written(self) -> Coded:
+        """The cells as they are in the file, if the column was told to keep its text."""
+        return Coded(objects([str(text) for text in self._positions]), self.codes)
+
+    def readings(self, decimals: str) -> Readings:
+        """The numbers that `texts` may spell, if the file uses one of these decimal marks."""
+        stored = [type(text) is Stored for text in self._positions]
+        return Readings(self.texts, self.decimal or decimals, np.array(stored, bool))
+
     def extend(self, cells: Sequence[str]) -> None:
         """Add the cells of some more rows."""
         if self.decimal:
@@ -65,10 +77,8 @@ class TextColumn:
 
     def ends_in_its_sum(self) -> bool:
         """Whether the last cell is a number that the others add up to."""
-        for mark in ".,":
-            numbers = self.numbers
-            if not self.decimal:
-                numbers = read_numbers(list(self._positions), mark)[self.codes]
+        for read in Readings([tidy(text) for text in self._positions], ".,").numbers.values():
+            numbers = self.numbers if self.decimal else read[self.codes]
             others = numbers[:-1][np.isfinite(numbers[:-1])]
             if len(others) > 1 and numbers[-1] and np.isclose(others.sum(), numbers[-1], 1e-3, 0):
                 return True

@@ -1,26 +1,28 @@
 """What a file's texts stand for: numbers, truth values, labels or gaps."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import GAP, Cells, Coded, Source, coded, objects
+from pgm.data.cells import GAP, Ambiguous, Cells, Coded, Source, objects
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
-from pgm.data.io.rows import advice
+from pgm.data.io.readings import narrowed, shared_mark, takes_numbers
 from pgm.data.io.text_column import TextColumn
-from pgm.data.spelling import BOOLEANS, FILE_MARKERS, MARKERS, is_code, read_numbers
+from pgm.data.spelling import BOOLEANS, FILE_MARKERS, MARKERS, is_code, read_amount
 
 _USUAL_GAPS = frozenset({"", "?"})
+_MEASURE = re.compile(r"-?[\d.,]*\d ?([^\d\s.,]\S*)")
 
 
 class Interpreter:
     """Reads each column in the light of the whole file: its decimal mark, and its gap markers.
 
     `decimals` holds the marks that the file may use. Where its numbers do not tell which it does,
-    its `separator` may. `missing` has the user's own markers.
+    its `separator` may; a workbook's is "". `missing` has the user's own markers.
     """
 
     def __init__(
@@ -32,17 +34,13 @@ class Interpreter:
     ) -> None:
         self._missing = missing
         self._separator = separator
-        self._readings = {
-            name: {mark: read_numbers(column.texts, mark) for mark in column.decimal or decimals}
-            for name, column in columns.items()
-        }
+        self._readings = {name: column.readings(decimals) for name, column in columns.items()}
         self._marks = {name: self._fitting_marks(name, column) for name, column in columns.items()}
-        shown = {
+        self._decimal = shared_mark(
             marks
             for name, marks in self._marks.items()
-            if len(marks) == 1 and not self._may_be_lists(name, columns[name], marks)
-        }
-        self._decimal = shown.pop() if len(shown) == 1 else ""
+            if columns[name].decimal or not self._readings[name].may_be_labels(marks, separator)
+        )
         self._own_markers = {
             name: MARKERS.intersection(column.texts) if self._marks[name] else frozenset()
             for name, column in columns.items()
@@ -59,13 +57,16 @@ class Interpreter:
             gaps = frozenset(text for text in gaps if not known.is_label(text))
         kept = np.array([text not in gaps for text in column.texts], bool)
         texts, codes = Coded(objects(column.texts), column.codes).only(kept)
-        if known is None:
-            values = self._typed(name, column, texts, kept)
-            self._tell(source, name, column, gaps)
+        try:
+            if known is None:
+                self._tell(source, name, column, gaps)
+                values = self._typed(name, column, texts, kept)
+            else:
+                values = self._parsed(name, known, texts, kept)
+        except PGMError as error:
+            source.cells[name] = Ambiguous(_merged(texts, codes, column), name, error)
         else:
-            mark = self._mark(name, column) if self._marks[name] else self._decimal or "."
-            values = objects([known.parse(text, mark) for text in texts])
-        source.cells[name] = _merged(values, codes, column)
+            source.cells[name] = _merged(values, codes, column)
 
     def _gaps(self, name: Name) -> frozenset[str]:
         if name in self._missing:
@@ -78,60 +79,49 @@ class Interpreter:
             return column.decimal
         gaps = self._gaps(name) if name in self._missing else _USUAL_GAPS | MARKERS
         filled = np.array([text not in gaps for text in column.texts], bool)
-        readings = self._readings[name].items()
-        return "".join(
-            mark for mark, read in readings if filled.any() and not np.isnan(read[filled]).any()
-        )
-
-    def _may_be_lists(self, name: Name, column: TextColumn, mark: str) -> bool:
-        """Among few values in a comma-separated file, "1,2" is as likely to be two choices."""
-        in_doubt = mark == self._separator and len(self._readings[name]) > 1
-        return in_doubt and len(column.texts) <= FEW_VALUES
-
-    def _mark(self, name: Name, column: TextColumn) -> str:
-        """The decimal mark under which most of the column's texts are numbers."""
-        readings = self._readings[name]
-        unread = {mark: np.isnan(numbers).sum() for mark, numbers in readings.items()}
-        best = [mark for mark in readings if unread[mark] == min(unread.values())]
-        differ = np.flatnonzero(
-            np.nan_to_num(readings[best[0]]) != np.nan_to_num(readings[best[-1]])
-        )
-        if not len(differ):
-            return best[0]
-        example = column.texts[differ[0]]
-        if self._decimal:
-            return self._decimal
-        if self._separator == "," or (self._separator != ";" and "," not in example):
-            return "."
-        raise PGMError(
-            f"In column {name!r}, {example} could be {readings['.'][differ[0]]:g} or "
-            f"{readings[','][differ[0]]:g}. Say which decimal mark the file uses: "
-            f"{advice('decimal', ',')}."
-        )
+        return self._readings[name].fitting_marks(filled)
 
     def _typed(self, name: Name, column: TextColumn, texts: Array, kept: Array) -> Array:
-        if column.decimal:
+        readings = self._readings[name]
+        if not column.decimal:
+            if len(texts) and all(text.lower() in BOOLEANS for text in texts):
+                return objects([BOOLEANS[text.lower()] for text in texts])
+            numeric = readings.numeric[kept]
+            if not (numeric.all() or are_mostly_numbers(numeric)) or any(map(is_code, texts)):
+                return texts
+        mark = readings.mark(self._decimal, self._separator)
+        if not column.decimal and readings.may_be_labels(mark, self._separator):
             return texts
-        if len(texts) and all(text.lower() in BOOLEANS for text in texts):
-            return objects([BOOLEANS[text.lower()] for text in texts])
-        numeric = np.any([~np.isnan(read[kept]) for read in self._readings[name].values()], axis=0)
-        if not (numeric.all() or are_mostly_numbers(numeric)) or any(map(is_code, texts)):
-            return texts
-        mark = self._mark(name, column)
-        if self._may_be_lists(name, column, mark):
-            return texts
-        numbers = self._readings[name][mark][kept]
+        readings.check_units(kept, beside_plain=bool(column.decimal))
+        numbers = readings.numbers[mark][kept]
         if not np.isnan(numbers).any():
-            return _narrowed(numbers)
-        if not are_mostly_numbers(~np.isnan(numbers)):
+            return narrowed(numbers)
+        if not (column.decimal or are_mostly_numbers(~np.isnan(numbers))):
             return texts
         return np.where(np.isnan(numbers), texts, numbers.astype(object))
+
+    def _parsed(self, name: Name, known: Column, texts: Array, kept: Array) -> Array:
+        readings = self._readings[name]
+        is_label = np.array([known.is_label(text) for text in readings.texts], bool)
+        mark = readings.mark(self._decimal, self._separator, kept & ~is_label)
+        values = objects([known.parse(text, mark) for text in texts])
+        if takes_numbers(known):
+            readings.check_units(kept & ~is_label)
+            numbers = readings.numbers[mark]
+            unread = readings.is_special & ~is_label & ~np.isnan(numbers)
+            values[unread[kept]] = numbers[kept & unread]
+        return values
 
     def _tell(self, source: Source, name: Name, column: TextColumn, gaps: frozenset[str]) -> None:
         if name in self._missing:
             return
         if markers := sorted(gaps - _USUAL_GAPS):
             source.markers[name] = tuple(markers)
+        if not self._marks[name] and (unit := _shared_unit(column.texts)):
+            source.notes.append(
+                f"In {name!r}, the numbers are typed with the unit {unit!r}, so they were read as "
+                "text. To have numbers, move the unit to the heading."
+            )
         present = MARKERS.intersection(column.texts)
         if taken := sorted(present & gaps):
             source.notes.append(f"In {name!r}, {listing(taken)} was read as a gap.")
@@ -142,19 +132,20 @@ class Interpreter:
             )
 
 
-def _narrowed(numbers: Array) -> Array:
-    whole = (abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
-    return numbers.astype(np.int64) if whole else numbers
+def _shared_unit(texts: list[str]) -> str:
+    """A word after most of many numbers. A model does not store it, so it cannot be dropped."""
+    found = [match[1] for text in texts[:100] if (match := _MEASURE.fullmatch(text))]
+    is_shared = len(found) > max(FEW_VALUES, len(texts[:100]) / 2) and len(set(found)) == 1
+    return found[0] if is_shared and read_amount(f"1 {found[0]}") is None else ""
 
 
 def _merged(values: Array, codes: Array, column: TextColumn) -> Cells:
     """The column's cells, with texts that stand for one value joined."""
-    distinct, positions = coded(values)
-    cells = Coded(values, codes)
-    if len(distinct) < len(values):
-        cells = Coded(distinct, cells.spread(positions, GAP))
+    cells = Coded(values, codes).merged()
     if not column.decimal:
         return cells
     if not len(values):
-        return _narrowed(column.numbers)
-    return np.where(codes == GAP, column.numbers, cells.spread(cells.distinct, None))
+        return narrowed(column.numbers)
+    if values.dtype == object:
+        return np.where(codes == GAP, column.numbers, cells.spread(cells.distinct, None))
+    return narrowed(np.where(codes == GAP, column.numbers, cells.spread(cells.distinct, 0)))

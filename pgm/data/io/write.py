@@ -17,13 +17,16 @@ from pgm.core.threads import chunks
 from pgm.data.cells import coded, objects
 from pgm.data.io.read import NOT_READ, PARQUET, WORKBOOKS
 from pgm.data.io.rows import OPENERS
-from pgm.data.spelling import guard
+from pgm.data.spelling import guard, guard_copy
 
 _BLOCK_CELLS = 2**18
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Save the columns, whole or not at all, as CSV, TSV (compressed too) or Parquet."""
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], n_copied: int = 0) -> None:
+    """Save the columns, whole or not at all, as CSV, TSV (compressed too) or Parquet.
+
+    `n_copied` is as in `write_csv`.
+    """
     suffix = check_writable(path)
     with atomic_path(path) as draft:
         if suffix in PARQUET:
@@ -31,7 +34,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             frame.rename(columns=str).apply(_of_one_type).to_parquet(draft, index=False)
             return
         with OPENERS.get(suffix, open)(draft, "wt", encoding="utf-8", newline="") as stream:
-            write_csv(frame, stream, "\t" if ".tsv" in map(str.lower, draft.suffixes) else ",")
+            separator = "\t" if ".tsv" in map(str.lower, draft.suffixes) else ","
+            write_csv(frame, stream, separator, n_copied)
 
 
 def check_writable(path: str | os.PathLike[str]) -> str:
@@ -42,25 +46,30 @@ def check_writable(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def write_csv(frame: pd.DataFrame, stream: IO[str], separator: str = ",") -> None:
-    """Write the columns to an open text stream."""
+def write_csv(
+    frame: pd.DataFrame, stream: IO[str], separator: str = ",", n_copied: int = 0
+) -> None:
+    """Write the columns to an open text stream.
+
+    The first `n_copied` came from the user's file, so only what could do harm is changed in them.
+    """
+    guards = [guard_copy] * n_copied + [guard] * (frame.shape[1] - n_copied)
 
     def writer(texts: Iterable[str]) -> Any:
         # Before Python 3.13, a carriage return is not quoted unless lines end in one.
         quoting: Any = csv.QUOTE_ALL if "\r" in "".join(texts) else csv.QUOTE_MINIMAL
         return csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=quoting)
 
-    header = _texts(frame.columns)
+    header = [safe(str(name)) for safe, name in zip(guards, frame.columns, strict=True)]
     writer(header).writerow(header)
     for rows in progress(chunks(len(frame), _BLOCK_CELLS // frame.shape[1] + 1), "Writing"):
         columns = [coded(values.array) for _, values in frame.iloc[rows].items()]
-        texts = [_texts(column.distinct) for column in columns]
+        texts = [
+            [safe(str(value)) for value in column.distinct]
+            for safe, column in zip(guards, columns, strict=True)
+        ]
         cells = (c.spread(objects(own), "") for c, own in zip(columns, texts, strict=True))
         writer(chain(*texts)).writerows(zip(*cells, strict=True))
-
-
-def _texts(values: Iterable[Any]) -> list[str]:
-    return [guard(str(value)) for value in values]
 
 
 def _of_one_type(values: pd.Series) -> pd.Series:

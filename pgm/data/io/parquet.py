@@ -1,0 +1,73 @@
+"""Reading a Parquet file, or a folder of them."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgm.core.errors import PGMError, listing
+from pgm.core.extras import import_extra
+from pgm.core.memory import require_memory
+from pgm.core.progress import progress
+from pgm.core.types import Name
+from pgm.data.cells import Cells, Source, coded
+
+TOO_LARGE = "Read fewer rows or columns."
+
+
+def read_parquet(path: Path) -> tuple[Source, list[Name]]:
+    """The table, and which columns are text from folder names such as year=2024.
+
+    One column is read at a time, so that only one is ever wider than its codes.
+    """
+    datasets = import_extra("pyarrow.dataset", "parquet", "Reading Parquet")
+    import pyarrow as pa
+
+    found = datasets.dataset(path, partitioning="hive")
+    schema = _shared_schema(list(found.get_fragments()))
+    # Left to itself, Arrow would read the folder zip=01234 as a number.
+    keys = [name for name in found.schema.names if name not in schema.names]
+    text = [field.name for field in schema if str(field.type).endswith("string")]
+    labels = pa.dictionary(pa.int32(), pa.string())
+    fields = [field.with_type(labels) if field.name in text else field for field in schema]
+    folders = pa.schema([(name, pa.string()) for name in keys])
+    dataset = datasets.dataset(
+        path,
+        pa.schema([*fields, *folders], schema.metadata),
+        datasets.ParquetFileFormat(dictionary_columns=text),
+        partitioning=datasets.partitioning(folders, flavor="hive"),
+    )
+    saved_index = (schema.pandas_metadata or {}).get("index_columns", ())
+    names = [name for name in dataset.schema.names if name not in saved_index]
+    n_rows = dataset.count_rows()
+    require_memory(n_rows * len(names), "The table", TOO_LARGE)
+    cells: dict[Name, Cells] = {}
+    for name in progress(names, "Reading"):
+        column = dataset.to_table([name], use_threads=False).column(0)
+        values = column.to_pandas(integer_object_nulls=True)
+        if name in text or name in keys or pa.types.is_integer(column.type):
+            cells[name] = coded(values.array)
+        else:
+            cells[name] = values.to_numpy() if values.dtype.kind == "f" else values.array
+    stored_index = [name for name in saved_index if name in dataset.schema.names]
+    index = dataset.to_table(stored_index).to_pandas().index if saved_index else []
+    return Source(cells, index if len(index) == n_rows > 0 else pd.RangeIndex(n_rows)), keys
+
+
+def _shared_schema(parts: list[Any]) -> Any:
+    """Arrow would take the first file's columns for those of all, and drop any others."""
+    import pyarrow as pa
+
+    if not parts:
+        raise PGMError("The folder holds no Parquet files.")
+    schemas = [part.physical_schema for part in parts]
+    names = schemas[0].names
+    if len(set(names)) < len(names):
+        raise PGMError(f"It has duplicate column names, among {listing(names)}.")
+    for part, schema in zip(parts, schemas, strict=True):
+        if differ := sorted(set(schema.names) ^ set(names)):
+            raise PGMError(
+                f"Its files are not parts of one table: only one of {parts[0].path} and "
+                f"{part.path} has {listing(differ)}. Read one file, or give them the same columns."
+            )
+    return pa.unify_schemas(schemas, promote_options="permissive")
