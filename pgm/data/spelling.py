@@ -57,6 +57,7 @@ _AMOUNT = re.compile(
     rf"(\()?([-+\u2212])?\s*({_CURRENCY})?\s*(\()?([-+\u2212])?({_DIGITS})(\))?"
     rf"\s*({_CURRENCY}|[%‰])?([-)])?"
 )
+_NIL = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # zero, in Excel's accounting format
 
 
 class Amount(NamedTuple):
@@ -134,7 +135,8 @@ def read_amount(text: str) -> Amount | None:
     """The parts of text such as -$5.00, (5.00) or 12,5%. None for any other."""
     match = _AMOUNT.fullmatch(text if text.isascii() else text.translate(_NARROW))
     if match is None:
-        return None
+        nil = _NIL.fullmatch(text) if "-" in text else None
+        return nil and Amount("0", nil[1] or nil[2], bool(nil[1]))
     opens, sign, before, inner_opens, inner_sign, digits, closes, after, end = match.groups("")
     signs = (opens + sign + inner_opens + inner_sign + closes + end).replace("\u2212", "-")
     if signs not in ("", "+", "-", "()") or (before and after in ("%", "‰")):

@@ -59,6 +59,7 @@ def test_amounts_are_the_numbers_that_were_written(tmp_path, style):
         (["1.200 €", "1.25 €"], ";", [1.2, 1.25]),
         (["$1,200", "$950"], ";", [1200, 950]),
         (["$3.459", "$3.199"], ",", [3.459, 3.199]),
+        (["$5", " $ -   "], ",", [5, 0]),
         (["12,5%", "0"], ",", [12.5, 0]),
         (["-$5.00", "($5.00)", "5"], ",", [-5, -5, 5]),
         (["\uff11\uff12\uff0e\uff15", "3"], ",", [12.5, 3]),
@@ -95,6 +96,13 @@ def test_a_doubtful_column_is_refused_if_it_is_used(tmp_path, texts, message):
     assert read_table(data, columns=without.columns)["x"].tolist() == texts
     with pytest.raises(PGMError, match=message):
         prepare(read_table(data))
+
+
+@pytest.mark.parametrize("marker", [-999, "-999"])
+def test_a_gap_marker_among_percentages(marker):
+    rows = {"x": [*(f"{n},5%" for n in range(30)), marker]}
+    numbers = prepare(rows, kind="mixed", missing=[-999]).values[0]
+    np.testing.assert_array_equal(numbers, [*np.arange(30) + 0.5, np.nan])
 
 
 def test_a_long_column_with_some_amounts(tmp_path):

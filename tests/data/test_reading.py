@@ -153,6 +153,7 @@ def test_a_list_in_quotes_is_no_decimal_comma(saved):
         ("mass,length\nkg,m\n1,2\n3,4\n", "Line 2 looks like units"),
         ("id,arm,dose\n,-,mg\n1,a,2\n2,b,\n3,a,4\n", "Line 2 looks like units"),
         ("arm,dose\ntext,mg\na,2\nb,3\na,4\nb,5\n", "Line 2 looks like units"),
+        ("a,b,c\nkg,m,1\n1,2,3\n4,5,6\n", "Line 2 looks like units"),
         ("Al,m,no\nBo,f,yes\nCy,m,no\n", "Line 1 holds values such as 'm'"),
         ("#key,name\nA,Al\nB,Bo\nC,Cy\n", "could be a comment or the header"),
         (CLEAN.encode("utf-16-le"), "UTF-16"),
@@ -172,6 +173,7 @@ def test_an_ambiguous_or_broken_file_says_why(saved, content, message):
         ("# one, two\na,b\nx,y\nx,y\n", ["a", "b"], 2),
         ("a;b\nLee, J;Fox, A\nLee, J;Fox, A\nLee, J;Fox, A\n", ["a", "b"], 3),
         ("My log\nn;the day\n1;3 May\n2;4 May\n", ["n", "the day"], 2),
+        ("a b\nx 1,5\ny 2,5\n", ["a", "b"], 2),
         ("city\nNew York\nSan Jose\n", ["city"], 2),
         ("name,age\nAl,unknown\nBo,3\nCy,4\n", ["name", "age"], 3),
         ("milk,tea\nmilk,\n,tea\nmilk,tea\n", ["milk", "tea"], 3),
@@ -188,6 +190,7 @@ def test_a_partitioned_parquet_folder(tmp_path):
     frame.to_parquet(tmp_path / "parts", partition_cols=["year", "zip"])
     (tmp_path / "parts" / "_SUCCESS").touch()
     pd.testing.assert_frame_equal(read_table(tmp_path / "parts"), frame)
+    assert list(read_table(next(tmp_path.rglob("*.parquet")))) == list(FRAME)
     FRAME.assign(more=1).to_parquet(tmp_path / "parts" / "z.parquet")
     with pytest.raises(PGMError, match=r"not parts of one table.*'more'"):
         read_table(tmp_path / "parts")

@@ -49,7 +49,7 @@ def with_amounts_read(
     shown = shared_mark(readings.fitting_marks(readings.numeric) for readings in columns.values())
     for name, readings in columns.items():
         try:
-            result[name] = _as_numbers(result[name], readings, shown)
+            result[name] = _as_numbers(result[name], readings, shown, markers.get(name, ()))
         except PGMError as error:
             result[name] = Ambiguous(result[name], name, error)
     return result
@@ -76,7 +76,7 @@ def _readings(cells: Coded, model: Column | None, markers: tuple[Label, ...]) ->
     """What the texts may spell, if the column is one of numbers."""
     if model is None and (len(cells.distinct) <= FEW_VALUES or not _has_amounts(cells.distinct)):
         return None
-    labels = {*markers, *(model.states + model.pooled + model.missing if model else ())}
+    labels = {*map(str, markers), *(model.states + model.pooled + model.missing if model else ())}
     is_text = np.array([isinstance(own, str) and own not in labels for own in cells.distinct], bool)
     texts = [own.strip() if text else "" for own, text in zip(cells.distinct, is_text, strict=True)]
     readings = Readings(texts, ".,")
@@ -86,11 +86,13 @@ def _readings(cells: Coded, model: Column | None, markers: tuple[Label, ...]) ->
     return None
 
 
-def _as_numbers(cells: Coded, readings: Readings, shown: str) -> Coded:
+def _as_numbers(cells: Coded, readings: Readings, shown: str, markers: tuple[Label, ...]) -> Coded:
     mark = readings.mark(shown, ",")
     if mark == "." and not readings.is_special.any():
         return cells  # Each text says what it is, and may yet be wanted as a label.
-    has_plain = any(isinstance(own, int | float) and own for own in cells.distinct)
+    has_plain = any(
+        isinstance(own, int | float) and own not in (0, *markers) for own in cells.distinct
+    )
     readings.check_units(readings.numeric, has_plain)
     numbers = readings.numbers[mark]
     is_read = ~np.isnan(numbers)

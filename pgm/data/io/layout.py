@@ -155,7 +155,11 @@ class Layout:
         bracketed = any(word.startswith(("(", "[")) for word in words)
         # One word above numbers may be a stray label, if the rest of its row is like any other.
         is_alone = not signs["label"] and not signs["other"]
-        if words and not signs["number"] and (len(words) > 1 or bracketed or is_alone):
+        if signs["number"]:  # A ratio's unit may be given as 1.
+            are_units = len(set(words)) > len(signs["number"]) and not signs["label"]
+        else:
+            are_units = len(words) > 1 or bracketed or (bool(words) and is_alone)
+        if are_units:
             second = self._start[-len(body)][0]
             raise PGMError(
                 f"Line {second} looks like units or a second header: it has {listing(words, 3)} "

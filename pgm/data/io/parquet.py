@@ -23,7 +23,7 @@ def read_parquet(path: Path) -> tuple[Source, list[Name]]:
     datasets = import_extra("pyarrow.dataset", "parquet", "Reading Parquet")
     import pyarrow as pa
 
-    found = datasets.dataset(path, partitioning="hive")
+    found = datasets.dataset(path, partitioning="hive" if path.is_dir() else None)
     schema = _shared_schema(list(found.get_fragments()))
     # Left to itself, Arrow would read the folder zip=01234 as a number.
     keys = [name for name in found.schema.names if name not in schema.names]

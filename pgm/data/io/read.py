@@ -30,6 +30,7 @@ Written: TypeAlias = list[tuple[Name, Cells]]
 
 _ATTRIBUTE = "pgm"  # the key in `DataFrame.attrs` for what reading found out
 PARQUET = (".parquet", ".pq")
+_IN_PARQUET_FOLDER = ("*.parquet", "*.pq", "*=*", "*/*.parquet")
 WORKBOOKS = (".xlsx", ".xlsm")
 NOT_READ = (".xls", ".ods", ".zip", ".json", ".feather")
 
@@ -159,10 +160,10 @@ def _read(
     try:
         if not path.exists():
             raise PGMError("There is no such file.")
-        if file.suffix in PARQUET or path.is_dir():
+        if file.suffix in PARQUET or any(any(path.glob(own)) for own in _IN_PARQUET_FOLDER):
             return _read_parquet(path, missing, known, written)
         if not path.is_file():
-            raise PGMError("It is not a regular file.")
+            raise PGMError("It is neither a regular file nor a folder of Parquet files.")
         if not path.stat().st_size:
             raise PGMError("The file is empty.")
         if file.suffix in NOT_READ:

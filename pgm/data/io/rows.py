@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,7 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open
 _ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "windows-1252"}  # by preference
 _ENCODING_BYTES = 2**24
 _DIALECT_LINES = 40
+_OTHER_THAN_SPACE = re.compile(r"[;\t|]|\D,|,\D")  # A comma between digits may be decimal.
 
 
 @dataclass(frozen=True)
@@ -138,11 +140,12 @@ def _encoding_of(sample: bytes) -> str:
 
 def _separator_of(lines: list[str]) -> str:
     sample = "".join(line[:4096] for line in lines)
-    # Labels hold spaces too, so spaces count only between quoted names, or if nothing else does.
     marks = [mark for mark in ",;\t|" if mark in sample]
+    # Labels hold spaces too, so spaces count only between quoted names, or if nothing else does.
+    with_space = not _OTHER_THAN_SPACE.search(sample) or '" "' in lines[0]
     on_every_line = [
         mark
-        for mark in (marks if marks and '" "' not in lines[0] else [*marks, " "])
+        for mark in marks + [" "] * with_space
         if all(mark in line.strip(" \r\n") for line in lines if not line.isspace())
     ]
     marks = on_every_line or marks
