@@ -10,7 +10,7 @@ from pgm.core.extras import import_extra
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Name
-from pgm.data.cells import Cells, Source, coded
+from pgm.data.cells import Cells, Source, cells_of, coded
 
 TOO_LARGE = "Read fewer rows or columns."
 
@@ -46,9 +46,9 @@ def read_parquet(path: Path) -> tuple[Source, list[Name]]:
         column = dataset.to_table([name], use_threads=False).column(0)
         values = column.to_pandas(integer_object_nulls=True)
         if name in text or name in keys or pa.types.is_integer(column.type):
-            cells[name] = coded(values.array)
+            cells[name] = coded(cells_of(values))
         else:
-            cells[name] = values.to_numpy() if values.dtype.kind == "f" else values.array
+            cells[name] = values.to_numpy() if values.dtype.kind == "f" else cells_of(values)
     stored_index = [name for name in saved_index if name in dataset.schema.names]
     index = dataset.to_table(stored_index).to_pandas().index if saved_index else []
     return Source(cells, index if len(index) == n_rows > 0 else pd.RangeIndex(n_rows)), keys

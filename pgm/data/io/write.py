@@ -14,7 +14,7 @@ from pgm.core.extras import import_extra
 from pgm.core.files import atomic_path
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
-from pgm.data.cells import coded, objects
+from pgm.data.cells import cells_of, coded, objects
 from pgm.data.io.read import NOT_READ, PARQUET, WORKBOOKS
 from pgm.data.io.rows import OPENERS
 from pgm.data.spelling import guard, guard_copy
@@ -63,7 +63,7 @@ def write_csv(
     header = [safe(str(name)) for safe, name in zip(guards, frame.columns, strict=True)]
     writer(header).writerow(header)
     for rows in progress(chunks(len(frame), _BLOCK_CELLS // frame.shape[1] + 1), "Writing"):
-        columns = [coded(values.array) for _, values in frame.iloc[rows].items()]
+        columns = [coded(cells_of(values)) for _, values in frame.iloc[rows].items()]
         texts = [
             [safe(str(value)) for value in column.distinct]
             for safe, column in zip(guards, columns, strict=True)
@@ -74,5 +74,5 @@ def write_csv(
 
 def _of_one_type(values: pd.Series) -> pd.Series:
     """Parquet cannot hold text and numbers in one column."""
-    mixed = pd.api.types.infer_dtype(coded(values.array).distinct).startswith("mixed")
+    mixed = pd.api.types.infer_dtype(coded(cells_of(values)).distinct).startswith("mixed")
     return values.map(str, na_action="ignore") if mixed else values
