@@ -29,6 +29,7 @@ METHODS = ("exact", "rejection", "likelihood_weighting", "gibbs")
 _SAMPLES, _GIBBS_SAMPLES = 100_000, 20_000
 _MIXED_SHARE = 10  # Where continuous variables matter, there are this many times fewer.
 _CHECKING_SAMPLES = 10_000
+_MOST_DEFAULT_STATES = 40_000_000  # to be drawn, which takes mini-buckets some seconds
 _FEWEST_JUDGED = 2_000  # A few rows may be far off by chance, so a method is judged on more.
 _ENOUGH_SHARE = 0.04  # of weighted samples that count; below it, annealing pays
 _ENOUGH_EFFECTIVE = 100  # With fewer, the weights that were not drawn may outweigh those that were.
@@ -105,11 +106,13 @@ class Sampler:
 
         if is_discrete:
             self._require_settings(targets, is_chained=self.method == "gibbs")
+        affordable = max(_MOST_DEFAULT_STATES // max(len(self._sizes), 1), _CHECKING_SAMPLES)
+        n_informed = n_samples or min(n_rows, affordable)
         if self.method is None:
-            return summary(self._by_default(states, n_rows, n_swept))
+            return summary(self._by_default(states, n_informed, n_swept))
         draws = self._by_method(states, n_swept if self.method == "gibbs" else n_rows)
         found = summary(_trusted(draws) if self._is_mixed else draws)
-        check = self._check(states, max(n_rows, _CHECKING_SAMPLES))
+        check = self._check(states, max(n_informed, _CHECKING_SAMPLES))
         return found if check is None else found.checked_by(summary(check), self.method)
 
     def _by_method(self, states: StateSampler, n_rows: int) -> Draws:

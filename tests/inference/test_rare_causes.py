@@ -10,6 +10,8 @@ from scipy import stats
 import pgm
 from pgm.inference import sampler
 from pgm.inference.sampling import mini_buckets, states
+from tests.inference.mixed import findings as mixed_findings
+from tests.inference.mixed import twins as mixed_twins
 from tests.inference.twins import binary, grid, joint, marginal, random_case
 
 SEEN = {f"S{i}": "y" for i in range(4)}
@@ -204,6 +206,34 @@ def test_mini_buckets_agree_with_brute_force_however_small(lone):
             scores += list(((found["probability"] - truth) / found["standard_error"])[truth > 0.01])
     assert np.abs(scores).max() < 4.5
     assert 0.7 < np.std(scores) < 1.2
+
+
+@pytest.mark.usefixtures("smallest_buckets")
+@pytest.mark.parametrize("seed", range(10))
+def test_mini_buckets_heed_continuous_findings_of_every_kind(seed):
+    bn, findings, targets = mixed_findings.random_case(seed)
+    twin, seen = mixed_findings.as_plain_evidence(bn, **findings)
+    for target in targets:
+        found = bn.estimate(target, n_samples=3000, **findings)
+        errors = abs(found.iloc[:, 0] - mixed_twins.posterior(twin, target, seen))
+        assert (errors < 4.5 * found["standard_error"] + 1e-9).all()
+
+
+@pytest.mark.usefixtures("smallest_buckets")
+def test_a_state_that_the_mini_buckets_dismiss_is_still_drawn(monkeypatch):
+    table = mini_buckets.MiniBuckets.table
+
+    def misleading(buckets, part):
+        """Moves a factor against state y from the first variable drawn to the second."""
+        (*_, second, first), logs = buckets.buckets.values(), table(buckets, part)
+        if part == first[0]:
+            return logs + np.array([0, -30])
+        return logs + np.array([0, 30]) if part == second[0] else logs
+
+    monkeypatch.setattr(mini_buckets.MiniBuckets, "table", misleading)
+    pairs = itertools.combinations("ABC", 2)
+    mn = pgm.MarkovNetwork([pgm.Factor({a: [0, 1], b: [0, 1]}, [[9, 1], [1, 9]]) for a, b in pairs])
+    assert is_right(mn.estimate("A"), 0.5, 0.05)
 
 
 @pytest.mark.usefixtures("smallest_buckets")
