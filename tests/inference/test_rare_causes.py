@@ -118,6 +118,29 @@ def test_chains_that_all_leave_a_cause_are_not_believed(monkeypatch):
         bn.estimate("D", given, method="gibbs", n_samples=3200)
 
 
+def test_some_chains_start_at_a_cause_that_none_would_reach(monkeypatch):
+    monkeypatch.setattr(sampler, "_suffice", lambda _: False)
+    effects = [binary(f"H{i}", [0.4, 0.89], "D") for i in range(200)]
+    flat = {own.name: {"n": 1, "y": 1} for own in effects}
+    with pytest.raises(pgm.PGMError, match="chains disagree"):
+        disease().with_cpds(*effects).estimate("D", SEEN, soft=flat, method="gibbs", n_samples=100)
+
+
+def test_messages_between_mini_buckets_make_more_samples_count(monkeypatch, set_limit):
+    rng = np.random.default_rng(0)
+    causes = [binary(f"D{i}", 1e-4) for i in range(30)]
+    rates = 1 - 0.999 * 0.4 ** np.indices([2] * 5).sum(axis=0).ravel()
+    signs = [binary(i, rates, [f"D{at}" for at in rng.permutation(30)[:5]]) for i in range(30)]
+    bn, sizes = pgm.BayesianNetwork(causes + signs), []
+    monkeypatch.setattr(sampler, "_suffice", lambda _: True)
+    set_limit(2**12)
+    for passes in (mini_buckets._PASSES, 0):
+        monkeypatch.setattr(mini_buckets, "_PASSES", passes)
+        found = bn.estimate("D0", dict.fromkeys(range(30), "y"), n_samples=5000)
+        sizes.append(found["effective_size"].min())
+    assert sizes[0] > 2 * sizes[1]
+
+
 def test_weighted_rows_that_miss_the_cause_are_refused():
     with pytest.raises(pgm.PGMError, match="missed a cause"):
         disease().sample(500, SEEN, method="likelihood_weighting", random_state=0)
