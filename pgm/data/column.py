@@ -26,6 +26,7 @@ Role = Literal["", "weights", "hidden"]
 Unknown = Literal["error", "gap", "pool"]
 
 _UNKNOWN = -2
+_POOLING = " To predict or score a new rare label like the pooled ones, pass unknown='pool'."
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,15 @@ class Column:
     gap_state: str = ""  # the state of a blank cell, if gaps are not summed out
     # It describes the training rows, and does not change how a value is read.
     histogram: Histogram | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of_states(
+        cls, name: Name, states: tuple[Label, ...], reason: str, missing: tuple[Label, ...]
+    ) -> "Column":
+        """As the constructor, which takes several times as long to set each field's default."""
+        column = object.__new__(cls)
+        vars(column).update(name=name, kind="states", states=states, reason=reason, missing=missing)
+        return column
 
     @property
     def is_discrete(self) -> bool:
@@ -165,7 +175,7 @@ class Column:
             if unknown != "gap" and (rows := cells.spread(codes == _UNKNOWN, False)).any():
                 refusal = self._refusal(plain(cells.distinct[cells.codes[rows.argmax()]]))
                 kind = errors.UnknownState if self.is_discrete else errors.PGMError
-                advice = " If it is a new rare label, pass unknown='pool'." if self.pooled else ""
+                advice = _POOLING if self.pooled else ""
                 raise kind(f"Row {_first(rows, index)!r}: {refusal}{advice}")
             codes[codes == _UNKNOWN] = GAP
         if self.kind == "continuous":

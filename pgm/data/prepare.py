@@ -31,6 +31,7 @@ unknown
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
@@ -42,7 +43,7 @@ from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label, Name
 from pgm.core.weights import WEIGHING
 from pgm.data.binning.rules import add_bins, described
-from pgm.data.cells import Cells, Source
+from pgm.data.cells import Cells, Source, coded
 from pgm.data.choices import Choices
 from pgm.data.column import GAP, Column, Unknown
 from pgm.data.column_types import lookalike_note
@@ -108,6 +109,8 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         elif isinstance(cells, pd.Categorical) and choices.types.get(name, "states") == "states":
             columns[name], values[name] = _categorical(name, cells, markers)
             continue
+        else:
+            cells = _compact(cells)
         column = choices.column(name, cells, markers, repeats)
         if column.kind == "binned" and name not in choices.standing:
             pending.append((column, cells, choices.rule(name)))
@@ -204,9 +207,15 @@ def _categorical(name: Name, cells: Cells, markers: tuple[Label, ...]) -> tuple[
         states = check_states(name, np.asarray(categories, object)) if len(categories) else ()
     if not states:
         return Column(name, "left out", reason="It is empty."), cells.codes
-    return Column(
-        name, "states", states, (), "Categorical, taken as it is.", (), markers
-    ), cells.codes
+    return Column.of_states(name, states, "Categorical, taken as it is.", markers), cells.codes
+
+
+def _compact(cells: Cells) -> Cells:
+    """Text is costly to tally, so that is done once, for deciding and for encoding alike."""
+    if getattr(cells, "dtype", None) is not None and cells.dtype.kind == "O":
+        with suppress(TypeError):  # Cells that hold lists are left out when they are decided.
+            return coded(cells)
+    return cells
 
 
 def _refuse_discrete(columns: Iterable[Column]) -> None:

@@ -18,10 +18,15 @@ def roundest(low: float, high: float) -> float:
     """
     if low < 0 <= high:
         return 0.0
+    middle = low / 2 + high / 2
+    reach = high / 2 - low / 2 + abs(middle) * 1e-14
     largest = math.floor(math.log10(max(abs(low), abs(high)))) + 1
     for power in range(largest, max(largest - 16, -300), -1):
+        unit = 10.0 ** (power - 1)
         for step in (10, 5):
-            near = round((low / 2 + high / 2) / 10.0 ** (power - 1) / step)
+            near = round(middle / unit / step)
+            if abs(near * step * unit - middle) > reach:  # Spares the slow, exact test below.
+                continue
             for multiple in (near, near + 1):
                 if low < (edge := float(f"{multiple * step}e{power - 1}")) <= high:
                     return edge

@@ -14,6 +14,7 @@ REACH = 4  # A cell is compared with those from 2 to this many away.
 
 _MOST_JUMPS = 4
 _LEAST_HITS = 8
+_MANY_ROWS = 100
 _LEAST_GAIN = 11.0  # in log-likelihood, which chance does not reach
 _LEAST_ODDS_RATIO = 5.0
 _SLACK = 1.5  # the log-likelihood that a rounder edge may lose
@@ -31,7 +32,13 @@ class Jump(NamedTuple):
 
 def jumps(hits: Array, rows: Array) -> Iterator[Jump]:
     """The clearest few, from the rows of each cell that have each state, and that could have."""
-    cells, slots = (hits >= _LEAST_HITS).nonzero()
+    # The grid is fine enough for a small table, unless one cell holds much of a state.
+    matters = (rows >= _MANY_ROWS) | (5 * hits >= hits.sum(axis=0))
+    cells, slots = ((hits >= _LEAST_HITS) & matters).nonzero()
+    if not len(cells):
+        return
+    kept, slots = np.unique(slots, return_inverse=True)
+    hits, rows = hits[:, kept], rows[:, kept]
     below = np.zeros((2, len(hits) + 1, hits.shape[1]))
     np.cumsum([hits, rows], axis=1, out=below[:, 1:])
     sides = (cells + np.array([[-REACH, 2], [-1, REACH + 1]])[..., None]).clip(0, len(hits))
@@ -44,7 +51,9 @@ def jumps(hits: Array, rows: Array) -> Iterator[Jump]:
         if not (gains > _LEAST_GAIN).any():
             return
         best = steep[gains.argmax()]
-        yield Jump(int(cells[best]), int(slots[best]), _rate(own[:, best]), _rate(beside[:, best]))
+        yield Jump(
+            int(cells[best]), int(kept[slots[best]]), _rate(own[:, best]), _rate(beside[:, best])
+        )
         gains[abs(cells[steep] - cells[best]) <= REACH] = 0
 
 
