@@ -27,8 +27,11 @@ def stand_ins(column: Column, raw: pd.Series) -> Array:
     values = objects(column.states)
     if column.kind != "binned":
         return values
-    cells, bins = column.coded(raw.array).distinct, column.states[: column.n_bins]
-    if cells.dtype == object and any(isinstance(cell, str) and cell in bins for cell in cells):
+    # Only objects need a look: for the others, the dtype says how values are written.
+    cells = objects(raw.dropna().unique() if raw.dtype.kind == "O" else ())
+    bins = column.states[: column.n_bins]
+    names = raw.dtype.categories if isinstance(raw.dtype, pd.CategoricalDtype) else cells
+    if any(isinstance(name, str) and name in bins for name in names):
         return values
     example = next(iter(cells[~np.isnan(column.numbers(cells))]), None)
     for code, number in enumerate(typical_numbers(column).tolist()):

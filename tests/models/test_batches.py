@@ -67,6 +67,12 @@ def test_a_filled_number_is_the_training_median_whatever_the_batch(tmp_path):
         assert filled[1] == np.quantile(same_bin, 0.5, method="lower")
 
 
+def test_a_column_of_the_bins_names_is_filled_with_one():
+    bn = pgm.fit([], {"x": [1.5, 2.5, 20.0]}, bins=[10])
+    for cells in ([None, ">= 10"], pd.Categorical([None], bn.states("x"))):
+        assert bn.impute({"x": cells})["x"][0] == "< 10"
+
+
 def test_weights_move_the_median():
     bn = pgm.fit([], {"x": [1.5, 2.5, 3.5, 20.0], "n": [1, 1, 5, 1]}, bins=[10], weights="n")
     assert bn.impute({"x": [None]})["x"].tolist() == [3.5]
@@ -95,7 +101,9 @@ def test_a_filled_date_is_written_like_the_others(spell):
 
 def test_bins_that_know_no_rows_are_filled_with_a_possible_number():
     bn = pgm.load(FILES / "titanic.json")
-    rows = pd.DataFrame({"Pclass": [1, 2, 3, 3], "SibSp": [0, 0, 0, 4], "Age": None, "Fare": None})
+    rows = pd.DataFrame(
+        {"Pclass": [1, 2, 3, 3], "SibSp": [0, 0, 0, 4], "Age": np.nan, "Fare": np.nan}
+    )
     filled = bn.impute(rows)
     assert (filled[["Age", "Fare"]] > 0).all(axis=None)
     for at in rows.index:
