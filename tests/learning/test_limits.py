@@ -44,6 +44,13 @@ def test_a_table_of_too_many_cells_is_refused(many_states, call):
         call(many_states)
 
 
+def test_a_number_is_tested_against_many_states_by_analysis_of_variance(many_states):
+    rows = many_states.assign(X=np.random.default_rng(0).normal(size=len(many_states)))
+    share = rows.groupby("A", observed=True).X.transform("mean").var() / rows.X.var()
+    found = pgm.ci_test(rows, "X", "A")
+    assert (found.statistic, found.dof) == (approx((len(rows) - 1) * share), 29_999)
+
+
 def test_a_shuffle_of_too_many_cells_is_refused(many_states):
     rows = many_states.astype(int).mod(3000).astype("category")
     with pytest.raises(pgm.TooLarge, match="permutations"):

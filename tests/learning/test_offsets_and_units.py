@@ -41,6 +41,22 @@ def test_an_edge_is_found_within_groups_that_lie_far_apart(offset):
     assert pgm.score(EDGES, rows, kind="mixed") == approx(-fitted.bic(rows) / 2, abs=0.01)
 
 
+@pytest.mark.parametrize("offset", [30, 1e3, 1e6])
+def test_the_tests_look_within_groups_that_lie_far_apart(offset):
+    rows = moved(grouped_rows(), offset)[["G", "X", "Y"]]
+    rows = rows.assign(W=np.random.default_rng(1).normal(size=len(rows)))
+    for found in (pgm.pc(rows), pgm.pc(rows, kind="mixed")):
+        assert set(found.cpdag.edges) == {("G", "X"), ("Y", "X")}
+    assert pgm.mmhc(rows, kind="mixed").graph.to_undirected().has_edge("X", "Y")
+    assert pgm.markov_blanket(rows, "Y") == {"G", "X"}
+
+
+def test_a_label_that_two_numbers_cause_does_not_join_them():
+    x, y = np.random.default_rng(0).normal(size=(2, 3000))
+    rows = pd.DataFrame({"X": x, "Y": y, "G": pd.Categorical(np.round(12 * x + y))})
+    assert not pgm.pc(rows).cpdag.to_undirected().has_edge("X", "Y")
+
+
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1e6, 1), (1e9, 1e-170), (1e6, 1e170)])
 def test_the_mixed_score_is_that_of_least_squares_in_each_group(offset, unit, is_weighted):

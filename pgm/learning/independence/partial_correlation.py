@@ -1,18 +1,21 @@
 """Tests on what is left of x and y after regression on the given columns."""
 
-import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pgm.core.memory import require_memory
 from pgm.core.regression import EXACT, Moments, cholesky, rescaled
-from pgm.core.threads import chunks, stop_if_abandoned
+from pgm.core.threads import chunks, thread_map
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester
 from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 
 _CELLS_PER_BATCH = 2**20
+_THREADS_FROM_ROWS = 10_000  # With fewer, a test is mostly Python.
+_REMEDY = "Give fewer columns, or pool states."
 _KNOTS = np.linspace(0, 1, 7)[1:-1]
 
 
@@ -75,6 +78,14 @@ class MixedTester(Tester):
         super().__init__(table)
         self._counts, self._fisher = CountTester(table, n_jobs=n_jobs), FisherTester(table)
         self._is_discrete = np.array([column.is_discrete for column in self.table.columns])
+        self._n_jobs = n_jobs if table.n_rows >= _THREADS_FROM_ROWS else 1
+        counted = self.table.take(self.table.row_weights > 0)
+        self._weights = counted.row_weights
+        self._values = [
+            own if own.dtype.kind != "f" else rescaled(own)[0] for own in counted.values
+        ]
+        gaps = map(counted.gaps, range(len(counted.names)))
+        self._gaps = {at: own for at, own in enumerate(gaps) if own.any()}
 
     def outcomes(self, queries: Array) -> Outcomes:
         kinds = self._is_discrete[queries]
@@ -90,40 +101,41 @@ class MixedTester(Tester):
         return Outcomes(*results)
 
     def _pillai_outcomes(self, queries: Array) -> Outcomes:
-        return chi_square_outcomes(*np.array([self._pillai(*query) for query in queries]).T)
+        results = thread_map(lambda own: self._pillai(*own), queries.tolist(), self._n_jobs)
+        return chi_square_outcomes(*np.array(results).T)
 
     def _pillai(self, x: int, y: int, *given: int) -> tuple[float, float]:
         """Sum the squared canonical correlations of the residuals, stratum by stratum."""
-        stop_if_abandoned()
-        weights = self.table.row_weights
-        kept = (weights > 0) & ~np.any([self.table.gaps(at) for at in (x, y, *given)], axis=0)
-        if not kept.any():
+        gaps = [self._gaps[at] for at in (x, y, *given) if at in self._gaps]
+        kept = ~np.any(gaps, axis=0) if gaps else slice(None)
+        weights = self._weights[kept]
+        if not len(weights):
             return 0.0, 0.0
-        weights, strata, numbers = weights[kept], np.zeros(kept.sum(), np.int64), []
-        for position in given:
-            values = self.table.values[position][kept]
-            if self._is_discrete[position]:
-                strata = _split(strata, values)
-            else:
-                numbers.append(rescaled(values)[0])
+        labels = (self._values[at][kept] for at in given if self._is_discrete[at])
+        strata = _split(np.zeros(len(weights), np.int64), labels)
+        numbers = [self._values[at][kept] for at in given if not self._is_discrete[at]]
         if self._is_discrete[x] and self._is_discrete[y]:
             numbers = [ramp for values in numbers for ramp in _ramps(values, weights, strata)]
-        ends = [self.table.values[at][kept] for at in sorted((x, y), key=self._is_discrete.item)]
+        ends = [self._values[at][kept] for at in sorted((x, y), key=self._is_discrete.item)]
         x_at, codes = len(numbers), [end for end in ends if end.dtype.kind != "f"]
-        y_at = x_at + (int(ends[0].max()) + 1 if len(codes) == 2 else 1)
-        numbers += [rescaled(end)[0] for end in ends if end.dtype.kind == "f"]
-        moments = _moments_by_stratum(np.array(numbers), codes, strata, weights)
-        ranks, trace = _canonical_trace(moments.scatters, x_at, y_at)
-        spare = moments.counts - 1 - ranks[0]
+        numbers += [end for end in ends if end.dtype.kind == "f"]
+        cells = _Cells.of(np.array(numbers), codes, strata, weights)
+        if len(codes) == 1:
+            ranks, trace = _explained_share(cells)
+        else:
+            y_at = x_at + (int(codes[0].max()) + 1 if codes else 1)
+            ranks, trace = _canonical_trace(cells.scatters(cells.states), x_at, y_at)
+        spare = cells.summed(cells.within.counts) - 1 - ranks[0]
         varied = spare > np.maximum(*ranks[1:])  # Otherwise the fit is perfect on any data.
         return (spare * trace) @ varied, (ranks[1] * ranks[2]) @ varied
 
 
-def _split(groups: Array, codes: Array) -> Array:
-    """The groups of rows, split by a discrete column and numbered with none skipped."""
-    groups = groups * (int(codes.max()) + 1) + codes
-    if groups.max() > 8 * len(groups):
-        return np.unique(groups, return_inverse=True)[1]
+def _split(groups: Array, columns: Iterable[Array]) -> Array:
+    """The groups of rows, split by some discrete columns and numbered with none skipped."""
+    for codes in columns:
+        groups = groups * (int(codes.max()) + 1) + codes
+        if groups.max() > 8 * len(groups):
+            groups = np.unique(groups, return_inverse=True)[1]
     return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
 
 
@@ -131,30 +143,67 @@ def _ramps(values: Array, weights: Array, strata: Array) -> list[Array]:
     """A piecewise linear basis. The chance of a state is not a straight line in a number."""
     means = Moments.of(values[None], weights, strata, (strata.max() + 1,)).means
     values = values - means[strata, 0]
-    knots = np.quantile(values, _KNOTS, weights=weights, method="inverted_cdf")
+    if weights.min() == weights.max():  # Sorting alone is far quicker.
+        shares = np.arange(1, len(values) + 1) / len(values)
+        knots = np.sort(values)[np.searchsorted(shares, _KNOTS)]
+    else:
+        knots = np.quantile(values, _KNOTS, weights=weights, method="inverted_cdf")
     return [values, *(np.maximum(values, knot) for knot in knots)]
 
 
-def _moments_by_stratum(
-    numbers: Array, codes: list[Array], strata: Array, weights: Array
-) -> Moments:
-    """The moments of the numbers, and then of an indicator for each state of the codes."""
-    cells = functools.reduce(_split, codes, strata)
-    n_strata, n_cells, n_numbers = strata.max() + 1, cells.max() + 1, len(numbers)
-    width = n_numbers + sum(int(own.max()) + 1 for own in codes)
-    n_bytes = 8 * (5 * n_strata * width**2 + n_cells * (2 * width + n_numbers**2))
-    require_memory(n_bytes, "This test", "Give fewer columns, or pool states.")
-    # Indicators are constant within a cell, so they need a value for each cell, not for each row.
-    within, member = Moments.of(numbers, weights, cells, (n_cells,)), np.empty(n_cells, np.int64)
-    member[cells] = np.arange(len(cells))
-    terms, homes = [within.means.T], strata[member]
-    for states in (own[member] for own in codes):
-        # One state of each stratum gets no indicator, as the others determine it.
-        implied = states[np.searchsorted(homes, homes)]
-        terms.append((states == np.arange(int(states.max()) + 1)[:, None]) & (states != implied))
-    moments = Moments.of(np.ascontiguousarray(np.vstack(terms)), within.counts, homes, (n_strata,))
-    np.add.at(moments.scatters[:, :n_numbers, :n_numbers], homes, within.scatters)
-    return moments
+class _Cells(NamedTuple):
+    """The rows of each stratum, split by the discrete ends of a test."""
+
+    within: Moments  # of the numbers, in each cell
+    strata: Array  # of each cell, ascending
+    states: list[Array]  # of each cell, for each discrete end
+
+    @staticmethod
+    def of(numbers: Array, codes: list[Array], strata: Array, weights: Array) -> "_Cells":
+        cells = _split(strata, codes)
+        member = np.empty(cells.max() + 1, np.int64)
+        member[cells] = np.arange(len(cells))
+        require_memory(8 * len(member) * len(numbers) ** 2, "This test", _REMEDY)
+        within = Moments.of(numbers, weights, cells, (len(member),))
+        return _Cells(within, strata[member], [own[member] for own in codes])
+
+    def summed(self, values: Array) -> Array:
+        """The cells' values, added up in each stratum."""
+        return np.add.reduceat(values, np.flatnonzero(np.diff(self.strata, prepend=-1)))
+
+    def scatters(self, ends: Sequence[Array] = ()) -> Array:
+        """Each stratum's scatter of the numbers, and then of an indicator for each end's states."""
+        (n_cells, n_numbers), n_strata = self.within.means.shape, self.strata[-1] + 1
+        width = n_numbers + sum(int(own.max()) + 1 for own in ends)
+        require_memory(8 * width * (5.0 * n_strata * width + 2 * n_cells), "This test", _REMEDY)
+        # Indicators are constant within a cell, so they need a value for each cell, not each row.
+        terms = [self.within.means.T]
+        for states in ends:
+            # One state of each stratum gets no indicator, as the others determine it.
+            implied = states[np.searchsorted(self.strata, self.strata)]
+            terms.append(
+                (states == np.arange(int(states.max()) + 1)[:, None]) & (states != implied)
+            )
+        values = np.ascontiguousarray(np.vstack(terms))
+        scatters = Moments.of(values, self.within.counts, self.strata, (n_strata,)).scatters
+        scatters[:, :n_numbers, :n_numbers] += self.summed(self.within.scatters)
+        return scatters
+
+
+def _explained_share(cells: _Cells) -> tuple[list[Array], Array]:
+    """`_canonical_trace` for a number and a label, by analysis of covariance.
+
+    It needs no indicators, whose cost grows as the cube of the number of states.
+    """
+    before, after = (
+        np.einsum("sii->si", cholesky(own)) ** 2
+        for own in (cells.scatters(), cells.summed(cells.within.scatters))
+    )
+    n_given, n_within = (np.count_nonzero(own[:, :-1], axis=1) for own in (before, after))
+    n_free = np.maximum(np.bincount(cells.strata) - 1 + n_within - n_given, 0)
+    varies = before[:, -1] > 0
+    left = np.divide(after[:, -1], before[:, -1], np.ones(len(before)), where=varies)
+    return [n_given, varies, n_free], 1 - left
 
 
 def _canonical_trace(scatters: Array, x_at: int, y_at: int) -> tuple[list[Array], Array]:

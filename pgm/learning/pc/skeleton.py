@@ -33,9 +33,10 @@ from pgm.learning.independence.ci_test import (
     TestChoice,
     choose_tester,
 )
+from pgm.learning.independence.masking import UNMASKED, masking_columns
 from pgm.learning.independence.measured import MeasuredTable
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
-from pgm.learning.independence.testers import Tester
+from pgm.learning.independence.testers import Outcomes, Tester
 from pgm.learning.notes import CUT_SHORT, warn
 from pgm.learning.options import RUNNING, TimedOptions
 from pgm.learning.pc.separating_sets import Candidates
@@ -48,6 +49,7 @@ SEPARATING = TESTING | RUNNING | glossary(__doc__)
 _BYTES_PER_PAIR = 48
 _CELLS_PER_BATCH = 2**19  # pairs times variables
 _QUERIES_PER_CALL = 2048
+_SECOND_TEST_FACTOR = 10  # so that testing a pair again adds only a tenth to alpha
 _FIRST_ROUND, _LONGEST_ROUND = 2, 256  # sets tried for a pair before it is looked at again
 
 
@@ -95,6 +97,7 @@ class Skeleton:
         self.was_cut_short = False
         self.sets: dict[tuple[int, int], tuple[int, ...]] = {}  # what gave each pair's p-value
         self._searched = np.zeros(size, bool)
+        self._masks = masking_columns(tester.table) if tester.name == "mixed" else None
 
     def search(self, around: Array | None = None) -> None:
         """Test each pair with an end in the mask `around`, given sets of that end's neighbours.
@@ -156,7 +159,7 @@ class Skeleton:
             if self.deadline.passed:
                 self.was_cut_short = True
                 break
-            _, dof, found = self.tester.outcomes(queries[feasible[part]])
+            _, dof, found = self._outcomes(queries[feasible[part]])
             has_no_freedom = (dof == 0) & (queries.shape[1] > 2)
             p_values[feasible[part]] = np.where(has_no_freedom, UNTESTED, found)
             self.n_tests += len(found)
@@ -172,9 +175,22 @@ class Skeleton:
         size = 1 + _CELLS_PER_BATCH // len(self.adjacent)
         return [pairs[part] for part in chunks(len(pairs), size)]
 
+    def _outcomes(self, queries: Array) -> Outcomes:
+        """The tests. Where groups mask an end, independence must hold within them too."""
+        outcomes = self.tester.outcomes(queries)
+        for masks in () if self._masks is None else self._masks[queries[:, :2]].T:
+            is_hidden = (masks != UNMASKED) & (queries != masks[:, None]).all(axis=1)
+            again = np.flatnonzero(is_hidden & (outcomes.p_value > self.alpha))
+            within = np.column_stack([queries[again], masks[again]])
+            feasible = self.tester.is_feasible(within)
+            again, within = again[feasible], within[feasible]
+            p_values = _SECOND_TEST_FACTOR * self.tester.outcomes(within).p_value
+            outcomes.p_value[again] = np.minimum(outcomes.p_value[again], p_values)
+        return outcomes
+
     def _test_alone(self, pairs: Array) -> None:
         for part in progress(chunks(len(pairs), _QUERIES_PER_CALL), "Pairs"):
-            statistic, _, p_values = self.tester.outcomes(pairs[part])
+            statistic, _, p_values = self._outcomes(pairs[part])
             for ends in (tuple(pairs[part].T), tuple(pairs[part].T[::-1])):
                 self.p_values[ends], self.strength[ends] = p_values, np.abs(statistic)
         self.n_tests += len(pairs)

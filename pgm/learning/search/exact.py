@@ -62,7 +62,7 @@ def _prove(problem: Problem) -> Found:
             halves = best[child].reshape(-1, 2, 1 << bit)
             np.maximum(halves[:, 1], halves[:, 0], out=halves[:, 1])
     totals, sinks = np.zeros(2**size), np.zeros(2**size, np.int8)
-    for part in chunks(2**size, _SETS_PER_CALL):
+    for part in progress(chunks(2**size, _SETS_PER_CALL), "Ordering"):
         _choose_sinks(best, totals, sinks, part.start, part.stop)
     edges, left = np.zeros((size, size), bool), 2**size - 1
     while left:
