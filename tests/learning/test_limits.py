@@ -1,5 +1,6 @@
 """Many states, huge weights and Ctrl-C: an answer or a quick refusal, in little memory."""
 
+import contextlib
 import math
 import threading
 import tracemalloc
@@ -91,12 +92,12 @@ def test_the_regret_of_two_cells_is_an_incomplete_gamma_function(n_rows):
 
 
 def interrupted(work):
-    """Run `work(wait)` on a thread beside a call that hears Ctrl-C. Says if it ran to its end."""
+    """Run `work(wait)` on a thread beside a call that hears Ctrl-C. Says if it was stopped."""
     started, ended = threading.Event(), []
 
     def wait():
         started.set()
-        with pytest.raises(KeyboardInterrupt):
+        with contextlib.suppress(KeyboardInterrupt):
             for _ in range(10_000):
                 stop_if_abandoned()
                 threading.Event().wait(0.001)
