@@ -19,7 +19,7 @@ Texts = tuple[str, ...]
 @finding_options
 @click.option("--by", multiple=True, metavar="NAME", help="One answer for each of its states.")
 @click.option("--interval", is_flag=True, help="Add a 95% credible interval.")
-@click.option("--estimate", metavar="METHOD", help="Sample: likelihood_weighting or gibbs.")
+@click.option("--estimate", metavar="METHOD", help="Sample: auto, likelihood_weighting or gibbs.")
 def query(
     network: str, targets: Texts, given: Texts, do: Texts, by: Texts, interval: bool, estimate: str
 ) -> None:
@@ -38,7 +38,8 @@ def query(
     if not names:
         answers = list(model.marginals(**evidence).items())
     elif estimate:
-        answers = [(asked, model.estimate(asked, method=estimate, **evidence))]
+        method = None if estimate == "auto" else estimate
+        answers = [(asked, model.estimate(asked, method=method, **evidence))]
     elif interval:
         if not hasattr(model, "interval"):
             raise PGMError("--interval needs a Bayesian network that was fitted to rows.")

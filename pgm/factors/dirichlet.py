@@ -114,13 +114,13 @@ def empirical_prior(counts: Array) -> Array:
 
 
 def _evenness(complete: Array, counts: Array) -> float:
-    """Near 1, unless some state of the child is far scarcer in the complete rows than in all.
+    """1, unless some state of the child has under half its share in the complete rows.
 
     Few rows then say how its gaps divide among the parents, and a full prior would outweigh them.
     """
     seen, every = (own.reshape(-1, own.shape[-1]).sum(axis=0) for own in (complete, counts))
     due = every * seen.sum() / (every.sum() or 1.0)
-    return float(((seen + _CHANCE_ROWS) / (due + _CHANCE_ROWS)).min())
+    return min(1.0, 2 * float(((seen + _CHANCE_ROWS) / (due + _CHANCE_ROWS)).min()))
 
 
 @kernel
