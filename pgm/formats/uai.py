@@ -20,8 +20,11 @@ from pgm.models.markov import MarkovNetwork
 _COMMENT, _WORD = r"(?:#|c(?!\S))[^\n]*+", r"[^\s#]++"
 _BYTES_PER_STATE = 256
 # Only its comments and spacing tell aGrUM's files from others.
-_AGRUM = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n[\d ]+ \n\d+\n(?:[\d ]+\d   # .+\n)+\n")
-_AGRUM_FACTOR = re.compile(r"^\d+ # \{([\d, ]*)\}$", re.MULTILINE)
+_AGRUM = re.compile(
+    r"\s*MARKOV\s+\d+ # nbr Nodes"
+    r"|\s*BAYES(?:[\d \t]*\n){4}(?:\d+(?: \d+)+   # .+\n)+\s+\d+[ \t]*\n  \d"
+)
+_AGRUM_FACTOR = re.compile(r"^\d+ # \{([\d, ]*)\}", re.MULTILINE)
 _REMEDY = "Use .json, or any other format."
 
 

@@ -37,8 +37,10 @@ def test_agrum_lists_its_first_parent_fastest(load):
         assert load(own, "xdsl").query("Y")["y"] == approx(0.329)
     with pytest.raises(pgm.PGMError, match="two ways"):
         load(with_editor(text, "aGrUM 4.0.0"), "xdsl")
-    uai = "BAYES\n3\n2 3 2 \n3\n1 0   # A\n1 1   # B\n3 0 1 2   # Y\n\n2 .7 .3 3 .5 .3 .2 12 "
+    uai = "BAYES\n3\n2 3 2 \n3\n1 0   # A\n1 1   # B\n3 0 1 2   # Y\n\n2\n  .7 .3 3 .5 .3 .2 12 "
     assert load(uai + FIRST_FASTEST, "uai").query(2)[1] == approx(0.329)
+    assert load((uai + FIRST_FASTEST).replace("\n", " \r\n"), "uai").query(2)[1] == approx(0.329)
+    assert load(uai.replace("   #", " #") + ROWS, "uai").query(2)[1] == approx(0.329)
     markov = "MARKOV\n2 # nbr Nodes\n2 2 \n1 # nbr Factors \n2 0 1 \n\n4 # {0, 1}\n1 2 3 4"
     assert load(markov, "uai").query(0)[1] == approx(0.6)
 
