@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import by_column
 from pgm.core.types import Array
 from pgm.data.estimator import as_pandas
 
@@ -14,9 +14,7 @@ _MOST_STARTS, _ROWS_OVER_STARTS = 10, 20_000
 
 def check_array(what: str, value: Any, shape: tuple[int, ...], names: Any = None) -> Array:
     """An option as finite floats of this shape. A DataFrame's columns are matched to `names`."""
-    value = as_pandas(value)
-    if isinstance(value, pd.DataFrame) and names is not None and set(value) == set(names):
-        value = value[list(names)]
+    value = by_column(what, as_pandas(value), names)
     try:
         array = np.array(value, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mixtures.validity import silhouette_samples
 from pgm.core.errors import PGMError, check_choice
-from pgm.core.labels import as_names, sort_key
+from pgm.core.labels import as_names, paired, row_labels, sort_key
 from pgm.core.types import Array, Name
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
@@ -39,7 +39,11 @@ def plot_clusters(
         A function from the columns' names to each cluster's mean and covariance on them, to be
         drawn at two standard deviations.
     """
-    points = _numeric_columns(X, columns)
+    frame = as_frame(X)
+    points, labels = (
+        _numeric_columns(frame, columns),
+        paired("labels", labels, row_labels(X, frame)),
+    )
     ax = scatter(points, pd.Series(np.asarray(labels), name="cluster"), ax=ax)
     angles = np.linspace(0, 2 * np.pi, 120)
     drawn = np.unique(labels).tolist()
@@ -56,7 +60,8 @@ def plot_silhouettes(
     X: Any, labels: Any, *, metric: MetricLike = "auto", ax: "Axes | None" = None
 ) -> "Axes":
     """Draw each row's silhouette, sorted within its cluster, with a line at the mean."""
-    widths, labels = np.asarray(silhouette_samples(X, labels, metric=metric)), np.asarray(labels)
+    widths = silhouette_samples(X, labels, metric=metric)
+    widths, labels = np.asarray(widths), np.asarray(paired("labels", labels, row_labels(X, widths)))
     ax = style.axes(ax)
     start, ticks = 0.0, {}
     for position, cluster in enumerate(sorted(pd.unique(labels), key=sort_key)):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import paired, paired_alike, row_labels
 from pgm.core.types import Array, RandomState
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
@@ -25,7 +26,7 @@ def silhouette_samples(
     a is its mean distance to the rest of its cluster, and b that to the nearest other cluster.
     """
     space = Space(X, metric, n_jobs)
-    codes = _codes(labels, len(space))
+    codes = _codes(paired("labels", labels, row_labels(X, space)), len(space))
     sizes = np.bincount(codes)
     if not 1 < len(sizes) < len(codes):
         raise PGMError(f"A silhouette needs 2 to {len(codes) - 1} clusters, not {len(sizes)}.")
@@ -57,8 +58,7 @@ def silhouette(
 @described
 def cohesion(X: Any, labels: Any) -> float:
     """The sum of squared distances from the rows to their cluster's mean. Lower is tighter."""
-    points = _points(X)
-    codes = _codes(labels, len(points))
+    points, codes = _clustered(X, labels)
     return float(((points - _cluster_means(points, codes)) ** 2).sum())
 
 
@@ -68,8 +68,7 @@ def separation(X: Any, labels: Any) -> float:
 
     With `cohesion`, it makes up the total sum of squares.
     """
-    points = _points(X)
-    codes = _codes(labels, len(points))
+    points, codes = _clustered(X, labels)
     return float((_cluster_means(points, codes) ** 2).sum())
 
 
@@ -84,7 +83,12 @@ def cophenetic_correlation(X: Any, linkage: Any, *, metric: MetricLike = "auto")
     """
     from scipy.cluster.hierarchy import cophenet
 
-    return float(cophenet(getattr(linkage, "linkage_", linkage), Space(X, metric).condensed())[0])
+    space, fitted_on = Space(X, metric), getattr(linkage, "_index", None)
+    if (index := row_labels(X, space)) is not None:
+        space = space.subset(
+            paired("rows", pd.Series(range(len(index)), index), fitted_on).to_numpy()
+        )
+    return float(cophenet(getattr(linkage, "linkage_", linkage), space.condensed())[0])
 
 
 @described
@@ -144,7 +148,7 @@ def _codes(labels: Any, n_rows: int) -> Array:
 
 
 def _both(truth: Any, labels: Any) -> tuple[Array, Array]:
-    return _codes(truth, len(truth)), _codes(labels, len(truth))
+    return _codes(truth, len(truth)), _codes(paired_alike("labels", labels, truth), len(truth))
 
 
 def _metrics() -> ModuleType:
@@ -162,6 +166,11 @@ def _points(X: Any) -> Array:
     Space(frame)  # Refuses text and gaps, and names the column.
     points = frame.to_numpy(np.float64)
     return points - points.mean(axis=0)
+
+
+def _clustered(X: Any, labels: Any) -> tuple[Array, Array]:
+    frame = as_frame(X)
+    return _points(frame), _codes(paired("labels", labels, row_labels(X, frame)), len(frame))
 
 
 def _cluster_means(points: Array, codes: Array) -> Array:

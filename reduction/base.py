@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import by_column
 from pgm.core.types import Array, Name
 from pgm.data.estimator import Rows, as_pandas, labelled
 from pgm.distances import Space
@@ -41,8 +42,8 @@ class Reducer(Transformer):
 
     def _given_coordinates(self, coordinates: Any) -> Array:
         names, coordinates = list(self.get_feature_names_out()), as_pandas(coordinates)
-        if isinstance(coordinates, pd.DataFrame) and set(coordinates) == set(names):
-            coordinates = coordinates[names]
+        if isinstance(coordinates, pd.DataFrame) and coordinates.columns.isin(names).any():
+            coordinates = by_column("The table of coordinates", coordinates, names)
         values = np.asarray(coordinates, dtype=np.float64)
         if values.shape[1:] != (self.n_components_,):
             raise PGMError(f"Expected {self.n_components_} coordinates a row, not {values.shape}.")

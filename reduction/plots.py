@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
+from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array
 from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
@@ -38,6 +39,8 @@ def plot_embedding(
     )
     if labels is None and groups is None and is_named and len(embedding) <= _MOST_NAMED:
         labels = embedding.index
+    index = row_labels(embedding)
+    groups, labels = paired("groups", groups, index), paired("labels", labels, index)
     return scatter(embedding, groups, labels, equal=True, ax=ax)
 
 
@@ -72,7 +75,7 @@ def plot_biplot(pca: Any, X: Any, groups: Any = None, *, ax: "Axes | None" = Non
     if pca.n_components_ < 2:
         raise PGMError("A biplot needs two components.")
     places = np.asarray(pca.transform(X))[:, :2]
-    ax = scatter(places, None if groups is None else pd.Series(groups), ax=ax)
+    ax = scatter(places, paired("groups", groups, row_labels(X)), ax=ax)
     arrows = pca.loadings_.iloc[:, :2]
     arrows = arrows.loc[(arrows**2).sum(axis=1).nlargest(_MOST_ARROWS).index]
     tips = arrows.to_numpy() * (np.abs(places).max(axis=0) / arrows.abs().max().to_numpy()).min()

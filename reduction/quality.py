@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import paired, row_labels
 from pgm.core.options import documented
 from pgm.core.regression import Moments, least_squares
 from pgm.core.types import Array
@@ -58,14 +59,14 @@ def continuity(
 @_described
 def distance_pairs(X: Any, embedding: Any, metric: MetricLike) -> Iterator[tuple[Array, Array]]:
     """Yield the given and the embedded distances of each known pair, a block at a time."""
-    embedded = Space(embedding)
+    given: Any
     blocks: Iterable[tuple[slice, Array]]
     if (table := given_dissimilarities(X, metric)) is not None:
-        size, blocks = len(table), [(slice(0, len(table)), np.asarray(table))]
+        given, blocks = table, [(slice(0, len(table)), np.asarray(table))]
     else:
-        space = Space(X, metric)
-        size, blocks = len(space), space.blocks()
-    _require_same_size(size, len(embedded))
+        given = Space(X, metric)
+        blocks = given.blocks()
+    size, embedded = len(given), _embedded(embedding, X, given)
     for rows, block in blocks:
         kept = (np.arange(size) < np.arange(size)[rows, None]) & ~np.isnan(block)
         if kept.any():
@@ -73,17 +74,20 @@ def distance_pairs(X: Any, embedding: Any, metric: MetricLike) -> Iterator[tuple
 
 
 def _spaces(X: Any, embedding: Any, metric: MetricLike) -> tuple[Space, Space]:
-    table, embedded = given_dissimilarities(X, metric), Space(embedding)
+    table = given_dissimilarities(X, metric)
     given = Space(X, metric) if table is None else Space(table, "precomputed")
-    _require_same_size(len(given), len(embedded))
-    return given, embedded
+    return given, _embedded(embedding, X, given)
 
 
-def _require_same_size(n_objects: int, n_places: int) -> None:
+def _embedded(embedding: Any, X: Any, given: Any) -> Space:
+    """The places, in the order of the objects `given`, which were read from `X`."""
+    embedded = Space(paired("places", embedding, row_labels(X, given)))
+    n_objects, n_places = len(given), len(embedded)
     if n_objects != n_places or n_objects < 2:
         raise PGMError(
             f"There are {n_objects} objects and {n_places} places; two or more need one each."
         )
+    return embedded
 
 
 def _rank_agreement(judge: Space, judged: Space, n_neighbors: int) -> float:

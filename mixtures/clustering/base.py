@@ -45,7 +45,7 @@ class Clusterer(ClusterMixin, TableEstimator, ABC):
             The rows given to `fit`.
         """
         self._check_fitted()
-        return plot_clusters(X, self.labels_, columns, ellipses=self._ellipses, ax=ax)
+        return plot_clusters(X, self._by_row(self.labels_), columns, ellipses=self._ellipses, ax=ax)
 
     def _ellipses(self, names: list[Name]) -> list[tuple[Array, Array]]:
         """Each cluster's mean and covariance on these columns, for a model that has them."""

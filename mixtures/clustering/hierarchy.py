@@ -9,6 +9,7 @@ from scipy.cluster import hierarchy
 from mixtures.checks import require_distinct
 from mixtures.clustering.base import Clusterer, in_order_of_appearance
 from pgm.core.errors import PGMError, check_count, check_number
+from pgm.core.labels import paired
 from pgm.core.types import Array
 from pgm.estimators import parametrized
 from pgm.plotting import style
@@ -58,7 +59,7 @@ class Hierarchy(Clusterer):
         size = len(self.labels_)
         if labels is None:
             labels = range(size) if self._index is None else self._index
-        if len(names := list(labels)) != size:
+        if len(names := list(paired("labels", labels, self._index))) != size:
             raise PGMError(f"There are {size} rows, but {len(names)} labels.")
         n_leaves = min(check_count("max_leaves", max_leaves, least=2), size)
         if not 2 <= n_leaves <= _MOST_LEAVES:

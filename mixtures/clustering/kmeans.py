@@ -14,10 +14,9 @@ from mixtures.scales import Units
 from pgm.core.errors import check_choice, check_count, check_number
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name, RandomState
-from pgm.core.weights import check_weights
 from pgm.data.estimator import labelled
 from pgm.distances import pairwise
-from pgm.estimators import Transformer, Weights, parametrized
+from pgm.estimators import Transformer, Weights, parametrized, row_weights
 
 
 @parametrized
@@ -56,8 +55,8 @@ class KMeans(Clusterer, Transformer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Find `cluster_centers_`, `labels_` and `inertia_`."""
-        numbers = self._numbers(self._rows(X, fitting=True))
-        weights = check_weights(sample_weight, len(numbers))
+        rows = self._rows(X, fitting=True)
+        numbers, weights = self._numbers(rows), row_weights(sample_weight, X, rows)
         counted = slice(None) if weights.all() else weights > 0
         self._units = Units.of(numbers[counted], common=True)
         best = self._best_run(self._units.scaled(numbers[counted]), weights[counted])
@@ -82,8 +81,9 @@ class KMeans(Clusterer, Transformer):
 
     def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of these rows, so that higher is better."""
-        squares = self._assign(self._numbers(self._rows(X))).squares
-        weights = check_weights(sample_weight, len(squares))
+        rows = self._rows(X)
+        squares = self._assign(self._numbers(rows)).squares
+        weights = row_weights(sample_weight, X, rows)
         return -float(squares @ weights * self._units.unit[0] ** 2)
 
     def _names_out(self, names: Array) -> list[Name]:

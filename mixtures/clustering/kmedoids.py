@@ -12,9 +12,8 @@ from pgm.core.jit.kernels import kernel
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, RandomState
-from pgm.core.weights import check_weights
 from pgm.data.estimator import labelled
-from pgm.estimators import MetricEstimator, Weights, parametrized
+from pgm.estimators import MetricEstimator, Weights, parametrized, row_weights
 
 _CANDIDATES_PER_CALL = 512
 _LEAST_GAIN = 1e-12  # of the cost; smaller gains are rounding, and could cycle
@@ -47,7 +46,7 @@ class KMedoids(Clusterer, MetricEstimator):
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
         max_iter = check_count("max_iter", self.max_iter, least=1)
         rows, space = self._fit_space(X)
-        weights = check_weights(sample_weight, len(space))
+        weights = row_weights(sample_weight, X, rows)
         distances = space.distances()
         rng = np.random.default_rng(self.random_state)
         runs = (

@@ -12,12 +12,11 @@ from pgm.core.em import run_em
 from pgm.core.errors import check_count
 from pgm.core.labels import sort_key
 from pgm.core.types import Array, RandomState
-from pgm.core.weights import check_weights
 from pgm.data.column import GAP, Unknown
 from pgm.data.estimator import labelled
 from pgm.data.indicators import indicators, state_starts
 from pgm.data.table import Table
-from pgm.estimators import RawTableEstimator, Weights, parametrized
+from pgm.estimators import RawTableEstimator, Weights, parametrized, row_weights
 
 
 @parametrized
@@ -44,7 +43,7 @@ class KModes(Clusterer, RawTableEstimator):
         n_clusters = check_count("n_clusters", self.n_clusters, least=1)
         rows = self._rows(X, fitting=True)
         table = self._prepare(rows, bins=self.bins, types=self.types, missing=self.missing)
-        cells = _Cells(table, check_weights(sample_weight, table.n_rows))
+        cells = _Cells(table, row_weights(sample_weight, X, rows))
         best = run_em(
             lambda rng: cells.spread_out(n_clusters, rng),
             cells.assign,

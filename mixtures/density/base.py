@@ -14,7 +14,7 @@ from pgm.core.errors import check_count
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Column
 from pgm.data.estimator import Rows, as_pandas, labelled
-from pgm.estimators import TableEstimator, Weights
+from pgm.estimators import TableEstimator, Weights, row_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,8 @@ class DensityEstimator(DensityMixin, TableEstimator, ABC):
 
     def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The log-likelihood of all the rows together."""
-        return weighted_total(self.score_samples(X), sample_weight)[0]
+        rows = self._rows(X)
+        return weighted_total(self.score_samples(rows), row_weights(sample_weight, X, rows))[0]
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Any:
         """New rows."""

@@ -12,8 +12,7 @@ from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.information import safe_log
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.core.weights import check_weights
-from pgm.estimators import Weights, parametrized
+from pgm.estimators import Weights, parametrized, row_weights
 
 _RULES = ("fd", "scott", "sturges", "sqrt")
 
@@ -42,8 +41,8 @@ class Histogram(DensityEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Choose the edges, and count the rows."""
-        numbers = self._numbers(self._rows(X, fitting=True))
-        weights = check_weights(sample_weight, len(numbers))
+        rows = self._rows(X, fitting=True)
+        numbers, weights = self._numbers(rows), row_weights(sample_weight, X, rows)
         numbers, weights = numbers[weights > 0], weights[weights > 0]
         self.edges_ = self._edges(numbers, weights)
         cells = math.prod(len(edges) + 1 for edges in self.edges_)

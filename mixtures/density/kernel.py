@@ -11,10 +11,10 @@ from mixtures.density.base import DensityEstimator
 from mixtures.scales import Grain, robust_spread
 from pgm.core.errors import PGMError, check_choice, check_number
 from pgm.core.information import log_sum_exp
+from pgm.core.labels import by_column
 from pgm.core.types import Array
-from pgm.core.weights import check_weights
 from pgm.distances import Space
-from pgm.estimators import Weights, parametrized
+from pgm.estimators import Weights, parametrized, row_weights
 
 _ROWS_TO_VALIDATE = 1500
 _TRIED_FACTORS = 2.0 ** np.arange(-6, 1.6, 0.25)
@@ -41,8 +41,8 @@ class KernelDensity(DensityEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Keep the rows, and choose the bandwidth."""
-        numbers = self._numbers(self._rows(X, fitting=True))
-        weights = check_weights(sample_weight, len(numbers))
+        rows = self._rows(X, fitting=True)
+        numbers, weights = self._numbers(rows), row_weights(sample_weight, X, rows)
         self._points, copies = np.unique(numbers[weights > 0], axis=0, return_inverse=True)
         self._weights = np.bincount(copies.ravel(), weights[weights > 0])
         self._origin = np.median(self._points, axis=0)
@@ -52,7 +52,8 @@ class KernelDensity(DensityEstimator):
     def _widths(self) -> Array:
         size = self.n_features_in_
         if not isinstance(self.bandwidth, str):
-            given = [check_number("bandwidth", w, positive=True) for w in np.ravel(self.bandwidth)]
+            widths = np.ravel(by_column("bandwidth", self.bandwidth, self._input_names))
+            given = [check_number("bandwidth", width, positive=True) for width in widths]
             if len(given) not in (1, size):
                 raise PGMError(f"There are {size} columns, but {len(given)} bandwidths.")
             return np.resize(given, size)

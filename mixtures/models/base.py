@@ -17,11 +17,10 @@ from pgm.core.criteria import LikelihoodModel
 from pgm.core.em import EMResult
 from pgm.core.errors import PGMError, check_count
 from pgm.core.types import Array, RandomState
-from pgm.core.weights import check_weights
 from pgm.data.column import Unknown
 from pgm.data.estimator import as_pandas, labelled
 from pgm.data.table import Table
-from pgm.estimators import Weights
+from pgm.estimators import Weights, row_weights
 from pgm.models.batches import with_gaps_filled
 
 _CELLS_FOR_STARTS, _START_ITERATIONS = 2_000_000, 10
@@ -90,7 +89,8 @@ class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
 
     def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The mean log-likelihood of the rows."""
-        total, size = self._total_and_size(X, sample_weight)
+        rows = self._rows(X)
+        total, size = self._total_and_size(rows, row_weights(sample_weight, X, rows))
         return total / size
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> tuple[Any, Any]:
@@ -127,9 +127,8 @@ class MixtureModel(DensityMixin, Clusterer, LikelihoodModel):
         self.labels_ = self._log_joint(table).argmax(axis=0)
 
 
-def counted_rows(table: Table, sample_weight: Any) -> tuple[Table, Array]:
+def counted_rows(table: Table, weights: Array) -> tuple[Table, Array]:
     """The rows whose weight is above zero, and their weights."""
-    weights = check_weights(sample_weight, table.n_rows)
     return (table, weights) if weights.all() else (table.take(weights > 0), weights[weights > 0])
 
 

@@ -12,6 +12,7 @@ from mixtures.families.gaussian import Gaussian
 from mixtures.models.base import start_points
 from mixtures.models.products import Components, Layout, ProductMixture
 from pgm.core.errors import PGMError
+from pgm.core.labels import by_both_axes, paired, row_labels
 from pgm.core.types import Array
 from pgm.data.column import Column, Unknown
 from pgm.data.estimator import Rows
@@ -87,7 +88,8 @@ class GaussianMixture(ProductMixture):
         family: Any = self.families_[0]
         weights, normals = components.weights, components.parameters[0]
         if self.weights_init is not None:
-            weights = check_array("weights_init", self.weights_init, weights.shape)
+            given = self._by_component("weights_init")
+            weights = check_array("weights_init", given, weights.shape)
             if (weights < 0).any() or not np.isclose(weights.sum(), 1):
                 raise PGMError("weights_init must be shares that sum to 1.")
         if means is not None or self.precisions_init is not None:
@@ -98,8 +100,21 @@ class GaussianMixture(ProductMixture):
             normals = family.in_own_units(means, covariances)
         return Components(weights, [normals])
 
+    def _by_component(self, option: str) -> Any:
+        """A labelled option, in the order of the rows of `means_init` or else by number."""
+        index, given = row_labels(self.means_init), getattr(self, option)
+        if index is None and set(range(self.n_components)) == set(getattr(given, "axes", [[]])[0]):
+            return given.sort_index()
+        return paired(option, given, index)
+
     def _given_covariances(self, like: Array) -> Array:
-        given = check_array("precisions_init", self.precisions_init, self._compact(like).shape)
+        what, names = "precisions_init", self._input_names
+        if like.ndim == 3:
+            given = by_both_axes(what, self.precisions_init, names)
+        else:
+            given = self._by_component(what)
+        names = names if self.covariance_type == "diag" else None
+        given = check_array(what, given, self._compact(like).shape, names)
         if ((np.linalg.eigvalsh(given) if like.ndim == 3 else given) <= 0).any():
             raise PGMError("precisions_init must be positive definite.")
         inverse = np.linalg.inv(given) if like.ndim == 3 else 1 / given.reshape(len(like), -1)

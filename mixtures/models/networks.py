@@ -20,7 +20,7 @@ from pgm.core.threads import thread_map
 from pgm.core.types import Array, RandomState
 from pgm.data.column import Unknown
 from pgm.data.table import Table
-from pgm.estimators import RawTableEstimator, Weights, parametrized
+from pgm.estimators import RawTableEstimator, Weights, parametrized, row_weights
 from pgm.models.bayesian import as_learned
 
 _STEPS_PER_SEARCH, _WARM_UP_STEPS = 3, 10
@@ -83,7 +83,7 @@ class NetworkMixture(MixtureModel, RawTableEstimator):
         """Alternate between sharing out the rows and learning each component from its share."""
         rows = self._rows(X, fitting=True)
         everything = self._prepare(rows, bins=self.bins, types=self.types, missing=self.missing)
-        table, weights = counted_rows(everything, sample_weight)
+        table, weights = counted_rows(everything, row_weights(sample_weight, X, rows))
         self._names = sorted(table.names, key=sort_key)
         table = table.select(self._names)
         learner = self._learner(table, weights)

@@ -17,7 +17,7 @@ from pgm.core.threads import chunks, thread_map, thread_results
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import Rows
 from pgm.data.table import Table
-from pgm.estimators import Weights, parametrized
+from pgm.estimators import Weights, parametrized, row_weights
 
 _BLOCK_ROWS = 4096
 
@@ -66,8 +66,8 @@ class ProductMixture(MixtureModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Weights = None) -> Self:
         """Run EM from `n_init` starts, and keep the best. A weight of 2 counts a row twice."""
-        everything, layout = self._lay_out(self._rows(X, fitting=True))
-        table, weights = counted_rows(everything, sample_weight)
+        everything, layout = self._lay_out(rows := self._rows(X, fitting=True))
+        table, weights = counted_rows(everything, row_weights(sample_weight, X, rows))
         for family, names in layout:
             family.bind(table.select(names), weights)
         self.families_ = [family for family, _ in layout]

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from pgm.core.em import EMResult, run_em
 from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.jit.kernels import helper, summing_kernel
+from pgm.core.labels import by_column
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.estimator import Rows, labelled
@@ -114,6 +115,7 @@ class TopicModel(Transformer):
             A name for each column of the counts. None takes the table's own.
         """
         self._check_fitted()
+        terms = by_column("terms", terms, self._input_names)
         names = pd.Index(self._column_names() if terms is None else terms).to_numpy()
         if len(names) != self.n_features_in_:
             raise PGMError(f"There are {self.n_features_in_} columns, but {len(names)} terms.")

@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import check_choice
+from pgm.core.fitting import all_or_nothing
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, TableReader, as_pandas
@@ -41,6 +42,7 @@ class Metric(TableReader, ABC):
     A subclass supplies `between`, and overrides `_learn` and `_points` as it needs.
     """
 
+    @all_or_nothing
     def fit(self, data: Any, y: Any = None) -> Self:
         """Learn the columns, and any scales, from the training rows.
 

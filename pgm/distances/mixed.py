@@ -79,7 +79,9 @@ class Gower(Metric):
         return self.columns_
 
     def _column_weights(self) -> Array:
-        given = self.weights or {}
+        if not isinstance(self.weights, Mapping | pd.Series | None):
+            raise PGMError("Column weights must be a dict or a Series, by the columns' names.")
+        given = {} if self.weights is None else dict(self.weights.items())
         for name in given:
             check_choice("column", name, self._column_names())
         weights = np.array([given.get(column.name, 1) for column in self._kept], dtype=np.float64)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pgm.core.errors import PGMError
+from pgm.core.labels import by_both_axes
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, as_pandas
 from pgm.distances.base import Metric, row_label
@@ -107,12 +108,8 @@ class Mahalanobis(Standardized):
         self._whitening = axes / np.sqrt(np.maximum(variances, 1e-12))
 
     def _given_correlation(self) -> Array:
-        given, size = as_pandas(self.covariance), self.n_features_in_
-        if hasattr(given, "loc") and set(given.columns) == set(self._column_names()):
-            if set(given.index) != set(given.columns):  # Unlabelled rows follow the columns.
-                given = given.set_axis(given.columns)
-            given = given.loc[self._column_names(), self._column_names()]
-        given = np.asarray(given, dtype=np.float64)
+        given = by_both_axes("The covariance", as_pandas(self.covariance), self._input_names)
+        given, size = np.asarray(given, dtype=np.float64), self.n_features_in_
         if given.shape == (size, size) and (np.diag(given) > 0).all():
             self.scale_ = np.sqrt(np.diag(given))
             correlation = given / np.outer(self.scale_, self.scale_)

@@ -40,7 +40,8 @@ def square_table(dissimilarities: Any) -> Any:
     ----------
     dissimilarities
         A square table or its file; one triangle of it, with the other empty or zero; the rows of a
-        triangle, as a list or a mapping from names; or scipy's condensed form.
+        triangle, as a list or a mapping from names; a Series indexed by pairs; or scipy's condensed
+        form.
 
     >>> square_table({"a": [], "b": [3], "c": [4, 5]})
          a    b    c
@@ -69,7 +70,9 @@ def square_table_if_any(data: Any) -> "Rows | None":
         return None
     if isinstance(data, list | tuple | Mapping):
         rows = list(data.values()) if isinstance(data, Mapping) else data
-        if not all(isinstance(row, list | tuple | Mapping | np.ndarray) for row in rows):
+        if not all(
+            isinstance(row, list | tuple | Mapping | np.ndarray | pd.Series) for row in rows
+        ):
             return None
         longest = max(map(len, rows), default=0)
         shape = len(rows), max(longest, len(rows)) if len(set(map(len, rows))) > 1 else longest
@@ -89,7 +92,7 @@ def square_table_if_any(data: Any) -> "Rows | None":
 def _is_meant_as_such(table: Any) -> bool:
     """Whether a table has the same objects on both axes, or zeros only on its diagonal."""
     is_labelled = isinstance(table, pd.DataFrame) and not isinstance(table.index, pd.RangeIndex)
-    if is_labelled and list(map(str, table.index)) == list(map(str, table.columns)):
+    if is_labelled and sorted(map(str, table.index)) == sorted(map(str, table.columns)):
         return True
     zeros = pd.DataFrame(table).eq(0) if not isinstance(table, Mapping) else pd.DataFrame()
     return len(zeros) > 2 and np.array_equal(zeros, np.eye(len(zeros)))
@@ -98,8 +101,13 @@ def _is_meant_as_such(table: Any) -> bool:
 def _laid_out(given: Any) -> Any:
     if isinstance(given, str | os.PathLike | pd.DataFrame):
         return _aligned(as_frame(given))
+    if isinstance(given, pd.Series) and given.index.nlevels == 2:
+        names = given.index.unique(0).union(given.index.unique(1), sort=False)
+        return given.unstack().reindex(index=names, columns=names)
+    if isinstance(given, list | tuple) and given and all(hasattr(row, "iloc") for row in given):
+        return _aligned(pd.DataFrame(list(given)))
     if isinstance(given, Mapping):
-        if all(isinstance(row, Mapping) for row in given.values()):
+        if all(isinstance(row, Mapping | pd.Series) for row in given.values()):
             return _aligned(pd.DataFrame(given))
         return pd.DataFrame(_from_rows(list(given.values())), list(given), list(given))
     if len(given) and np.ndim(next(iter(given))) == 0:

@@ -3,6 +3,7 @@ from .base import RawTableEstimator as RawTableEstimator
 from .base import TableEstimator as TableEstimator
 from .base import Transformer as Transformer
 from .base import named as named
+from .base import row_weights as row_weights
 from .folds import Folds as Folds
 from .folds import Split as Split
 from .folds import reusable as reusable

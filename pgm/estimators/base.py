@@ -13,10 +13,13 @@ from sklearn.utils import Tags
 
 from pgm.core import errors
 from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.fitting import all_or_nothing, is_learned
+from pgm.core.labels import paired, row_labels
 from pgm.core.options import documented
 from pgm.core.types import Array, Name
+from pgm.core.weights import check_weights
 from pgm.data.estimator import TableReader, Types
-from pgm.estimators.parameters import GLOSSARY, parametrized
+from pgm.estimators.parameters import GLOSSARY, Weights, parametrized
 
 
 class NotFitted(errors.NotFitted, NotFittedError):
@@ -32,6 +35,8 @@ class Estimator(BaseEstimator):
         for name, method in vars(cls).items():
             if inspect.isfunction(method) and not name.startswith("_"):
                 documented(GLOSSARY, cls._glossary)(method)
+        if inspect.isfunction(vars(cls).get("fit")):
+            cls.fit = all_or_nothing(cls.fit)
         super().__init_subclass__(**options)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -52,7 +57,7 @@ class Estimator(BaseEstimator):
         return super().set_params(**params)
 
     def _check_fitted(self) -> None:
-        if not any(name.endswith("_") and not name.startswith("_") for name in vars(self)):
+        if not any(map(is_learned, vars(self))):
             raise NotFitted(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
 
@@ -93,6 +98,11 @@ class Transformer(TransformerMixin, TableEstimator, ABC):
         if len(names) != len(seen):
             raise PGMError(f"input_features should have length equal to {len(seen)}.")
         return np.fromiter(self._names_out(np.fromiter(names, object)), object)
+
+
+def row_weights(sample_weight: Weights, X: Any, rows: Any) -> Array:
+    """The weight of each of `rows`, which were read from `X`. A Series follows their labels."""
+    return check_weights(paired("weights", sample_weight, row_labels(X, rows)), rows.shape[0])
 
 
 def named(estimators: Any) -> dict[Name, Any]:

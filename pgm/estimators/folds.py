@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array, RandomState
 
 Split: TypeAlias = tuple[Array, Array]
@@ -54,9 +55,14 @@ def split_rows(
         splitter = make(n_splits=count, n_repeats=repeats, random_state=seed_of(random_state))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
             return list(splitter.split(everything, classes))
+
+    def positions(part: Any) -> Array:
+        is_mask = isinstance(part, pd.Series) and part.dtype.kind == "b"
+        return everything[paired("marks of a fold", part, row_labels(rows)) if is_mask else part]
+
     try:
         given = cv.split(rows, target) if isinstance(cv, Splitter) else cv
-        splits = [(everything[train], everything[test]) for train, test in given]
+        splits = [(positions(train), positions(test)) for train, test in given]
     except (IndexError, TypeError, ValueError) as error:
         raise PGMError(f"cv does not split these {len(everything)} rows: {error}") from None
     if not splits:

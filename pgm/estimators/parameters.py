@@ -8,7 +8,7 @@ X
 y
     Ignored. It is there for scikit-learn's pipelines.
 sample_weight
-    One number per row, in the rows' order. A weight of 2 counts a row twice.
+    One number per row. A weight of 2 counts a row twice. A Series is matched by its index.
 input_features
     The names of the columns seen in `fit`. An array's are x0, x1 and so on.
 cv
@@ -31,17 +31,17 @@ n_samples
 contamination
     The share of the training rows that count as anomalies.
 labels
-    The cluster of each row, in the rows' order.
+    The cluster of each row. A Series is matched by its index.
 columns
     One or two numeric columns to draw. None takes the first two.
 truth
-    The true class or amount of each row, in the rows' order.
+    The true class or amount of each row. A Series is matched by its index.
 embedding
-    The coordinates of the objects, a row for each.
+    The coordinates of the objects, a row for each. A DataFrame is matched by its index.
 groups
-    A label or number for each row, which sets its colour.
+    A label or number for each row, which sets its colour. A Series is matched by its index.
 class_weight
-    "balanced" makes every class count alike; a dict gives each class a weight.
+    "balanced" makes every class count alike; a dict or a Series gives each class a weight.
 task
     "classification" or "regression". "auto" is regression for a target with fractions or over 20
     different numbers.
@@ -68,7 +68,9 @@ Class = TypeVar("Class", bound=type)
 
 GLOSSARY = DISTANCES | TABLE | glossary(__doc__)
 
-SUPERVISED = {"y": "The target of each row, in the rows' order, or the name of its column in `X`."}
+SUPERVISED = {
+    "y": "Each row's target, or the name of its column in `X`. A Series is matched by its index."
+}
 
 described = documented(GLOSSARY)
 supervised = documented(GLOSSARY, SUPERVISED)

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_choice, check_count
+from pgm.core.errors import PGMError, check_choice, check_count, listing
+from pgm.core.labels import paired
 from pgm.core.options import documented
 from pgm.core.threads import chunks
 from pgm.core.types import Array, Name, RandomState
+from pgm.data.estimator import as_pandas
 from pgm.factors.settings import frozen_floats
 
 _HALVINGS = 80
@@ -35,7 +37,10 @@ class Density:
 
     def __init__(self, weights: Any, means: Any, variances: Any, name: Name = None) -> None:
         self.name = name
-        weights, means, variances = frozen_floats(name, [weights, means, variances]).reshape(3, -1)
+        parts = [weights, means, variances]
+        index = next((own.index for own in parts if isinstance(own, pd.Series)), None)
+        parts = [paired("components", own, index) for own in parts]
+        weights, means, variances = frozen_floats(name, parts).reshape(3, -1)
         if (weights < 0).any() or (variances < 0).any() or not weights.any():
             raise PGMError("Weights and variances cannot be negative, nor every weight zero.")
         if len(weights) > 1:
@@ -158,16 +163,29 @@ class JointDensity:
 
     def pdf(self, x: Any) -> Any:
         """The density at a point, or at each row of points. Labelled ones are matched by name."""
-        if hasattr(x, "keys"):
-            x = np.stack([np.asarray(x[name]) for name in self.names], axis=-1)
+        x = self._points(x)
         try:
             roots = np.linalg.cholesky(self.covariances)
         except np.linalg.LinAlgError:
             raise PGMError("There is no density: a variable is fixed by the others.") from None
-        offsets = np.asarray(x, np.float64)[..., None, :] - self.means
+        offsets = x[..., None, :] - self.means
         scores = np.linalg.solve(roots, offsets[..., None])[..., 0]
         spreads = np.einsum("...ii->...i", roots) * math.sqrt(2 * math.pi)
         return _like_input(np.exp(-(0.5 * scores**2 + np.log(spreads)).sum(axis=-1)) @ self.weights)
+
+    def _points(self, x: Any) -> Array:
+        if isinstance(x, list | tuple) and any(hasattr(own, "keys") for own in x):
+            return np.array(list(map(self._points, x)))
+        if hasattr(x := as_pandas(x), "keys"):
+            if absent := [name for name in self.names if name not in x]:
+                raise PGMError(f"The points lack {listing(absent)}. Label them, or pass an array.")
+            index = next((x[name].index for name in self.names if hasattr(x[name], "iloc")), None)
+            columns = [paired(f"values of {name!r}", x[name], index) for name in self.names]
+            x = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        points = np.asarray(x, np.float64)
+        if points.shape[-1:] != (len(self.names),):
+            raise PGMError(f"A point needs one number for each of {listing(self.names)}.")
+        return points
 
     def __getitem__(self, name: Name) -> Density:
         check_choice("variable", name, self.names)

@@ -14,6 +14,7 @@ from sklearn.utils import RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from pgm.core.errors import PGMError, check_choice, check_number
+from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array, Label
 from pgm.core.weights import check_weights
 from pgm.data.column import Unknown
@@ -27,6 +28,7 @@ from pgm.estimators import (
     Weights,
     described,
     parametrized,
+    row_weights,
 )
 from pgm.predict.metrics import accuracy, classes_of
 
@@ -41,14 +43,22 @@ def split_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
         frame = as_frame(as_pandas(X))
         check_choice("column", y, list(frame.columns))
         return frame.drop(columns=y), frame[y]
-    X, y = as_pandas(X), as_pandas(y)
-    X = as_frame(X) if isinstance(X, str | os.PathLike | dict) and not is_sparse(X) else X
+    rows, y = as_pandas(X), as_pandas(y)
+    rows = as_frame(X) if isinstance(X, str | os.PathLike | dict) and not is_sparse(X) else rows
     y = y if isinstance(y, list | pd.Series | pd.DataFrame | pd.Categorical) else np.asarray(y)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else column_or_1d(y, warn=True)
     elif np.ndim(y) != 1:
         raise PGMError(f"y should be a 1d array of targets, not of shape {np.shape(y)}.")
-    return X, pd.Series(y).infer_objects()
+    target = pd.Series(paired("targets", y, row_labels(X, rows))).infer_objects()
+    # From here on they are pairs, under one index.
+    is_whole = isinstance(rows, pd.DataFrame | pd.Series) and len(rows) == len(target)
+    return rows, target.set_axis(rows.index) if is_whole else target
+
+
+def paired_weights(weights: Weights, X: Any, y: Any, rows: Any) -> Array:
+    """The weights, by the labels of `rows` as read from `X` or, if those have none, of `y`."""
+    return row_weights(weights, y if row_labels(X, rows) is None else X, rows)
 
 
 def is_regression(target: pd.Series, task: str = "auto") -> bool:
@@ -89,7 +99,7 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
     task = "classification"
 
     _: KW_ONLY
-    class_weight: str | Mapping[Label, float] | None = None
+    class_weight: str | Mapping[Label, float] | pd.Series | None = None
 
     @abstractmethod
     def _fit(self, rows: Rows, targets: Array, weights: Array) -> None:
@@ -101,10 +111,10 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Weights = None) -> Self:
         """Learn to predict the target."""
-        X, target = split_target(X, y)
-        rows = self._rows(X, fitting=True)
+        features, target = split_target(X, y)
+        rows = self._rows(features, fitting=True)
         check_target(target, len(rows))
-        weights = check_weights(sample_weight, len(rows))
+        weights = paired_weights(sample_weight, X, y, rows)
         self._target_name = target.name
         self._regresses = is_regression(target, self.task)
         self.__dict__.pop("classes_", None)
@@ -130,10 +140,10 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Weights = None) -> float:
         """The accuracy or, for a regression, R squared."""
-        X, target = split_target(X, y)
-        predicted = self.predict(X)
+        features, target = split_target(X, y)
+        predicted = self.predict(rows := self._rows(features))
         check_target(target, len(predicted))
-        weights = check_weights(sample_weight, len(target))
+        weights = paired_weights(sample_weight, X, y, rows)
         if self._regresses:
             return float(r2_score(as_amounts(target), predicted, sample_weight=weights))
         return accuracy(target, predicted, weights)
@@ -165,16 +175,14 @@ class Predictor(ClassifierMixin, TableEstimator, ABC):
     def _class_weights(self, masses: Array) -> Array:
         if self.class_weight is None:
             return np.ones(len(masses))
-        if not isinstance(self.class_weight, Mapping):
+        if not isinstance(self.class_weight, Mapping | pd.Series):
             check_choice("class_weight", self.class_weight, ("balanced",))
             return masses.sum() / np.count_nonzero(masses) / np.where(masses > 0, masses, 1.0)
-        classes = self.classes_.tolist()
-        if set(classes) - set(self.class_weight):  # A fold may lack a class that is listed.
-            for label in self.class_weight:
+        classes, given = self.classes_.tolist(), dict(self.class_weight.items())
+        if set(classes) - set(given):  # A fold may lack a class that is listed.
+            for label in given:
                 check_choice("class", label, classes)
-        return np.array(
-            [check_number("A class weight", self.class_weight.get(own, 1)) for own in classes]
-        )
+        return np.array([check_number("A class weight", given.get(own, 1)) for own in classes])
 
 
 @parametrized

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from pgm.core.errors import PGMError, check_count, check_share
+from pgm.core.labels import by_column, paired, paired_alike, row_labels
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import as_pandas
@@ -121,7 +122,8 @@ def randomization_test(
 
 def _differences(first: Any, second: Any) -> Array:
     if np.ndim(first) == 1 and np.shape(first) == np.shape(second):
-        differences = np.subtract(first, second, dtype=np.float64)
+        second = paired_alike("losses", second, first)
+        differences = np.asarray(first, np.float64) - np.asarray(second, np.float64)
         if np.isfinite(differences).all():
             return differences
     raise PGMError("Give each model one finite number for each of the same rows or folds.")
@@ -248,8 +250,10 @@ def bias_variance(
     if truth is None:
         noise = scale * _spread_among_equals(pd.DataFrame(trial.rows), observed)
     else:
-        if isinstance(truth := as_pandas(truth), pd.DataFrame) and set(truth) == set(trial.classes):
-            truth = truth.reindex(columns=trial.classes)
+        labelled = y if row_labels(X, trial.rows) is None else X
+        truth = as_pandas(paired("true values", truth, row_labels(labelled, trial.rows)))
+        if isinstance(truth, pd.DataFrame) and not trial.regresses:
+            truth = by_column("truth", truth, trial.classes)
         if np.size(truth) != observed.size:
             raise PGMError(f"truth must have the shape {observed.shape}, not {np.shape(truth)}.")
         errors = observed - np.asarray(truth).reshape(observed.shape)

@@ -15,7 +15,7 @@ from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
 from pgm.estimators import parametrized, seed_of
 from pgm.predict.base import TablePredictor
-from pgm.predict.meta import fit_weighted, outputs_of
+from pgm.predict.meta import fit_weighted, outputs_of, require_estimator
 
 
 @parametrized
@@ -58,7 +58,7 @@ class Encoded(TablePredictor):
     def _model(self, targets: Array, seed: int) -> BaseEstimator:
         options = dict(self.options or {})
         if not isinstance(self.estimator, str):
-            return clone(self.estimator).set_params(**options)
+            return clone(require_estimator(self.estimator)).set_params(**options)
         check_choice("estimator", self.estimator, ("svm", "neural_network"))
         if self.estimator == "neural_network":
             make = neural_network.MLPRegressor if self._regresses else neural_network.MLPClassifier

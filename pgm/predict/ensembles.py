@@ -16,7 +16,7 @@ from pgm.data.column import Unknown
 from pgm.data.estimator import Rows
 from pgm.estimators import parametrized, seed_of
 from pgm.predict.base import Predictor
-from pgm.predict.meta import configured, fit_weighted, outputs_of
+from pgm.predict.meta import configured, fit_weighted, outputs_of, require_estimator
 from pgm.predict.trees import DecisionTree
 
 Train = Callable[[Array, Array, int], BaseEstimator]  # from targets, weights and a seed
@@ -51,7 +51,7 @@ class _Ensemble(Predictor):
     random_state: RandomState = 0
 
     def _trainer(self, rows: Rows, usual: BaseEstimator) -> Train:
-        template = usual if self.estimator is None else self.estimator
+        template = usual if self.estimator is None else require_estimator(self.estimator)
         # Each member sees only some labels, so the ensemble checks them.
         self._checks_labels = "unknown" in (own := template.get_params())
         if self._checks_labels:

@@ -12,6 +12,13 @@ from pgm.core.types import Array
 from pgm.data.estimator import Rows
 
 
+def require_estimator(model: Any) -> BaseEstimator:
+    """Refuse a name, a class, or anything else that cannot be copied and fitted."""
+    if isinstance(model, type) or not hasattr(model, "get_params"):
+        raise PGMError(f"Expected an estimator, such as DecisionTree(), but got {model!r}.")
+    return model
+
+
 def configured(estimator: BaseEstimator, **settings: Any) -> BaseEstimator:
     """An unfitted copy, with each setting applied wherever it or a nested estimator has it."""
     copy = clone(estimator)

@@ -3,11 +3,13 @@
 Parameters
 ----------
 predicted
-    The predicted class or amount of each row.
+    The predicted class or amount of each row. A Series is matched to the truth by its index.
 scores
     One number per row, higher for the positive class; or a column for each class, labelled or else
     in sorted order.
 """
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn import metrics
 
 from pgm.core.errors import PGMError, check_choice
-from pgm.core.labels import sort_key
+from pgm.core.labels import paired, paired_alike, row_labels, sort_key
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label
 from pgm.core.weights import check_weights
@@ -69,7 +71,8 @@ def log_loss(truth: ArrayLike, probabilities: ArrayLike, sample_weight: Weights 
         A column for each class, labelled or else in sorted order; or the second class's alone.
     """
     table = _by_class(truth, probabilities)
-    labels, _, weights = _paired(truth, table.iloc[:, 0], object, sample_weight)
+    labels = _paired(truth, table.to_numpy()[:, 0], object)[0]
+    weights = _weights(sample_weight, truth, probabilities)
     if not ((table >= -_ROUNDING) & (table <= 1 + _ROUNDING)).all(axis=None):
         raise PGMError("A log loss needs probabilities: numbers from 0 to 1, with no gaps.")
     given = (table.to_numpy() * (labels[:, None] == table.columns.to_numpy(object))).sum(axis=1)
@@ -150,7 +153,7 @@ def roc(
         The class that counts as positive. None means the last of two.
     """
     is_positive, values = positive_scores(truth, scores, positive)
-    weights = check_weights(sample_weight, len(values))
+    weights = _weights(sample_weight, truth, scores)
     if not np.ptp(is_positive[weights > 0] * 1):
         raise PGMError("A ROC curve and its area need both positive and negative rows.")
     levels, ranks = np.unique(values, return_inverse=True)  # scikit-learn refuses infinite scores.
@@ -196,8 +199,9 @@ def classes_of(labels: ArrayLike) -> list[Label]:
 def _paired(
     truth: ArrayLike, predicted: ArrayLike, kind: DTypeLike, weights: Weights = None
 ) -> tuple[Array, Array, Array]:
+    matched = paired_alike("predictions", predicted, truth)
     try:
-        first, second = np.asarray(truth, dtype=kind), np.asarray(predicted, dtype=kind)
+        first, second = np.asarray(truth, dtype=kind), np.asarray(matched, dtype=kind)
     except (TypeError, ValueError) as error:
         raise PGMError(f"A loss of amounts needs numbers: {error}.") from None
     if first.ndim != 1 or first.shape != second.shape or not len(first):
@@ -209,12 +213,18 @@ def _paired(
         raise PGMError(f"The value at position {gaps.argmax()} is a gap. Leave that row out.")
     if kind is float and np.isinf([first, second]).any():
         raise PGMError("An amount is infinite, and so is the loss.")
-    return first, second, check_weights(weights, len(first))
+    return first, second, _weights(weights, truth, predicted)
+
+
+def _weights(weights: Weights, truth: Any, predicted: Any) -> Array:
+    labelled = predicted if row_labels(truth) is None else truth
+    return check_weights(paired("weights", weights, row_labels(labelled)), len(truth))
 
 
 def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
-    classes, remedy = classes_of(truth), "pd.DataFrame(scores, columns=model.classes_)"
-    if isinstance(table := as_pandas(scores), pd.DataFrame):
+    """The scores in the order of the truth, with a column named for each class."""
+    classes, remedy = classes_of(truth), "pd.DataFrame(scores, X.index, model.classes_)"
+    if isinstance(table := as_pandas(paired_alike("scores", scores, truth)), pd.DataFrame):
         found = [own in set(table.columns) for own in classes]
         if not any(found) and not isinstance(table.columns, pd.RangeIndex):
             raise PGMError(f"No column is named for a true class. Label them: {remedy}.")

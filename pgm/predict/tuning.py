@@ -14,7 +14,7 @@ from pgm.core.errors import PGMError
 from pgm.core.progress import progress
 from pgm.core.types import Label, RandomState
 from pgm.estimators import SUPERVISED, Estimator, Folds, Weights, parametrized
-from pgm.predict.validation import Trial, loss_sign, task_of
+from pgm.predict.validation import Trial, as_model, loss_sign, task_of
 
 _METHODS = ("predict", "predict_proba", "decision_function")
 _ATTRIBUTES = ("classes_", "n_features_in_", "feature_names_in_")
@@ -30,7 +30,7 @@ class Tuned(MetaEstimatorMixin, Estimator):
     Parameters
     ----------
     estimator
-        Ours or scikit-learn's.
+        Ours or scikit-learn's, or a name in `MODELS`.
     grid
         The values to try for each parameter, by name. Every combination is tried.
 
@@ -49,8 +49,8 @@ class Tuned(MetaEstimatorMixin, Estimator):
 
     _glossary = SUPERVISED
 
-    estimator: BaseEstimator
-    grid: Mapping[str, Iterable[Any]]
+    estimator: BaseEstimator | str
+    grid: Mapping[str, Iterable[Any]] | None = None
     _: KW_ONLY
     cv: Folds = 5
     scoring: str | None = None
@@ -63,6 +63,10 @@ class Tuned(MetaEstimatorMixin, Estimator):
         Weights count in fitting and in measuring. An estimator that takes none is fitted to rows
         drawn in proportion to them.
         """
+        if not isinstance(self.grid, Mapping):
+            raise PGMError(
+                'Tuned needs a grid: a dict of the values to try, such as {"max_depth": [2, 4]}.'
+            )
         grid = {name: list(own) if np.iterable(own) else [] for name, own in self.grid.items()}
         if not all(grid.values()):
             raise PGMError("Each parameter in the grid needs a list of at least one value.")
@@ -85,19 +89,20 @@ class Tuned(MetaEstimatorMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Weights = None) -> float:
         """The best estimator's own score."""
-        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._best().score(X, y, **weighted)
+        trial = Trial(self.estimator, X, y, weights=sample_weight)  # scikit-learn heeds no labels.
+        weighted = {} if sample_weight is None else {"sample_weight": trial.weights}
+        return self._best().score(trial.rows, trial.target, **weighted)
 
     @property
     def task(self) -> str:
-        return task_of(self.estimator)
+        return task_of(as_model(self.estimator))
 
     def _with(self, choice: Mapping[str, Any]) -> BaseEstimator:
-        return clone(self.estimator).set_params(**clone(choice, safe=False))
+        return clone(as_model(self.estimator)).set_params(**clone(choice, safe=False))
 
     def _best(self) -> BaseEstimator:
         """Before `fit`, an unfitted copy: it has the same methods, and they refuse to run."""
-        return self.best_estimator_ if hasattr(self, "best_estimator_") else clone(self.estimator)
+        return self.best_estimator_ if hasattr(self, "best_estimator_") else self._with({})
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._best())

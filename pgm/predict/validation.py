@@ -12,16 +12,15 @@ from sklearn.base import BaseEstimator, clone
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
-from pgm.core.weights import check_weights
 from pgm.data.estimator import Rows, is_sparse
 from pgm.distances.base import as_rows
 from pgm.estimators import Folds, Split, Weights, split_rows, supervised
 from pgm.predict import metrics
-from pgm.predict.base import check_target, is_regression, split_target
+from pgm.predict.base import check_target, is_regression, paired_weights, split_target
 from pgm.predict.encoded import Encoded
 from pgm.predict.ensembles import Bagging, Boosting
 from pgm.predict.linear import LogisticRegression, Perceptron
-from pgm.predict.meta import configured, fit_weighted, take
+from pgm.predict.meta import configured, fit_weighted, require_estimator, take
 from pgm.predict.neighbours import KNeighbors
 from pgm.predict.networks import TAN, NaiveBayes, NetworkClassifier
 from pgm.predict.trees import DecisionTree
@@ -45,6 +44,14 @@ _BY_CLASS = ("precision", "recall", "sensitivity", "specificity", "f1", "auc")
 MEASURES = ("accuracy", *_BY_CLASS, *LOSSES)
 
 
+def as_model(model: Any) -> BaseEstimator:
+    """An estimator as it is, or the one that has this name in `MODELS`."""
+    if not isinstance(model, str):
+        return require_estimator(model)
+    check_choice("model", model, MODELS)
+    return MODELS[model]()
+
+
 def loss_sign(measure: str) -> int:
     """1 if less of the measure is better, and -1 if more is."""
     return 1 if measure in LOSSES else -1
@@ -56,17 +63,14 @@ class Trial:
     def __init__(
         self, model: Any, X: Any, y: Any, positive: Label = None, weights: Weights = None
     ) -> None:
-        if isinstance(model, str):
-            check_choice("model", model, MODELS)
-            model = MODELS[model]()
-        X, self.target = split_target(X, y)
-        X = as_rows(X)
-        self.rows = (
-            X if isinstance(X, pd.DataFrame) else X.tocsr() if is_sparse(X) else np.asarray(X)
-        )
+        model = as_model(model)
+        rows, self.target = split_target(X, y)
+        if not isinstance(rows := as_rows(rows), pd.DataFrame):
+            rows = rows.tocsr() if is_sparse(rows) else np.asarray(rows)
+        self.rows: Any = rows
         check_target(self.target, self.rows.shape[0])
         self.regresses = is_regression(self.target, task_of(model))
-        self.weights = check_weights(weights, len(self.target))
+        self.weights = paired_weights(weights, X, y, rows)
         self.use(model)
         self.classes = [] if self.regresses else metrics.classes_of(self.target)
         self._positive = (
@@ -113,7 +117,7 @@ class Trial:
                 f"{unfit[0]} measures classes, but {type(fitted).__name__} predicts amounts here. "
                 'Score by "rmse", or give the model task="classification".'
             )
-        rows, truth = take(self.rows, positions), self.target.iloc[positions]
+        rows, truth = take(self.rows, positions), self.target.array[positions]
         ranked = {"auc", "log_loss"}
         predicted = fitted.predict(rows) if set(names) - ranked else None
         scores = self.scores(fitted, rows, "log_loss" in names) if ranked & set(names) else None

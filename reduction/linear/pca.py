@@ -12,7 +12,7 @@ from pgm.core.errors import PGMError, check_choice, check_number, check_share
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.data.estimator import Rows, labelled
-from pgm.estimators import Weights, parametrized
+from pgm.estimators import Weights, parametrized, row_weights
 from reduction.base import Projection, stable_signs
 from reduction.linear.probabilistic_pca import LEAST_NOISE, Latent, fit_latent
 from reduction.linear.svd import centred_blocks, column_moments, spectrum
@@ -147,7 +147,8 @@ class PCA(Projection, criteria.LikelihoodModel):
 
     def score(self, X: Any, y: Any = None, sample_weight: Weights = None) -> float:
         """The mean log-likelihood of the rows."""
-        total, size = self._total_and_size(X, sample_weight)
+        rows = self._rows(X)
+        total, size = self._total_and_size(rows, row_weights(sample_weight, X, rows))
         return total / size
 
     @property

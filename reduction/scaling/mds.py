@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components, csgraph_from_dense, shortest_path
 
 from pgm.core.errors import PGMError, check_count, check_number
+from pgm.core.labels import by_both_axes
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
@@ -154,10 +155,11 @@ def _pair_weights(weights: Any, targets: Array, rows: Any) -> Array | None:
     known = ~np.isnan(targets)
     if weights is None and known.all():
         return None
-    if isinstance(weights := as_pandas(weights), pd.DataFrame) and isinstance(rows, pd.DataFrame):
-        if set(weights.index) != set(weights.columns):  # Unlabelled rows follow the columns.
-            weights = weights.set_axis(weights.columns)
-        weights = weights.loc[rows.index, rows.index]
+    if isinstance(weights := as_pandas(weights), pd.DataFrame):
+        names = list(rows.index) if isinstance(rows, pd.DataFrame) else None
+        if names is not None and all(set(names) < set(axis) for axis in weights.axes):
+            weights = weights.loc[names, names]
+        weights = by_both_axes("The table of weights", weights, names)
     table = np.array(known if weights is None else weights, dtype=np.float64)
     if table.ndim == 2:
         np.fill_diagonal(table, 0.0)
