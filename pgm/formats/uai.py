@@ -22,7 +22,7 @@ _BYTES_PER_STATE = 256
 # Only its comments and spacing tell aGrUM's files from others.
 _AGRUM = re.compile(
     r"\s*MARKOV\s+\d+ # nbr Nodes"
-    r"|\s*BAYES(?:[\d \t]*\n){4}(?:\d+(?: \d+)+   # .+\n)+\s+\d+[ \t]*\n  \d"
+    r"|\s*BAYES(?:[\d \t]*\n){4}(?:\d+(?: \d+)+   # .+\n)+\s+\d+[ \t]*\n  [\d.]"
 )
 _AGRUM_FACTOR = re.compile(r"^\d+ # \{([\d, ]*)\}", re.MULTILINE)
 _REMEDY = "Use .json, or any other format."
