@@ -9,6 +9,8 @@ import pgm
 from pgm.cli import options
 from pgm.core.errors import PGMError
 
+_NAMING_OPTIONS = ("required", "forbidden", "tiers", "types", "weights", "sentinels", "gaps")
+
 
 @click.command()
 @click.option("-o", "--output", default="pgm-demo.png", show_default=True, help="The picture.")
@@ -95,6 +97,8 @@ def learn(table: Any, output: str | None, **given: Any) -> None:
         chosen["gaps"] = _gaps(chosen["gaps"])
     if chosen.get("bins", "").isdecimal():
         chosen["bins"] = int(chosen["bins"])
+    if table.header is False:  # The columns are then named 0, 1, 2.
+        chosen |= {key: _numbered(chosen[key]) for key in _NAMING_OPTIONS if key in chosen}
     network = pgm.learn(table, **chosen)
     if output is not None:
         pgm.save(network, output)
@@ -108,6 +112,14 @@ def _gaps(texts: tuple[str, ...]) -> str | dict[str, str]:
     if not all("=" in text for text in texts):
         raise PGMError("Write --gaps state once, or --gaps COLUMN=state for each column.")
     return dict(text.rpartition("=")[::2] for text in texts)
+
+
+def _numbered(texts: Any) -> Any:
+    if isinstance(texts, str):
+        return int(texts) if texts.isdecimal() else texts
+    if isinstance(texts, dict):
+        return {_numbered(name): value for name, value in texts.items()}
+    return tuple(map(_numbered, texts))
 
 
 def describe(network: Any) -> str:

@@ -237,10 +237,12 @@ class Network(LikelihoodModel):
         Parameters
         ----------
         method
-            "likelihood_weighting", "gibbs", "rejection" or "exact". None is the first, or "gibbs"
-            in a Markov network or where continuous findings leave few samples that count.
+            None looks at the evidence: it draws from the exact tree where that is quick, else from
+            mini-buckets, else by Gibbs. "likelihood_weighting" and "gibbs" are checked against it,
+            and refuse if they miss a rare cause. "rejection" and "exact" give exact draws.
         n_samples
-            None is 100,000, or 20,000 for Gibbs. Where continuous variables matter, a tenth of it.
+            None is 100,000, or 20,000 for Gibbs. It is down to a tenth of that where continuous
+            variables matter, or there are thousands of variables.
 
         Returns
         -------
@@ -271,7 +273,8 @@ class Network(LikelihoodModel):
             How many.
         method
             "exact" and "rejection" give exact draws. "likelihood_weighting" adds a column `weight`,
-            without which the rows are wrong. Those of "gibbs" depend on one another.
+            without which the rows are wrong. Those of "gibbs" depend on one another. These two
+            refuse rows that miss a rare cause of the findings.
         """
         self._check_effect(None, given, do, soft)
         how = method or "exact", random_state, n_jobs

@@ -141,3 +141,11 @@ def test_labels_that_the_terminal_cannot_encode(tmp_path):
 
     assert r"\u0141ód\u017a" in printed("query", "city").decode("cp1252")
     assert printed("sample", "-n", "1").decode("utf-8") == "city\nŁódź\n"
+
+
+def test_the_columns_of_a_file_with_no_header_go_by_number(tmp_path, capsys):
+    (tmp_path / "rows.csv").write_text("a,x,40\na,y,10\nb,x,10\nb,y,40\n")
+    options = ["--header", "False", "--weights", "2", "--tier", "1", "--tier", "0"]
+    with pytest.raises(SystemExit):
+        main(["learn", str(tmp_path / "rows.csv"), *options])
+    assert "0 <- 1" in capsys.readouterr().out

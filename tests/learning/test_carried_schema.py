@@ -3,6 +3,7 @@
 import pickle
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -65,3 +66,13 @@ def test_options_of_the_wrong_type_are_named():
         pgm.bootstrap(CELLS, 1, **READING).averaged("half")
     with pytest.raises(pgm.PGMError, match="pairs"):
         pgm.patterns.subgraphs([3])
+
+
+@pytest.mark.parametrize("is_dask", [False, True])
+def test_an_update_moves_the_means_of_the_bins(is_dask):
+    import dask.dataframe
+
+    bn = pgm.fit([], {"x": np.arange(100) / 10}, bins={"x": [5]})
+    rows = pd.DataFrame({"x": np.full(100, 20.0)})
+    later = pgm.update(bn, dask.dataframe.from_pandas(rows, 2) if is_dask else rows)
+    assert later.mean("x") == approx((4.95 + 20) / 2, abs=0.1)

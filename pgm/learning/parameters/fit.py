@@ -40,6 +40,7 @@ from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
 from pgm.learning.parameters.imputation import with_imputations
 from pgm.learning.parameters.partitions import Partitions, prepared
 from pgm.learning.parameters.statistics import observed
+from pgm.learning.structure import Structure
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.report import Provenance
 
@@ -75,6 +76,7 @@ def fit(
     >>> fit([("Rain", "Wet")], rows, "mle").cpds["Wet"].values.tolist()
     [[0.5, 0.5], [0.0, 1.0]]
     """
+    graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     return fit_rows(graph, rows_for(graph, data, hidden, options), method, prior, steering)
 

@@ -54,11 +54,12 @@ def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partiti
 
 
 def encoded(data: Any, schema: Schema, options: Any) -> Partitions:
-    """The rows, read as `encode` reads them with these options."""
+    """More rows for a model, read as `encode` reads them with these options."""
     if not _is_dask(data, options["weights"]):
-        return Partitions(encode(data, schema, weighted=True, **options))
+        return Partitions(encode(data, schema, weighted=True, adding=True, **options))
     kind, scale = _weighing(data, schema, options)
-    sample = encode(data._meta, schema, weighted=True, **options | {"weight_kind": kind})
+    options = options | {"weight_kind": kind}
+    sample = encode(_deciding_sample(data), schema, weighted=True, adding=True, **options)
     return Partitions(replace(sample, survey_scale=scale), data.to_delayed(), options["missing"])
 
 
@@ -112,7 +113,9 @@ def _work_on(frame: pd.DataFrame, how: tuple[Any, ...]) -> Any:
     work, schema, missing, scale = how
     if frame.empty or (schema.weights in frame and (frame[schema.weights] == 0).all()):
         return None
-    table = encode(frame, schema, missing=missing, weight_kind="count", weighted=True)
+    # The sample that the schema was made from may have missed a rare label.
+    reading: Any = {"unknown": "pool", "missing": missing, "weight_kind": "count"}
+    table = encode(frame, schema, weighted=True, **reading)
     if scale is not None:
         table = replace(table, weights=table.row_weights * scale, survey_scale=scale)
     return work(table)
