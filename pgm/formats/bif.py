@@ -1,6 +1,7 @@
 """The Bayesian Interchange Format, version 0.15, and the dialects of bnlearn, aGrUM and pgmpy."""
 
 import re
+import sys
 
 from pgm.formats import writing, xmlbif
 from pgm.formats.parsing.draft import Draft, Rows, unsupported
@@ -81,7 +82,9 @@ def _probability(scanner: Scanner, draft: Draft) -> None:
     while not scanner.accept("}"):
         if scanner.accept("("):
             place = scanner.start
-            rows.rows.append((place, scanner.labels(")", len(rows.parents)), scanner.numbers()))
+            # A wide table repeats each label a million times.
+            setting = tuple(map(sys.intern, scanner.labels(")", len(rows.parents))))
+            rows.rows.append((place, setting, scanner.numbers()))
         elif rows.default is None and scanner.accept("default"):
             rows.default = scanner.numbers()
         elif rows.table is None and scanner.accept("table"):
