@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from pgm.core.errors import PGMError
 from pgm.core.labels import paired, row_labels
@@ -53,6 +54,7 @@ def plot_scree(pca: Any, *, ax: "Axes | None" = None) -> "Axes":
     pca
         A fitted `PCA`.
     """
+    check_is_fitted(pca)
     shares, ax = pca.explained_variance_ratio_, style.axes(ax)
     ranks = np.arange(1, len(shares) + 1)
     ax.bar(ranks, shares, color=style.BLUE, label="each")
@@ -72,6 +74,7 @@ def plot_biplot(pca: Any, X: Any, groups: Any = None, *, ax: "Axes | None" = Non
     pca
         A fitted `PCA`.
     """
+    check_is_fitted(pca)
     if pca.n_components_ < 2:
         raise PGMError("A biplot needs two components.")
     places = np.asarray(pca.transform(X))[:, :2]
@@ -146,6 +149,7 @@ def plot_eigenimages(
     count
         The number of components.
     """
+    check_is_fitted(pca)
     images = np.vstack([pca.mean_, pca.components_[:count]])
     images -= images.min(axis=1, keepdims=True)
     return _mosaic(images / np.maximum(images.max(axis=1, keepdims=True), 1e-300), shape, 6, ax)

@@ -159,6 +159,7 @@ def _is_numbered_apart(numbers: pd.Index, labels: pd.Index) -> bool:
     """Whether these are pandas' own row numbers, or a fold of them, and the labels are not."""
     if numbers.dtype.kind != "i" or not len(numbers):
         return False
+    labels = labels.to_flat_index()
     if _is_default(numbers):
         return not labels.isin(numbers).all()
     if labels.inferred_type not in ("integer", "floating"):

@@ -1,6 +1,8 @@
 """What classifiers and regressors share."""
 
+import inspect
 import os
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
@@ -50,10 +52,17 @@ def split_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else column_or_1d(y, warn=True)
     elif np.ndim(y) != 1:
         raise PGMError(f"y should be a 1d array of targets, not of shape {np.shape(y)}.")
-    target = pd.Series(paired("targets", y, row_labels(X, rows))).infer_objects()
+    index = None if _is_shuffled_on_purpose() else row_labels(X, rows)
+    target = pd.Series(paired("targets", y, index)).infer_objects()
     # From here on they are pairs, under one index.
     is_whole = isinstance(rows, pd.DataFrame | pd.Series) and len(rows) == len(target)
     return rows, target.set_axis(rows.index) if is_whole else target
+
+
+def _is_shuffled_on_purpose() -> bool:
+    """scikit-learn's permutation test keeps a shuffled target's labels, which would undo it."""
+    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return "_permutation_test_score" in callers
 
 
 def paired_weights(weights: Weights, X: Any, y: Any, rows: Any) -> Array:

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GroupKFold, cross_val_score, permutation_test_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -152,12 +152,37 @@ def test_rows_without_labels_take_the_targets_as_they_come():
         assert same(predict.cross_predict(BAYES, rows, y, cv=2), folds)
 
 
-@pytest.mark.parametrize("index", [NAMES, range(1000, 1000 + N), pd.date_range("2020", periods=N)])
+@pytest.mark.parametrize(
+    "index",
+    [
+        NAMES,
+        range(1000, 1000 + N),
+        pd.date_range("2020", periods=N),
+        pd.MultiIndex.from_arrays([NAMES, range(N)]),
+    ],
+)
 def test_scikit_learn_may_split_a_fresh_target(index):
     model = make_pipeline(StandardScaler().set_output(transform="pandas"), predict.NaiveBayes())
     expected = cross_val_score(model, X, Y.to_numpy(), cv=3)
     for y in (Y, Y.set_axis(index)):
         assert same(cross_val_score(model, X.set_axis(index), y, cv=3), expected)
+    assert metrics.accuracy(Y, Y.set_axis(index)) == 1
+    with pytest.raises(pgm.PGMError, match="index"):
+        BAYES.fit(X, Y.set_axis(index))
+
+
+@pytest.mark.parametrize("options", [{"cv": 2}, {"cv": GroupKFold(2), "groups": W}])
+def test_scikit_learns_shuffles_are_not_undone(options):
+    found, expected = (
+        permutation_test_score(BAYES, X, y, n_permutations=3, **options)[1]
+        for y in (Y, Y.to_numpy())
+    )
+    assert same(found, expected)
+
+
+def test_a_picture_needs_a_fitted_model():
+    with pytest.raises(NotFittedError):
+        reduction.plot_scree(reduction.PCA())
 
 
 def gaussians(**options):
