@@ -42,18 +42,20 @@ def findings(network: Any, pairs: Iterable[str]) -> dict[Any, Any]:
 
 def _value(column: Any, text: str) -> Any:
     """A label, a number, or a range that includes both its ends."""
-    low, dots, high = text.partition("..")
-    if not dots or column.is_label(text):
-        return column.parse(text)
     import pandas as pd
 
+    from pgm.data.io.readings import lone_value
+    from pgm.data.spelling import as_number
+
+    low, dots, high = text.partition("..")
+    if not dots or column.is_label(text):
+        value = lone_value(column, text)
+        return column.parse(text) if value is text else value
     if column.date_format:
         first = _moments(column, low)[0] if low else pd.Timestamp.min
         last = _moments(column, high)[1] if high else pd.Timestamp.max
     else:
-        from pgm.data.spelling import as_number
-
-        first, last = as_number(low or "-inf"), as_number(high or "inf")
+        first, last = (as_number(lone_value(column, end)) for end in (low or "-inf", high or "inf"))
     if not (low or high) or high.startswith(".") or not first <= last:
         ends = "dates" if column.date_format else "numbers"
         raise PGMError(

@@ -100,7 +100,7 @@ def sample(network: str, rows: int, given: Texts, do: Texts, seed: int, output: 
 @click.argument("network")
 @options.table_argument
 @click.argument("target")
-@click.option("--unknown", default="error", help="For a state never seen: error (default) or gap.")
+@click.option("--unknown", default="error", help="For a new label: error (default), gap or pool.")
 @options.rows_output
 def predict(
     network: str, table: Any, target: str, missing: Any, unknown: str, output: str | None

@@ -53,6 +53,13 @@ class Ambiguous:
 Cells: TypeAlias = Any  # a `Coded`, an `Ambiguous`, a numpy array or a pandas array
 
 
+class Notation(NamedTuple):
+    """How a column's numbers were written, where their text showed it."""
+
+    decimal: str = ""
+    unit: str = ""
+
+
 @dataclass
 class Source:
     """A table as it was given or read, before anything is decided about its columns."""
@@ -61,6 +68,7 @@ class Source:
     index: pd.Index
     notes: list[str] = field(default_factory=list)
     markers: dict[Name, tuple[Label, ...]] = field(default_factory=dict)  # values that mean a gap
+    notations: dict[Name, Notation] = field(default_factory=dict)
 
 
 def code_type(n_states: int) -> np.dtype:
@@ -75,8 +83,8 @@ def objects(values: Any) -> Array:
 
 def cells_of(values: pd.Series) -> Cells:
     """The array behind a Series, not copied."""
-    is_numpy = isinstance(values.dtype, np.dtype) and values.dtype.kind not in "mM"
-    return values.values if is_numpy else values.array
+    dtype = values.dtype
+    return values.values if isinstance(dtype, np.dtype) and dtype.kind not in "mM" else values.array
 
 
 def coded(cells: Cells) -> Coded:

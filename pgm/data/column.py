@@ -16,7 +16,8 @@ from pgm.core.types import Array, Label, Name
 from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
 from pgm.data.dates import seconds
 from pgm.data.histogram import Histogram
-from pgm.data.spelling import BOOLEANS, as_number, folded, is_code, read_number, tidy
+from pgm.data.slips import slips
+from pgm.data.spelling import BOOLEANS, MARKERS, as_number, folded, is_code, read_number, tidy
 from pgm.data.synonyms import Synonyms
 
 __all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type", "unused_label"]
@@ -55,7 +56,11 @@ class Column:
     sentinels: tuple[float, ...] = ()  # codes among the numbers: states, or gaps if continuous
     all_measured: bool = False  # The user said that no number is a sentinel.
     gap_state: str = ""  # the state of a blank cell, if gaps are not summed out
-    # It describes the training rows, and does not change how a value is read.
+    decimal: str = ""  # the mark that its numbers were written with, for later text to go by
+    unit: str = ""  # the currency or the percent sign that they were written with
+    # These describe the training rows, and do not change how a value is read.
+    floor: float | None = field(default=None, compare=False)  # for imputed continuous values
+    ceiling: float | None = field(default=None, compare=False)
     histogram: Histogram | None = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -173,10 +178,12 @@ class Column:
             codes[codes == _UNKNOWN] = len(self.states) - 1
         if (codes == _UNKNOWN).any():
             if unknown != "gap" and (rows := cells.spread(codes == _UNKNOWN, False)).any():
-                refusal = self._refusal(plain(cells.distinct[cells.codes[rows.argmax()]]))
+                value = plain(cells.distinct[cells.codes[rows.argmax()]])
                 kind = errors.UnknownState if self.is_discrete else errors.PGMError
                 advice = _POOLING if self.pooled else ""
-                raise kind(f"Row {_first(rows, index)!r}: {refusal}{advice}")
+                if self.is_discrete and value in MARKERS | {"None"}:
+                    advice = " If it stands for a gap, list it in missing=."
+                raise kind(f"Row {_first(rows, index)!r}: {self._refusal(value)}{advice}")
             codes[codes == _UNKNOWN] = GAP
         if self.kind == "continuous":
             return self._finite(self.numbers(cells), index)
@@ -204,6 +211,24 @@ class Column:
     def lacks(self, distinct: Array) -> Array:
         """Which of these raw values are labels that the column has never seen."""
         return self._codes(distinct) == _UNKNOWN
+
+    def may_hold(self, values: Cells) -> bool:
+        """False for cells of another kind: no number among numbers, or many labels and all new."""
+        try:
+            distinct = coded(values).distinct
+        except (TypeError, errors.PGMError):
+            return True
+        n_labels = len(self.states) + len(self.pooled) if self.kind == "states" else 0
+        return len(distinct) <= 2 * n_labels or not self.lacks(distinct).all()
+
+    def with_rare_labels(self, values: Cells) -> "Column":
+        """The column with new labels in its pool, if it has one, but none that looks mistyped."""
+        if not (self.pooled and self.kind == "states"):
+            return self
+        distinct = self.coded(values).distinct
+        new = distinct[self.lacks(distinct)].tolist()
+        mistyped = {label for _, label in slips(self.states[:-1], new)}
+        return replace(self, pooled=(*self.pooled, *(own for own in new if own not in mistyped)))
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:

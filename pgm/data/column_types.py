@@ -13,7 +13,7 @@ from pgm.data.cells import Cells, coded, objects
 from pgm.data.column import Column, Kind, unused_label
 from pgm.data.dates import date_formats, holds_moments
 from pgm.data.ids import is_named_id, names_subjects, numbers_rows
-from pgm.data.sentinels import with_sentinels
+from pgm.data.sentinels import with_sentinels, without_sentinel
 from pgm.data.spelling import as_number, folded, is_code
 
 FEW_VALUES = 12  # Whole numbers with at most this many values are states.
@@ -98,12 +98,10 @@ def extended(
     None if the cells hold something else altogether, so that the column must be decided afresh.
     """
     column = column.with_markers(missing)
+    for code in {*column.sentinels}.intersection(map(as_number, column.missing)):
+        column = without_sentinel(column, code)  # It is now said to mean a gap.
     n_bins = column.n_bins
     labels, pool = column.states[n_bins:], column.states[-1:] if column.pooled else ()
-    if column.sentinels and column.is_discrete:  # One that is now said to mean a gap is no state.
-        marked = {own for own in column.sentinels if own in map(as_number, column.missing)}
-        labels = tuple(own for own in labels if as_number(own) not in marked)
-        column = replace(column, sentinels=tuple(sorted({*column.sentinels} - marked)))
     kept = (
         *column.states[:n_bins],
         *(own for own in labels if own not in column.missing or own in pool),
@@ -209,7 +207,9 @@ def _by_content(profile: Profile, kind: str) -> Column:
     named_id = is_named_id(profile.name)
     if named_id and size > 2 and profile.never_repeats and (profile.has_text or profile.is_whole):
         return profile.left_out("An id: its name says so, and its values do not repeat.")
-    if names_subjects(profile.name, size, filled) and (profile.has_text or profile.is_whole):
+    if names_subjects(profile.name, profile.distinct, filled) and (
+        profile.has_text or profile.is_whole
+    ):
         return profile.left_out(f"An id: it names {size} subjects in {filled:.6g} rows.")
     if (size > FEW_VALUES or holds_moments(profile.distinct)) and (dates := _dates(profile)):
         if kind == "gaussian":

@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import NotFitted, PGMError, listing
+from pgm.core.errors import NotFitted, PGMError, UnknownState, listing
 from pgm.core.types import Array, Name
+from pgm.data.cells import cells_of
 from pgm.data.column import Column, Unknown
 from pgm.data.column_types import decide
 from pgm.data.io.read import as_frame
@@ -174,8 +176,12 @@ class TableReader:
         )
 
     def _encode(self, rows: Rows, unknown: Unknown = "error") -> Table:
-        """Encode new rows as the training rows were."""
-        return encode(self._frame(rows), self.columns_, unknown=unknown)
+        """Encode new rows as the training rows were. Held-out rows add to a pool of rare labels."""
+        frame = self._frame(rows)
+        with suppress(UnknownState):
+            return encode(frame, self.columns_, unknown=unknown)
+        columns = [own.with_rare_labels(cells_of(frame[own.name])) for own in self.columns_]
+        return encode(frame, columns, unknown=unknown)
 
 
 def as_pandas(data: Any) -> Any:

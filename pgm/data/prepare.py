@@ -32,6 +32,7 @@ unknown
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
@@ -50,7 +51,13 @@ from pgm.data.column_types import lookalike_note
 from pgm.data.gaps import with_gap_state
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
-from pgm.data.sentinels import sentinel_note
+from pgm.data.sentinels import (
+    explains_zeros,
+    refuse_new_sentinels,
+    sentinel_note,
+    warn_of_doubts,
+    without_sentinel,
+)
 from pgm.data.table import Table, all_gaps
 from pgm.data.weighting import Weighting, read_weights, reweighted
 
@@ -98,7 +105,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     names, repeats = headings if is_new else list(schema), weighting.repeats
     columns = {name: column for name, column in schema.items() if column.kind == "left out"}
     values: dict[Name, Array] = {}
-    pending = []
+    numeric: dict[Name, Cells] = {}
     for name in [name for name in names if name not in columns]:
         if name not in source.cells and schema[name].role == "hidden":
             columns[name], values[name] = schema[name], all_gaps(schema[name], len(source.index))
@@ -112,18 +119,31 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         else:
             cells = _compact(cells)
         column = choices.column(name, cells, markers, repeats)
-        if column.kind == "binned" and name not in choices.standing:
-            pending.append((column, cells, choices.rule(name)))
-        elif column.kind != "left out":
+        columns[name] = column = _with_notation(column, source)
+        if column.kind == "states":
             values[name] = column.encode(cells, index=source.index)
-            column = described(column, cells, weighting.weights) if column.n_bins else column
+        elif column.kind != "left out":
+            numeric[name] = cells
+        if column.kind == "continuous" and 0 not in column.sentinels:  # Its cells can go now.
+            columns[name], values[name] = _encoded(column, numeric.pop(name), source, weighting)
         if note := lookalike_note(column):
             source.notes.append(note)
-        if column.sentinels:
-            source.notes.append(sentinel_note(column))
-        columns[name] = column
     if kind == "gaussian":
         _refuse_discrete(columns.values())
+    pending = []
+    for name, cells in numeric.items():
+        column = columns[name]
+        if 0 in column.sentinels and not (name in schema and 0 in schema[name].sentinels):
+            labels = {own: values[own] for own in values if columns[own].kind == "states"}
+            column = columns[name] = _with_zeros_judged(column, cells, labels, source, repeats)
+        if column.kind == "binned" and name not in choices.standing:
+            pending.append((column, cells, choices.rule(name)))
+        else:
+            columns[name], values[name] = _encoded(column, cells, source, weighting)
+    for column in (columns[name] for name in names if columns[name].sentinels):
+        source.notes.append(sentinel_note(column))
+        if not column.is_discrete:
+            warn_of_doubts(column)
     if pending:
         discrete = {name: codes for name, codes in values.items() if columns[name].is_discrete}
         columns |= add_bins(pending, discrete, len(source.index), weighting.weights, target)
@@ -156,7 +176,7 @@ def encode(
 
     The `ignored` variable is all gaps, whatever its column holds.
     If the rows are `weighted` and no `weights` are given, the schema's column of them is read.
-    If they are `adding` to a model's training rows, they count in the histograms of its bins.
+    If they are `adding` to a model's training rows, they count in its histograms and bounds.
 
     >>> encode({"size": [0, 100]}, prepare({"size": [1.5, 2.5, 7.0, 9.5]}).columns).values
     (array([0, 1], dtype=int8),)
@@ -184,9 +204,44 @@ def encode(
         column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
         cells = _take_cells(source, name, headings)
         values[name] = column.encode(cells, unknown, source.index)
-        if adding and column.n_bins:
+        if adding and column.kind != "states":
+            refuse_new_sentinels(column, cells, weighting.repeats)
             read[name] = described(column, cells, weighting.weights, adding=True)
     return _table(read.values(), values, source, weighting)
+
+
+def _encoded(
+    column: Column, cells: Cells, source: Source, weighting: Weighting
+) -> tuple[Column, Array]:
+    """A column of numbers that needs no new bins, as these rows describe it, and its values."""
+    values = column.encode(cells, index=source.index)
+    return described(column, cells if column.n_bins else values, weighting.weights), values
+
+
+def _with_zeros_judged(
+    column: Column, cells: Cells, labels: dict[Name, Array], source: Source, weights: Array | None
+) -> Column:
+    """The column in which 0 is a measurement after all, if another's labels account for it."""
+    measured = without_sentinel(column, 0)
+    zeros = measured.numbers(cells) == 0
+    reasons = [name for name, own in labels.items() if explains_zeros(column, zeros, own, weights)]
+    if not reasons:
+        return column
+    source.notes.append(
+        f"The zeros of {column.name!r} follow from {listing(reasons)}, so they count as measured. "
+        f"If 0 means no value, pass missing={{{column.name!r}: [0]}}."
+    )
+    return measured
+
+
+def _with_notation(column: Column, source: Source) -> Column:
+    """A model keeps the way in which its first rows were written."""
+    notation = source.notations.get(column.name)
+    if notation is None or column.kind == "left out":
+        return column
+    return replace(
+        column, decimal=column.decimal or notation.decimal, unit=column.unit or notation.unit
+    )
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

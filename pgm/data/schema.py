@@ -78,9 +78,17 @@ class Schema(Mapping[Name, Column]):
         return None
 
     def refuse_misspelt(self, names: Iterable[Name], headings: Collection[Name]) -> None:
-        """A misspelt heading would otherwise pass for a column that the rows lack."""
+        """A misspelt heading would otherwise pass for a column that the rows lack.
+
+        The headings may come as a mapping to their cells, which clear those of another kind.
+        """
+
+        def may_hold(heading: Name, name: Name) -> bool:
+            return not isinstance(headings, Mapping) or self[name].may_hold(headings[heading])
+
         lacking = (name for name in names if name not in headings)
-        refuse_slips(lacking, (heading for heading in headings if heading not in self._columns))
+        spare = (heading for heading in headings if heading not in self._columns)
+        refuse_slips(lacking, spare, may_hold)
 
     def with_columns(self, columns: Iterable[Column]) -> "Schema":
         """The schema with these columns added, or in place of those of the same names."""

@@ -1,21 +1,37 @@
 """Numbers that are codes and not measurements: -999 for no answer, or 0 for a cholesterol level."""
 
 import re
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from pgm.core.errors import PGMError
 from pgm.core.types import Array
 from pgm.data.binning.cut_points import number_text
-from pgm.data.cells import Cells
+from pgm.data.cells import GAP, Cells
 from pgm.data.column import Column
-from pgm.data.histogram import tally
+from pgm.data.histogram import Range, tally
+from pgm.data.slips import words_of
+from pgm.data.spelling import as_number
 
 _CODE = re.compile(r"-?(9+[6-9]|77+|88+|9{2,}\.9)(\.0)?|-9+\.9+|-[1789]\.0|9\.0")
+# What programs fill empty cells with: the ends of integer types, -1000 or 5555.
+_FILL = re.compile(r"-?(12[78]|255|3276[78]|65535|214748364[78]|(\d)\2{2,})\.0|-1000+\.0")
+_AMOUNT = re.compile(
+    r"(salary|salaries|wage|income|pay|payment|earning|hour|amount|spend|spending|spent|cost|fee"
+    r"|bonus|tax|debt|loan|rent|sale|revenue|pension|balance|dose|count|quantity|speed)s?"
+)
+_NEVER_ZERO = re.compile(
+    r"chol(esterol)?|glucose|insulin|pressure|bp|pulse|bmi|height|weight|temperature|age|year"
+)
 _NEGATIVE_NINES = [1.0 - 10**digits for digits in range(2, 10)]
 _MOST_AT_AN_END = 3
 _FEW_VALUES = 12
 _LEAST_ROWS = 3
+_MOST_REASONS = 4
+_ANY_NUMBER = Range(-np.inf, np.inf)
 _LARGEST_SHARE = 0.3  # A commoner value is the usual one, unless it is written like a code.
 
 
@@ -23,10 +39,10 @@ def with_sentinels(column: Column, cells: Cells, numbers: Array, weights: Array 
     """The column where any codes among the cells' numbers are states or, if continuous, gaps."""
     is_single = getattr(cells, "dtype", None) == np.float32  # -999.9 must print as it was typed.
     found = find_sentinels(numbers.astype(np.float32) if is_single else numbers, weights)
-    if (
-        histogram := column.histogram
-    ) and histogram.lows:  # What was a measurement in earlier rows stays one.
-        found = tuple(own for own in found if not histogram.lows[0] <= own <= histogram.highs[-1])
+    if (earlier := column.histogram) and earlier.lows:  # What was a measurement stays one.
+        found = tuple(own for own in found if not earlier.lows[0] <= own <= earlier.highs[-1])
+    if 0 in found and any(map(_AMOUNT.fullmatch, words_of(column.name))):  # One can have none.
+        found = tuple(own for own in found if own != 0)
     if not found:
         return column
     column = replace(column, sentinels=column.sentinels + found)
@@ -36,6 +52,56 @@ def with_sentinels(column: Column, cells: Cells, numbers: Array, weights: Array 
     return replace(
         column, states=(*column.states[:at], *map(number_text, found), *column.states[at:])
     )
+
+
+def refuse_new_sentinels(column: Column, cells: Cells, weights: Array | None) -> None:
+    """Rows that are added to a model can bring no new state, and would spoil its means."""
+    if column.all_measured or column.date_format or not len(numbers := column.numbers(cells)):
+        return
+    found = with_sentinels(column, cells, numbers, weights).sentinels
+    knows_sign = column.histogram or column.floor is not None
+    new = found[len(column.sentinels) :]
+    if codes := [own for own in new if abs(own) >= 99 or (own < 0 and knows_sign)]:
+        raise PGMError(
+            f"{column.name!r} has {number_text(codes[0])} in these rows, apart from its other "
+            f"values. If that is a code, list it in missing=. If it is a measurement, fit with "
+            f"sentinels={{{column.name!r}: False}}."
+        )
+
+
+def without_sentinel(column: Column, code: float) -> Column:
+    """The column in which this number is no sentinel, and has no state as one."""
+    return replace(
+        column,
+        states=tuple(own for own in column.states if as_number(own) != code),
+        sentinels=tuple(own for own in column.sentinels if own != code),
+    )
+
+
+def explains_zeros(column: Column, zeros: Array, codes: Array, weights: Array | None) -> bool:
+    """Whether a few states of another column say which rows are 0, as no job does for a salary."""
+    if any(map(_NEVER_ZERO.fullmatch, words_of(column.name))):  # One clinic may never measure it.
+        return False
+    weights = np.ones(len(zeros)) if weights is None else weights
+    slots = codes.astype(np.intp) - GAP
+    rows, hits = (np.bincount(slots, own)[1:] for own in (weights, weights * zeros))
+    explained = np.sort(hits[hits >= 0.95 * rows])[-_MOST_REASONS:].sum()
+    return bool(explained >= max(_LEAST_ROWS, 0.9 * hits.sum(), weights @ zeros / 2))
+
+
+def warn_of_doubts(column: Column, ranges: Iterable[Range] = (_ANY_NUMBER,)) -> None:
+    """A sentinel of one digit may well be measured, so an answer that leaves it out says so."""
+    doubted = np.array([own for own in column.sentinels if abs(own) < 10])
+    if codes := ", ".join(
+        map(number_text, doubted[sum(r.holds(doubted) for r in ranges) > 0].tolist())
+    ):
+        name = repr(column.name)
+        warnings.warn(
+            f"This leaves out the rows in which {name} is {codes}: that lies apart from its other "
+            f"values, and was taken for a code. If it is one, learn with missing={{{name}: "
+            f"[{codes}]}}; if it is measured, with sentinels={{{name}: False}} (--measured).",
+            stacklevel=2,
+        )
 
 
 def sentinel_note(column: Column) -> str:
@@ -116,8 +182,9 @@ def _is_apart(values: Array, totals: Array, at: int, rest: slice) -> bool:
     gap, span = max(others[0] - value, value - others[-1]), others[-1] - others[0]
     alone_in_sign = value < 0 <= others[0]
     if not _is_code(value):
-        if not (alone_in_sign or value == 0):
-            return bool(gap >= 5 * span)
+        is_fill = _FILL.fullmatch(str(value)) is not None
+        if not (value == 0 or (alone_in_sign and (is_fill or value in range(-8, 0)))):
+            return bool(gap >= (5 if is_fill else 100) * span)  # A bulk order is far out too.
         below = totals[rest].cumsum()
         low, middle, high = others[below.searchsorted(below[-1] * np.array([0.25, 0.5, 0.75]))]
         spread, distance = max(high - low, span / 20), abs(middle - value)

@@ -37,7 +37,9 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _CALL = re.compile(r"\s*(?:=|[+\-@](?=.*[^\W\d]).*[(|!])", re.DOTALL)
 _PADDED = re.compile(r"0\d+|\d{16,}")
 _PLAIN = r"(?:\d+(?:{0}\d*)?|{0}\d+)(?:e[+-]?\d+)?|inf|infinity"
-_GROUPED = r"[1-9]\d{{0,2}}(?:[{1} '\u2019\xa0\u202f]\d{{3}})+(?:{0}\d*)?"
+_THOUSANDS = r"[1-9]\d{{0,2}}(?:[{1} '\u2019\xa0\u202f]\d{{3}})+"
+_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{{3}}"
+_GROUPED = rf"(?:{_THOUSANDS}|{_LAKHS})(?:{{0}}\d*)?"
 _NUMBERS = {
     decimal: (
         re.compile(f"[+\\-\u2212]?(?:{_PLAIN}|{_GROUPED})".format(f"[{decimal}]", group), re.I),
@@ -57,6 +59,8 @@ _AMOUNT = re.compile(
     rf"(\()?([-+\u2212])?\s*({_CURRENCY})?\s*(\()?([-+\u2212])?({_DIGITS})(\))?"
     rf"\s*({_CURRENCY}|[%‰])?([-)])?"
 )
+_LEADING_DASH = re.compile(r"^\u2013")
+_NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2013]{1,2}")  # as in 1.200,- €
 _NIL = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # zero, in Excel's accounting format
 
 
@@ -133,7 +137,9 @@ def read_numbers(texts: Sequence[str], decimal: str = ".") -> Array:
 
 def read_amount(text: str) -> Amount | None:
     """The parts of text such as -$5.00, (5.00) or 12,5%. None for any other."""
-    match = _AMOUNT.fullmatch(text if text.isascii() else text.translate(_NARROW))
+    if not text.isascii():
+        text = _LEADING_DASH.sub("-", text.translate(_NARROW))
+    match = _AMOUNT.fullmatch(_NO_CENTS.sub("00", text))
     if match is None:
         nil = _NIL.fullmatch(text) if "-" in text else None
         return nil and Amount("0", nil[1] or nil[2], bool(nil[1]))
@@ -145,6 +151,8 @@ def read_amount(text: str) -> Amount | None:
 
 
 def _text_as_number(text: str) -> float:
+    if text.replace(".", "", 1).isdecimal():  # the usual case, in a fifth of the time
+        return float(text)
     if _NUMBERS["."][0].fullmatch(text):
         return _as_float(text, ".")
     if (amount := read_amount(text)) is None:

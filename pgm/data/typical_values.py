@@ -1,7 +1,8 @@
-"""The raw value that stands for each state of a column when a gap is filled."""
+"""The raw values that may fill a gap: one for each state, or any within a column's bounds."""
 
 import datetime
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,27 @@ from pgm.data.column import Column
 from pgm.data.dates import ISO, moment_text
 
 _DAY = 86_400.0
+_LEAST_PILE = 5  # This many rows at an end, and 1% of all, show that nothing lies beyond it.
+
+
+def with_bounds(column: Column, numbers: Array, adding: bool) -> Column:
+    """A continuous column with the limits that its rows keep to: their sign, a floor or a cap."""
+    if np.isnan(numbers).all():
+        return column
+    floor, ceiling = _floor(numbers), _floor(-numbers)
+    ceiling = ceiling and -ceiling
+    if adding:  # A limit stands until a row passes it.
+        floor, ceiling = column.floor, column.ceiling
+        if floor is not None and (numbers < floor).any():
+            floor = 0.0 if np.nanmin(numbers) >= 0 else None
+        if ceiling is not None and (numbers > ceiling).any():
+            ceiling = 0.0 if np.nanmax(numbers) <= 0 else None
+    return replace(column, floor=floor, ceiling=ceiling)
+
+
+def within_bounds(column: Column, numbers: Array) -> Array:
+    """The nearest numbers that a continuous column can hold."""
+    return numbers.clip(-np.inf if column.floor is None else column.floor, column.ceiling)
 
 
 def typical_numbers(column: Column) -> Array:
@@ -38,6 +60,17 @@ def stand_ins(column: Column, raw: pd.Series) -> Array:
         if not math.isnan(number):
             values[code] = _written(number, column.date_format, raw.dtype, example)
     return values
+
+
+def _floor(numbers: Array) -> float | None:
+    least = float(np.fmin.reduce(numbers))
+    if (
+        max(_LEAST_PILE, len(numbers) / 100)
+        <= (numbers == least).sum()
+        < np.isfinite(numbers).sum()
+    ):
+        return least
+    return 0.0 if least >= 0 else None
 
 
 def _by_edges(column: Column) -> Array:

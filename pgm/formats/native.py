@@ -108,6 +108,8 @@ def column_from(fields: Fields, version: int) -> Column:
     are_sorted = all(low < high for low, high in itertools.pairwise(edges))
     if column.kind == "binned" and not (are_sorted and len(edges) <= len(column.states)):
         raise PGMError(f"The edges of {column.name!r} must rise, and be fewer than its states.")
+    if not all(isinstance(own, int | float | None) for own in (column.floor, column.ceiling)):
+        raise PGMError(f"The floor and the ceiling of {column.name!r} must be numbers.")
     if column.histogram is None:
         return column
     return dataclasses.replace(column, histogram=_histogram_from(fields["histogram"], column))

@@ -15,7 +15,7 @@ from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
 from pgm.data.schema import Schema
 from pgm.data.table import Table
-from pgm.data.typical_values import stand_ins
+from pgm.data.typical_values import stand_ins, within_bounds
 from pgm.inference.rows import Rows
 
 
@@ -75,6 +75,7 @@ def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -
     if column.is_discrete:
         cells[gaps] = stand_ins(column, raw)[values[gaps]]
     else:
+        values = within_bounds(column, values)
         cells[gaps] = values[gaps]
     result, dtype = pd.Series(cells, raw.index, dtype=object), raw.dtype
     if isinstance(dtype, pd.CategoricalDtype):

@@ -12,6 +12,7 @@ from pgm.core.labels import plain
 from pgm.core.types import Array, Name
 from pgm.data.cells import objects
 from pgm.data.column import Column
+from pgm.data.io.readings import lone_value
 from pgm.data.schema import Schema
 from pgm.inference.conflicts import smallest_conflict
 from pgm.inference.evidence import Evidence, ZeroProbability
@@ -88,7 +89,7 @@ class Parser:
         return given, None
 
     def _see(self, evidence: Evidence, column: Column, value: Any) -> None:
-        number = self._numbers[column.name]
+        number, value = self._numbers[column.name], lone_value(column, value)
         if not column.is_discrete:
             if intervals_in(column, value):
                 raise range_refusal(column.name)
@@ -105,7 +106,7 @@ class Parser:
             raise PGMError("A Markov network has no causes to intervene on. Use given= instead.")
         if isinstance(value, SEVERAL) or intervals_in(column, value):
             raise PGMError(f"An intervention sets {column.name!r} to one state, not {value!r}.")
-        number = self._numbers[column.name]
+        number, value = self._numbers[column.name], lone_value(column, value)
         (evidence.cut if column.is_discrete else evidence.fixed).append(number)
         if not column.is_discrete:
             value = _number(column, value)
@@ -164,7 +165,7 @@ def _members(value: Any) -> Collection[Any]:
 def _allowed(column: Column, value: Any) -> Array:
     """The share of each state that some states and ranges allow."""
     intervals = intervals_in(column, value)
-    states = [own for own in _members(value) if not intervals_in(column, own)]
+    states = [lone_value(column, own) for own in _members(value) if not intervals_in(column, own)]
     is_list = column.n_bins and isinstance(value, list)
     if is_list and not np.isnan(column.numbers(objects(states))).all():
         raise _set_or_range(column, value)

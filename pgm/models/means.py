@@ -1,5 +1,7 @@
 """The expected value of a variable that is continuous, binned, or has numbers for states."""
 
+import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Name
 from pgm.data.cells import objects
 from pgm.data.column import Column
+from pgm.data.io.readings import lone_value
+from pgm.data.sentinels import warn_of_doubts
 from pgm.data.typical_values import typical_numbers
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.models.answers import posterior
@@ -32,8 +36,10 @@ def mean(
     if len(names) > 1:
         raise PGMError(f"Ask for the mean of one variable at a time, not {listing(names)}.")
     column, by = compiled.schema[names[0]], splits or None
+    warn_of_doubts(column)
     if is_discrete:
-        numbers = _numbers(column, [own.value for own in findings if own.name == column.name])
+        seen = [lone_value(column, own.value) for own in findings if own.name == column.name]
+        numbers = _numbers(column, seen)
         found = posterior(compiled, evidence, names, by, truncation=truncation)
         known = ~np.isnan(numbers)
         chances = np.atleast_2d(found.to_numpy())[:, known]
@@ -77,4 +83,11 @@ def _numbers(column: Column, findings: list[Any]) -> Array:
         if pd.api.types.is_scalar(value) and np.isfinite(seen := column.numbers(objects([value]))):
             means[column.code(value)] = seen[0]
     means = np.where(np.isnan(means), typical_numbers(column), means)
+    strays = {*column.states[column.n_bins :], *column.pooled} - {
+        column.states[at] for at in column.non_values
+    }
+    if amounts := sorted(str(own) for own in strays if re.search(r"\d", str(own))):
+        warnings.warn(
+            f"The mean of {column.name!r} leaves out {listing(amounts, 3)}.", stacklevel=2
+        )
     return np.append(means, np.full(len(column.states) - column.n_bins, np.nan))

@@ -301,7 +301,8 @@ class Network(LikelihoodModel):
     def impute(self, rows: Any, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """A copy of the rows with each row's gaps filled by their most probable joint states.
 
-        A gap among binned numbers gets its bin's training median, and a continuous one its mean.
+        A gap among binned numbers gets its bin's training median, and a continuous one its mean,
+        held within the sign, floor and cap that the training rows keep to.
         """
         rows, table = read_rows(rows, self._schema, **options)
         frame = rows.to_frame() if isinstance(rows, Table) else rows

@@ -14,6 +14,7 @@ from pgm.core.types import Array
 from pgm.data.cells import objects
 from pgm.data.column import Column
 from pgm.data.histogram import Range
+from pgm.data.sentinels import warn_of_doubts
 from pgm.data.spelling import as_number, is_code
 
 SEVERAL = set, frozenset, list  # the types of a finding that allows any of its members
@@ -37,6 +38,7 @@ def disjoint_ranges(column: Column, intervals: Iterable[pd.Interval]) -> list[Ra
             joined.append(own)
         elif (own.high, own.has_high) > (last.high, last.has_high):
             joined[-1] = last._replace(high=own.high, has_high=own.has_high)
+    warn_of_doubts(column, joined)
     return joined
 
 

@@ -16,6 +16,7 @@ from pgm.data.cells import Cells, objects
 from pgm.data.column import Column
 from pgm.data.dates import moment_text
 from pgm.data.histogram import Histogram, tally
+from pgm.data.typical_values import with_bounds
 
 MOST_BINS = 1000
 
@@ -84,7 +85,9 @@ def add_bins(
 
 
 def described(column: Column, cells: Cells, weights: Array | None, adding: bool = False) -> Column:
-    """A column that has its bins, with the histogram of these rows, or with these rows added."""
+    """A column with the histogram or the bounds of these rows, or with these rows added."""
+    if not column.is_discrete:
+        return with_bounds(column, column.numbers(cells), adding)
     values, totals = tally(column.numbers(cells), weights)
     if not len(values):  # Rows of the bins' names say nothing of what lies within them.
         return column

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import Ambiguous, Cells, Coded, cells_of, coded
+from pgm.data.cells import Ambiguous, Cells, Coded, Notation, Source, cells_of, coded
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
 from pgm.data.io.readings import Readings, narrowed, shared_mark, takes_numbers
@@ -20,39 +20,36 @@ _LONG = 5000
 
 def frame_cells(frame: pd.DataFrame) -> dict[Name, Cells]:
     """The columns by name, not copied."""
-    cells = {name: cells_of(values) for name, values in frame.items()}
+    # For each column, pandas would look up its heading and make a deep copy of the attrs.
+    bare = frame.copy(deep=False)
+    bare.columns, bare.attrs = pd.RangeIndex(frame.shape[1]), {}
+    names = frame.columns.tolist()
+    cells = {names[at]: cells_of(values) for at, values in bare.items()}
     if len(cells) < frame.shape[1]:
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
         raise PGMError(f"The table has duplicate column names: {listing(repeated)}. Rename them.")
     return cells
 
 
-def with_amounts_read(
-    cells: dict[Name, Cells],
-    known: Mapping[Name, Column],
-    markers: Mapping[Name, tuple[Label, ...]],
-) -> dict[Name, Cells]:
-    """The columns, with numbers for text such as "1.200 €" that only a whole column explains.
+def read_amounts(source: Source, known: Mapping[Name, Column]) -> None:
+    """Put numbers in place of text such as "1.200 €", which only a whole column explains.
 
     A column of few values keeps its labels, unless a model has numbers there.
     """
-    result, columns = dict(cells), {}
-    for name, own in cells.items():
+    cells, columns = source.cells, {}
+    for name in [name for name, own in cells.items() if _holds_text(own)]:
         model = known[name] if name in known and known[name].kind != "left out" else None
-        if _holds_text(own) and (model is None or takes_numbers(model)):
-            with suppress(TypeError):  # Cells that hold lists are dealt with later.
-                if _is_free_text(own):
-                    continue
-                result[name] = coded(own)
-                if readings := _readings(result[name], model, markers.get(name, ())):
+        with suppress(TypeError):  # Cells that hold lists are dealt with later.
+            if (model is None or takes_numbers(model)) and not _is_free_text(cells[name]):
+                cells[name] = coded(cells[name])
+                if readings := _readings(cells[name], model, source.markers.get(name, ())):
                     columns[name] = readings
     shown = shared_mark(readings.fitting_marks(readings.numeric) for readings in columns.values())
     for name, readings in columns.items():
         try:
-            result[name] = _as_numbers(result[name], readings, shown, markers.get(name, ()))
+            _read_column(source, name, readings, shown, known.get(name))
         except PGMError as error:
-            result[name] = Ambiguous(result[name], name, error)
-    return result
+            cells[name] = Ambiguous(cells[name], name, error)
 
 
 def _holds_text(cells: Cells) -> bool:
@@ -86,15 +83,21 @@ def _readings(cells: Coded, model: Column | None, markers: tuple[Label, ...]) ->
     return None
 
 
-def _as_numbers(cells: Coded, readings: Readings, shown: str, markers: tuple[Label, ...]) -> Coded:
-    mark = readings.mark(shown, ",")
+def _read_column(
+    source: Source, name: Name, readings: Readings, shown: str, model: Column | None
+) -> None:
+    cells, markers = source.cells[name], source.markers.get(name, ())
+    kept = Notation(model.decimal, model.unit) if model else Notation()
+    # Text in a DataFrame is as it was typed, so the model's mark outweighs the usual one.
+    mark = readings.mark(shown, "" if kept.decimal else ",", kept=kept.decimal)
     if mark == "." and not readings.is_special.any():
-        return cells  # Each text says what it is, and may yet be wanted as a label.
+        return  # Each text says what it is, and may yet be wanted as a label.
     has_plain = any(
         isinstance(own, int | float) and own not in (0, *markers) for own in cells.distinct
     )
-    readings.check_units(readings.numeric, has_plain)
+    readings.check_units(readings.numeric, has_plain, kept.unit)
     numbers = readings.numbers[mark]
     is_read = ~np.isnan(numbers)
     values = narrowed(numbers) if is_read.all() else np.where(is_read, numbers, cells.distinct)
-    return Coded(values, cells.codes).merged()
+    source.cells[name] = Coded(values, cells.codes).merged()
+    source.notations[name] = readings.notation(mark, shown, is_read)

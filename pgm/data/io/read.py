@@ -13,9 +13,9 @@ from pgm.core.labels import as_names
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Label, Name
-from pgm.data.cells import Ambiguous, Cells, Coded, Source, cells_of, expanded
+from pgm.data.cells import Ambiguous, Cells, Coded, Notation, Source, cells_of, expanded
 from pgm.data.column import Column
-from pgm.data.io.frames import frame_cells, with_amounts_read
+from pgm.data.io.frames import frame_cells, read_amounts
 from pgm.data.io.layout import Layout
 from pgm.data.io.parquet import TOO_LARGE, read_parquet
 from pgm.data.io.readings import MixedUnits
@@ -92,8 +92,10 @@ def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
     frame = pd.DataFrame(values, index=source.index).infer_objects()
     for name, markers in source.markers.items() if missing is not None else ():
         frame[name] = frame[name].mask(frame[name].isin(markers))
-    if source.notes or source.markers:
-        frame.attrs[_ATTRIBUTE] = {"notes": source.notes, "markers": source.markers}
+    notations = {name: tuple(own) for name, own in source.notations.items()}
+    found = {"notes": source.notes, "markers": source.markers, "notations": notations}
+    if any(found.values()):
+        frame.attrs[_ATTRIBUTE] = found
     return frame
 
 
@@ -123,8 +125,11 @@ def as_source(data: Any, missing: Any = None, columns: Collection[Column] = ()) 
     frame = as_frame(data)
     cells = frame_cells(frame)
     markers = ({} if columns else _file_markers(frame)) | _by_column(missing, cells)
-    notes = list(frame.attrs.get(_ATTRIBUTE, {}).get("notes", ()))
-    return Source(with_amounts_read(cells, known, markers), frame.index, notes, markers)
+    found = frame.attrs.get(_ATTRIBUTE, {})
+    notations = {name: Notation(*own) for name, own in found.get("notations", {}).items()}
+    source = Source(cells, frame.index, list(found.get("notes", ())), markers, notations)
+    read_amounts(source, known)
+    return source
 
 
 def _by_column(missing: Any, names: Iterable[Name]) -> dict[Name, tuple[Label, ...]]:
@@ -189,7 +194,8 @@ def _read_parquet(
     folders = {name: TextColumn(".", keep_text=True) for name in keys}
     for name, column in folders.items():
         column.extend(source.cells[name].spread(source.cells[name].distinct, ""))
-    source.cells = with_amounts_read(source.cells, known, markers)
+    source.markers |= markers
+    read_amounts(source, known)
     _interpret(source, folders, markers, known, ".", ",")
     return source
 

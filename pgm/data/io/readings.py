@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Array
+from pgm.data.cells import Notation
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES
 from pgm.data.io.rows import advice
@@ -48,10 +50,11 @@ class Readings:
         fitting = (mark for mark, read in self.numbers.items() if not np.isnan(read[among]).any())
         return "".join(fitting) if among.any() else ""
 
-    def mark(self, shown: str, separator: str, among: Array | bool = True) -> str:
+    def mark(self, shown: str, separator: str, among: Array | bool = True, kept: str = "") -> str:
         """The decimal mark under which most texts, of those `among`, are numbers.
 
-        In a tie, the mark `shown` by other columns, a currency or the separator may decide.
+        In a tie, the mark `shown` by other columns, the one that a model has `kept`, a currency or
+        the separator may decide.
         """
         if not self.numeric.any():
             return next(iter(self.numbers))
@@ -64,6 +67,9 @@ class Readings:
         at = int(differ[0])
         example, amount = self.texts[at], self._amounts.get(at)
         hints = {shown, amount.usual_mark if amount else ""} - {""}
+        if kept and (amount or not shown):  # A plain number goes by the table that it is in.
+            may_be_exported = separator == "," and not amount and "," not in example
+            hints |= {kept, "."} if may_be_exported else {kept}
         if len(hints) == 1:
             return hints.pop()
         if "," in example:
@@ -86,16 +92,31 @@ class Readings:
         are_grades = any(map(_LIKE_A_LABEL.fullmatch, self.texts))
         return are_grades or self._clash(self.numeric, False) is not None
 
-    def check_units(self, among: Array, beside_plain: bool = False) -> None:
-        """Refuse numbers that are not on one scale."""
-        if clash := self._clash(among & self.numeric, beside_plain):
+    def notation(self, mark: str, shown: str, among: Array) -> Notation:
+        """How the texts are written. A point is worth keeping only against a currency's habits."""
+        unit = next(iter(self._units(among)), "")
+        first, *others = self.numbers.values()
+        if others and np.array_equal(first, others[0], equal_nan=True):
+            mark = shown
+        return Notation(mark if unit or mark == "," else "", unit)
+
+    def check_units(self, among: Array, beside_plain: bool = False, kept: str = "") -> None:
+        """Refuse numbers that are not on one scale, or not in the unit that a model has `kept`."""
+        clash = self._clash(among & self.numeric, beside_plain)
+        for unit, at in self._units(among).items():
+            if kept and unit != kept:
+                clash = repr(self.texts[at]), f"the model's numbers, which are in {kept},"
+        if clash:
             raise MixedUnits(
                 f"{clash[0]} and {clash[1]} are not in the same unit. Write the column in one "
                 "unit, or leave it out."
             )
 
+    def _units(self, among: Array) -> dict[str, int]:
+        return {own.unit: at for at, own in self._amounts.items() if own.unit and among[at]}
+
     def _clash(self, among: Array, beside_plain: bool) -> tuple[str, str] | None:
-        units = {own.unit: at for at, own in self._amounts.items() if own.unit and among[at]}
+        units = self._units(among)
         examples = [repr(self.texts[at]) for at in units.values()]
         if "%" in units or "‰" in units:  # Beside 12%, 0.5 may be a half or half a percent.
             bare = among & np.any(np.nan_to_num(list(self.numbers.values())), axis=0)
@@ -120,6 +141,24 @@ def shared_mark(fitting: Iterable[str]) -> str:
     """A table's decimal mark, from the marks that fit each column. "" if they show none, or two."""
     shown = {marks for marks in fitting if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else ""
+
+
+def lone_value(column: Column, value: Any) -> Any:
+    """A finding's value. Text that spells a number is read as the column's own numbers were."""
+    has_notation = (column.decimal or column.unit) and takes_numbers(column)
+    if not (has_notation and isinstance(value, str)) or column.is_label(value):
+        return value
+    readings = Readings([value.strip()], ".,")
+    readings.check_units(readings.numeric, kept=column.unit)
+    try:
+        number = readings.numbers[readings.mark("", ",", kept=column.decimal)][0]
+    except PGMError:
+        point, comma = (own[0] for own in readings.numbers.values())
+        raise PGMError(
+            f"For {column.name!r}, {value!r} could be {point:g} or {comma:g}. Write it with no "
+            "thousands mark, and not with exactly three decimals."
+        ) from None
+    return value if np.isnan(number) else float(number)
 
 
 def takes_numbers(column: Column) -> bool:

@@ -60,7 +60,7 @@ class Interpreter:
         try:
             if known is None:
                 self._tell(source, name, column, gaps)
-                values = self._typed(name, column, texts, kept)
+                values = self._typed(source, name, column, texts, kept)
             else:
                 values = self._parsed(name, known, texts, kept)
         except PGMError as error:
@@ -81,7 +81,9 @@ class Interpreter:
         filled = np.array([text not in gaps for text in column.texts], bool)
         return self._readings[name].fitting_marks(filled)
 
-    def _typed(self, name: Name, column: TextColumn, texts: Array, kept: Array) -> Array:
+    def _typed(
+        self, source: Source, name: Name, column: TextColumn, texts: Array, kept: Array
+    ) -> Array:
         readings = self._readings[name]
         if not column.decimal:
             if len(texts) and all(text.lower() in BOOLEANS for text in texts):
@@ -94,19 +96,22 @@ class Interpreter:
             return texts
         readings.check_units(kept, beside_plain=bool(column.decimal))
         numbers = readings.numbers[mark][kept]
-        if not np.isnan(numbers).any():
-            return narrowed(numbers)
-        if not (column.decimal or are_mostly_numbers(~np.isnan(numbers))):
+        is_read = ~np.isnan(numbers)
+        if not (is_read.all() or column.decimal or are_mostly_numbers(is_read)):
             return texts
-        return np.where(np.isnan(numbers), texts, numbers.astype(object))
+        if any(notation := readings.notation(mark, self._decimal, kept)):
+            source.notations[name] = notation
+        return (
+            narrowed(numbers) if is_read.all() else np.where(is_read, numbers.astype(object), texts)
+        )
 
     def _parsed(self, name: Name, known: Column, texts: Array, kept: Array) -> Array:
         readings = self._readings[name]
         is_label = np.array([known.is_label(text) for text in readings.texts], bool)
-        mark = readings.mark(self._decimal, self._separator, kept & ~is_label)
+        mark = readings.mark(self._decimal, self._separator, kept & ~is_label, known.decimal)
         values = objects([known.parse(text, mark) for text in texts])
         if takes_numbers(known):
-            readings.check_units(kept & ~is_label)
+            readings.check_units(kept & ~is_label, kept=known.unit)
             numbers = readings.numbers[mark]
             unread = readings.is_special & ~is_label & ~np.isnan(numbers)
             values[unread[kept]] = numbers[kept & unread]
