@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -213,12 +214,14 @@ class Column:
         return self._codes(distinct) == _UNKNOWN
 
     def may_hold(self, values: Cells) -> bool:
-        """False for cells of another kind: no number among numbers, or many labels and all new."""
+        """False for cells of another kind: no digit for numbers, or many labels and all new."""
         try:
             distinct = coded(values).distinct
         except (TypeError, errors.PGMError):
             return True
-        n_labels = len(self.states) + len(self.pooled) if self.kind == "states" else 0
+        if self.kind != "states":
+            return not len(distinct) or any(re.search(r"\d", str(own)) for own in distinct)
+        n_labels = len(self.states) + len(self.pooled)
         return len(distinct) <= 2 * n_labels or not self.lacks(distinct).all()
 
     def with_rare_labels(self, values: Cells) -> "Column":

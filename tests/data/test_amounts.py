@@ -133,3 +133,34 @@ def test_one_value_alone():
     texts = ["1.200 €", "$1,200", "($5.00)", "-$5", "12,5%", "1,200 €"]
     assert list(map(as_number, texts)) == [1200, 1200, -5, -5, 12.5, 1200]
     assert all(math.isnan(as_number(text)) for text in ["€1.200", "1,2", "(1)", "--$5", "$5%"])
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+@pytest.mark.parametrize("form", ["{}", "€ {}"])
+def test_a_model_keeps_the_decimal_mark_and_the_currency(form, from_file, tmp_path):
+    prices = range(100, 3000, 7)
+    texts = [form.format(f"{own:,}".replace(",", ".") + ",50") for own in prices]
+    rows = pd.DataFrame({"price": texts, "dear": [own > 1000 for own in prices]})
+    rows.to_csv(path := tmp_path / "rows.csv", sep=";", index=False)
+    pgm.save(pgm.learn(pgm.read_table(path) if from_file else rows), tmp_path / "bn.json")
+    bn = pgm.load(tmp_path / "bn.json")
+    later = pd.DataFrame({"price": [form.format("1.200")], "note": "a"})
+    later.to_csv(path, sep=";", index=False)
+    assert bn.predict(later, "dear")[0] and bn.predict(path, "dear")[0]
+    assert bn.mean("price", {"price": form.format("1,25")}) == 1.25
+    with pytest.raises(pgm.PGMError, match=r"could be 1\.2 or 1200"):
+        bn.query("dear", {"price": "1.200"})
+    if "€" in form:
+        assert bn.mean("price", {"price": "€ 1.200"}) == 1200
+        with pytest.raises(pgm.PGMError, match="not in the same unit"):
+            bn.predict({"price": ["$12"]}, "dear")
+
+
+@pytest.mark.parametrize(
+    ("form", "number"), [("{}.200,- €", 1200), ("₹{},20,000", 120_000), ("\u2013{},5 %", -1.5)]
+)
+def test_local_ways_of_writing_amounts(form, number, tmp_path):
+    (path := tmp_path / "rows.csv").write_text(
+        "x;y\n" + "".join(f"{form.format(at)};a\n" for at in range(1, 20)), encoding="utf-8"
+    )
+    assert pgm.read_table(path)["x"][0] == number

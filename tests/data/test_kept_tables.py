@@ -1,5 +1,7 @@
 """Tables as people keep them: with sentinels, ids, gaps that mean something, and slips."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,7 @@ def column_of(values, name="x", **options):
     return prepare({name: values, "z": np.arange(len(values)) % 2}, **options).schema[name]
 
 
+@pytest.mark.filterwarnings("ignore:This leaves out")
 @pytest.mark.parametrize("kind", ["discrete", "mixed", "gaussian"])
 @pytest.mark.parametrize(
     ("values", "code", "share"),
@@ -70,6 +73,8 @@ def test_a_sentinel_is_kept_apart_and_reported(values, code, share, kind, tmp_pa
         RNG.choice([199, 299, 999], N),
         RNG.choice([-1, 1], N),
         RNG.poisson(3, N),
+        planted((20 + 3 * NORMAL).round(), 500),
+        planted(100 + 10 * NORMAL, -100),
     ],
 )
 def test_an_honest_spike_stays_a_number(values):
@@ -110,6 +115,12 @@ def test_a_binned_sentinel_keeps_what_it_says(tmp_path):
         ("x", np.arange(18, 80), True),
         ("age", np.arange(100), True),
         ("when", np.arange(1950, 2021), True),
+        ("Jahr", np.arange(2000, 2024), True),
+        ("AgeYears", np.arange(100), True),
+        ("id", np.arange(50).repeat(200), True),
+        ("county_id", np.arange(50).repeat(15), True),
+        ("subject", np.repeat(list("abcdefghijklmnopqrstuvwxy"), 15), True),
+        ("customerid", np.arange(100).repeat(4), False),
     ],
 )
 def test_ids_are_told_from_labels_and_measurements(name, values, is_kept):
@@ -186,7 +197,9 @@ def test_gaps_and_sentinels_on_the_command_line(gaps, tmp_path):
     assert not pgm.load(saved).columns["x"].sentinels
 
 
-@pytest.mark.parametrize("slip", ["x_ray", "X-Ray ", "xRay", "xary", "xrays", "xrey", "xry"])
+@pytest.mark.parametrize(
+    "slip", ["x_ray", "X-Ray ", "xRay", "xary", "xrays", "xrey", "xry", "xray_x"]
+)
 def test_a_slip_in_a_heading_names_the_right_one(slip):
     from pgm.predict import NaiveBayes
 
@@ -247,3 +260,79 @@ def test_real_tables(shared_data):
     assert any("'Status' is 'bad' in 57%" in note for note in read("real/credit_data").notes)
     for name in ("tables/adult", "real/ames", "real/credit_data"):
         assert not any(column.sentinels for column in read(name).columns)
+
+
+def workers(name):
+    idle = UNIFORM < 0.2
+    job = np.where(idle, np.where(SCALE > 2, "none", "student"), "clerk")
+    return pd.DataFrame({name: np.where(idle, 0, 50_000 + 8000 * NORMAL), "job": job})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["discrete", "mixed"])
+@pytest.mark.parametrize(("name", "others"), [("Gehalt", ["job"]), ("netSalary", [])])
+def test_a_zero_that_the_rows_or_the_name_account_for_is_measured(name, others, kind):
+    rows = workers(name)[[name, *others]]
+    bn = pgm.learn(rows, kind=kind)
+    for model in (bn, pgm.fit(bn, rows), pgm.update(bn, rows)):
+        assert model.mean(name) == approx(rows[name].mean(), rel=0.01)
+
+
+def test_an_answer_that_leaves_out_a_doubtful_number_says_so():
+    rows = workers("cholesterol")
+    bn, measured = pgm.learn(rows), rows["cholesterol"][lambda own: own > 0]
+    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+        assert bn.mean("cholesterol") == approx(measured.mean(), rel=0.01)
+    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+        bn.probability({"cholesterol": pd.Interval(-np.inf, 50_000)})
+    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+        pgm.learn(rows, kind="mixed")
+    with pytest.warns(UserWarning, match="leaves out '>100'"):
+        pgm.fit([], {"x": [*(60 + NORMAL), ">100", "refused"]}).mean("x")
+    with warnings.catch_warnings(action="error"):
+        bn.probability({"cholesterol": pd.Interval(1, 50_000)})
+        pgm.learn(rows, kind="mixed", missing={"cholesterol": [0]}).mean("cholesterol")
+
+
+@pytest.mark.parametrize("kind", ["discrete", "gaussian"])
+def test_an_update_refuses_a_new_sentinel(kind):
+    bn, later = pgm.fit([], {"x": 60 + NORMAL}, kind=kind), {"x": planted(60 + NORMAL, -999)}
+    with pytest.raises(pgm.PGMError, match="'x' has -999 in these rows"):
+        pgm.update(bn, later)
+    assert pgm.update(bn, later, missing=[-999]).mean("x") == approx(60, abs=0.1)
+
+
+def test_continuous_imputation_keeps_to_the_sign_and_the_cap(tmp_path):
+    cost, share = np.exp(NORMAL), np.minimum(90 + 10 * NORMAL, 100)
+    rows = pd.DataFrame({"x": NORMAL, "cost": cost, "share": share})
+    pgm.save(pgm.fit([("x", "cost"), ("x", "share")], rows, kind="gaussian"), tmp_path / "bn.json")
+    bn, blank = pgm.load(tmp_path / "bn.json"), pd.DataFrame({"x": [-3, 3]}, columns=rows.columns)
+    filled = bn.impute(blank)
+    assert filled["cost"].tolist() == approx([0, np.polyval(np.polyfit(NORMAL, cost, 1), 3)], 0.01)
+    assert filled["share"][1] == 100
+    assert pgm.update(bn, rows.assign(cost=cost - 1)).impute(blank)["cost"][0] < 0
+
+
+def test_an_extra_column_of_another_kind_is_no_slip():
+    bn = pgm.fit([], {"rate": NORMAL, "y": SCALE})
+    bn.predict({"race": ["a", "b"], "y": [1, 2]}, "y")
+    for heading, cells in (
+        ("race", ["0,1", "0,2"]),
+        ("Rate", ["a", "b"]),
+        ("rate (%)", [0.1, 0.2]),
+    ):
+        with pytest.raises(pgm.PGMError, match="Rename the column"):
+            bn.predict({heading: cells, "y": [1, 2]}, "y")
+
+
+def test_estimators_pool_new_rare_labels_but_no_slips():
+    from sklearn.model_selection import cross_val_score
+
+    from pgm.predict import NaiveBayes
+
+    rows = pd.DataFrame({"c": [f"c{at - 1}" for at in np.random.default_rng(0).zipf(1.5, N)]})
+    y = rows["c"] == "c0"
+    assert cross_val_score(NaiveBayes(), rows, y, error_score="raise").min() > 0.99
+    for slip in ("cO", "C0", "c00"):
+        with pytest.raises(pgm.PGMError, match="Unknown state"):
+            NaiveBayes().fit(rows, y).predict(pd.DataFrame({"c": ["new", slip]}))

@@ -55,7 +55,8 @@ class Draft:
         self.plain_edges = spread.quantiles(min(self.most_bins, 4), slack=0.15)  # for a lone column
         self.plain_codes = placed(numbers[rows.chosen], self.plain_edges)
         n_cells = int(np.clip(spread.totals.sum() // 5, 4, _GRID_CELLS))
-        self._place(spread.grid(n_cells), numbers, spread)
+        self._set_grid(spread.grid(n_cells), spread)
+        self.cells = placed(numbers[rows.chosen], self.grid)
 
     @property
     def numbers(self) -> Array:
@@ -67,10 +68,21 @@ class Draft:
             return self._held[1]
         return spread_of(self.column, self.numbers, self._rows.weights)
 
-    def refine(self, edges: list[float]) -> None:
-        """Add edges to the grid, in place of any that split the rows alike."""
-        spread = self.spread
-        self._place(spread.distinct(edges + self.grid), self.numbers, spread)
+    def refine(self, edges: list[float], tables: Array, partners: Partners) -> Array:
+        """Add edges to the grid, in place of any that split the rows alike, and give new `tables`.
+
+        Only the rows of the cells that are split are placed and counted again.
+        """
+        spread, before = self.spread, self.grid
+        self._set_grid(spread.distinct(edges + before), spread)
+        first = placed(np.array([-math.inf, *before]), self.grid)
+        is_whole = first == np.searchsorted(self.grid, [*before, math.inf])
+        moved = np.flatnonzero(np.append(~is_whole, False)[self.cells])
+        self.cells = np.append(first, np.int16(GAP))[self.cells]
+        self.cells[moved] = placed(self.numbers[self._rows.chosen][moved], self.grid)
+        refined = partners.tables(self.cells, len(self.totals), moved)
+        np.add.at(refined, first[is_whole], tables[is_whole])
+        return refined
 
     def around(self, cell: int, codes: Array, state: int) -> tuple[Array, Array]:
         """The values near a cell, with their rows that have another column's state, and any."""
@@ -84,8 +96,8 @@ class Draft:
         hits = weights * (codes[near] == state)
         return values, np.array([np.bincount(places, own) for own in (hits, weights)])
 
-    def _place(self, grid: list[float], numbers: Array, spread: Spread) -> None:
-        self.grid, self.cells = grid, placed(numbers[self._rows.chosen], grid)
+    def _set_grid(self, grid: list[float], spread: Spread) -> None:
+        self.grid = grid
         self.totals = np.bincount(placed(spread.values, grid), spread.totals, len(grid) + 1)
 
 
@@ -110,8 +122,7 @@ def best_edges(
         tables, kept = partners.tables(draft.cells, len(draft.totals)), []
         edges, vital = _thresholds(draft, tables, partners.starts, states)
         if edges:
-            draft.refine(vital + edges)
-            tables = partners.tables(draft.cells, len(draft.totals))
+            tables = draft.refine(vital + edges, tables, partners)
             kept = [at + 1 for at, edge in enumerate(draft.grid) if edge in vital]
         own = names.index(name) if name in names else None
         most_bins = draft.n_bins or draft.most_bins + len(kept)

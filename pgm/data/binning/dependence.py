@@ -24,13 +24,14 @@ class Partners:
         sizes = [int(column.max()) - GAP + 1 for column in codes]  # The first slot takes the gaps.
         self.starts = np.cumsum([0, *sizes])
         self._slots = np.array(codes, np.intp) - GAP + self.starts[:-1, None]
-        self._weights = None if weights is None else np.tile(weights, len(codes))
+        self._weights = None if weights is None else np.tile(weights, (len(codes), 1))
 
-    def tables(self, cells: Array, n_cells: int) -> Array:
-        """The weight of each cell with each state of each partner."""
+    def tables(self, cells: Array, n_cells: int, rows: Array | slice = slice(None)) -> Array:
+        """The weight of each cell with each state of each partner, among these rows."""
         width = self.starts[-1]
-        keys = self._slots + (cells.astype(np.intp) - GAP) * width
-        counts = np.bincount(keys.ravel(), self._weights, (n_cells + 1) * width)
+        keys = self._slots[:, rows] + (cells[rows].astype(np.intp) - GAP) * width
+        weights = None if self._weights is None else self._weights[:, rows].ravel()
+        counts = np.bincount(keys.ravel(), weights, (n_cells + 1) * width)
         counts = counts.reshape(-1, width)[1:].astype(np.float64)
         counts[:, self.starts[:-1]] = 0
         return counts
