@@ -61,7 +61,10 @@ class GaussianCPD(Conditional):
         discrete_parents: Iterable[Name] = (),
     ) -> None:
         name, discrete = plain(name), as_names(discrete_parents)
-        coefficients = {} if coefficients is None else dict(coefficients.items())
+        coefficients = {} if coefficients is None else coefficients
+        if not hasattr(coefficients, "items"):
+            raise PGMError(f"{name!r} needs a dict from each continuous parent to its coefficient.")
+        coefficients = dict(coefficients.items())
         parents = check_parents(name, [*discrete, *coefficients])
         given = (intercept, *coefficients.values(), variance)
         terms = tuple(frozen_entries(name, term, discrete) for term in given)

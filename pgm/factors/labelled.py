@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, listing, unknown
@@ -15,6 +16,14 @@ States = Sequence[Label]
 class Numbered(dict[Any, Any]):
     """Entries under pandas' default 0, 1, 2: labels if they are the states, and else positions."""
 
+    def are_labels(self, parent_states: Sequence[States]) -> bool:
+        """Whether the numbers on each axis are its parent's states."""
+        axes = zip(*(key if isinstance(key, tuple) else (key,) for key in self), strict=True)
+        ours, theirs = (
+            [set(map(label_key, own)) for own in all_] for all_ in (axes, parent_states)
+        )
+        return ours == theirs
+
 
 def without_pandas(name: Name, values: Any, parents: Sequence[Name], states: States = ()) -> Any:
     """The values as arrays, lists or a dict by parent setting, each row in the order of `states`.
@@ -22,6 +31,10 @@ def without_pandas(name: Name, values: Any, parents: Sequence[Name], states: Sta
     >>> without_pandas("D", pd.Series({"yes": 0.01, "no": 0.99}), (), ("no", "yes"))
     [0.99, 0.01]
     """
+    if isinstance(values, pd.DataFrame):
+        values = _long_form(name, values, parents, states)
+    if isinstance(values, pd.Series) and values.index.nlevels == 1:
+        values = values.set_axis(values.index.get_level_values(0))  # as `value_counts` nests it
     if isinstance(values, pd.Series) and values.index.nlevels > 1 and (states or len(parents) > 1):
         if not states:
             return _by_setting(name, values.index, values.to_numpy(), parents)
@@ -32,7 +45,8 @@ def without_pandas(name: Name, values: Any, parents: Sequence[Name], states: Sta
     if isinstance(values, pd.Series) and parents and not states:
         return _by_setting(name, values.index, values.to_numpy(), parents)
     if isinstance(values, Mapping) and (parents or not states or () in values):
-        return {key: _rows(name, row, states) for key, row in values.items()}
+        rows = {key: _rows(name, row, states) for key, row in values.items()}
+        return Numbered(rows) if isinstance(values, Numbered) else rows
     return _rows(name, values, states)
 
 
@@ -46,12 +60,23 @@ def _rows(name: Name, values: Any, states: States) -> Any:
     return [_rows(name, row, states) for row in values] if is_nested and states else values
 
 
+def _long_form(name: Name, frame: pd.DataFrame, parents: Sequence[Name], states: States) -> Any:
+    """The frame with an entry to a row, unless an axis of its own may hold the states."""
+    levels = [*frame.index.names, *frame.columns.names]
+    if frame.shape[1] == 1 and frame.index.nlevels == len(parents) + bool(states):
+        return frame.iloc[:, 0] if len(states) != 1 else frame
+    if states and not (len(levels) > 2 and set(levels) == {name, *parents}):
+        return frame
+    if all(map(_is_numbered, frame.axes)):
+        return Numbered(np.ndenumerate(frame.to_numpy()))
+    return frame.stack(list(range(frame.columns.nlevels)), future_stack=True).dropna()
+
+
 def _from_frame(name: Name, frame: pd.DataFrame, parents: Sequence[Name], states: States) -> Any:
-    if not states:
-        return without_pandas(name, frame.stack(list(range(frame.columns.nlevels))), parents)
     known = set(map(label_key, states))
     fits = [known.issuperset(map(label_key, axis)) for axis in frame.axes]
-    if frame.index.name == name or (fits == [True, False] and not _is_numbered(frame.index)):
+    is_turned = frame.index.name == name or not set(frame.columns.names).isdisjoint(parents)
+    if is_turned or (fits == [True, False] and not _is_numbered(frame.index)):
         frame = frame.T
     rows = frame.to_numpy()
     if not _is_unlabelled(frame.columns, states):

@@ -67,9 +67,7 @@ def by_setting(
     """The entries with one axis per parent, from that form, from rows or from a dict."""
     sizes = tuple(map(len, parent_states))
     shape = sizes + entry_shape
-    if isinstance(entries, Numbered) and [set(map(label_key, entries))] != [
-        set(map(label_key, states)) for states in parent_states
-    ]:
+    if isinstance(entries, Numbered) and not entries.are_labels(parent_states):
         entries = frozen_floats(name, list(entries.values()))
     if isinstance(entries, dict):
         entries = _rows_from_dict(name, entries, parents, parent_states, entry_shape)

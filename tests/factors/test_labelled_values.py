@@ -80,3 +80,21 @@ def test_factors_regressions_and_noisy_gates_heed_labels():
 )
 def test_a_prior_by_state(prior):
     assert pgm.fit([], {"A": ["n", "y"]}, prior=prior).query("A")["n"] == approx(2 / 3)
+
+
+def test_named_levels_may_lie_on_either_axis():
+    long = SHUFFLED.rename_axis(columns="C").stack(future_stack=True)
+    for values in (long.to_frame("share"), long.unstack("A"), long.unstack(["C", "B"])):
+        assert bound(pgm.CPD("C", STATES, values, ["A", "B"])).values == approx(TRUTH)
+    turned = pd.DataFrame([[0.9, 0.3], [0.1, 0.7]], STATES, pd.Index(STATES, name="A"))
+    assert bound(pgm.CPD("C", STATES, turned, ["A"])).values[:, 1] == approx([0.1, 0.7])
+    shares = pd.DataFrame({"D": ["yes"] * 3 + ["no"]}).value_counts(normalize=True)
+    assert pgm.CPD("D", STATES, shares).values.tolist() == [0.25, 0.75]
+
+
+def test_a_factor_takes_a_plain_frame_and_a_single_column():
+    plain = pd.DataFrame([[1, 2], [3, 4]])
+    assert pgm.Factor({"A": STATES, "B": STATES}, plain).values.tolist() == [[1, 2], [3, 4]]
+    assert pgm.Factor({"A": [1, 0], "B": [1, 0]}, plain).values.tolist() == [[4, 3], [2, 1]]
+    column = pd.Series({"yes": 1, "no": 3}).to_frame()
+    assert pgm.Factor({"A": STATES}, column).values.tolist() == [3, 1]
