@@ -7,7 +7,6 @@ weight_kind
     matters. None takes whole numbers for counts, and any others for survey weights.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +20,9 @@ from pgm.core.types import Array
 
 WEIGHING = glossary(__doc__)
 
-# Rounded survey weights look like counts. But a long table of counts has some small ones.
-_MANY_ROWS, _LARGE_COUNT = 100, 10
+# Rounded survey weights look like counts. But a long table of counts has many small ones.
+_MANY_ROWS, _LARGE_COUNT, _FEW = 100, 10, 0.05
+_ROUNDING = 1e-15  # 0.57 * 100 is a count, though it falls just short of 57.
 
 
 def check_weights(weights: Any, rows: int | pd.Index) -> Array:
@@ -45,7 +45,8 @@ def check_weights(weights: Any, rows: int | pd.Index) -> Array:
         )
     if n_rows and not checked.any():
         raise PGMError("Every row weight is zero, so no row would count.")
-    return checked
+    whole = checked.round()
+    return whole if (abs(checked - whole) <= _ROUNDING * checked).all() else checked
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class WeightSummary:
     total: float = 0.0
     effective_size: float = 0.0  # Kish's: the squared sum over the sum of squares
     n_rows: int = 0  # with any weight
-    least: float = math.inf
+    n_small: int = 0
     is_whole: bool = True
 
     @classmethod
@@ -71,7 +72,8 @@ class WeightSummary:
         relative = counted / counted.max()
         size = float(relative.sum() ** 2 / (relative @ relative))
         is_whole = bool((counted == counted.round()).all())
-        return cls(float(counted.sum()), size, len(counted), float(counted.min()), is_whole)
+        n_small = int((counted < _LARGE_COUNT).sum())
+        return cls(float(counted.sum()), size, len(counted), n_small, is_whole)
 
     def __add__(self, other: "WeightSummary") -> "WeightSummary":
         total = self.total + other.total
@@ -81,7 +83,7 @@ class WeightSummary:
             total,
             1 / squares if parts else 0.0,
             self.n_rows + other.n_rows,
-            min(self.least, other.least),
+            self.n_small + other.n_small,
             self.is_whole and other.is_whole,
         )
 
@@ -89,9 +91,9 @@ class WeightSummary:
         """What makes survey weights sum to their effective sample size. None for counts."""
         if kind is not None:
             check_choice("weight_kind", kind, ("count", "survey"))
-        elif self.is_whole and self.n_rows > _MANY_ROWS and self.least >= _LARGE_COUNT:
+        elif self.is_whole and self.n_rows > _MANY_ROWS and self.n_small < _FEW * self.n_rows:
             raise PGMError(
-                f"The weights are whole numbers of {self.least:,.0f} or more. As counts they stand "
+                "The weights are whole numbers, and few or none are small. As counts they stand "
                 f"for {self.total:,.0f} rows; as survey weights, they are worth "
                 f"{self.effective_size:,.0f}. Say which, with weight_kind='count' or 'survey' "
                 "(--weight-kind on the command line)."

@@ -101,3 +101,16 @@ def test_a_series_of_weights_follows_its_labels():
     assert bn.log_likelihood(rows, weights[::-1]) == approx(truth)
     with pytest.raises(pgm.PGMError, match="lacks 'a'"):
         pgm.fit([], rows, weights=weights.reset_index(drop=True))
+
+
+def test_a_few_small_weights_do_not_make_a_survey_a_table_of_counts():
+    weights = np.random.default_rng(0).lognormal(6, 1.6, 500).round() + 1
+    assert weights.min() < 10
+    with pytest.raises(pgm.PGMError, match="weight_kind"):
+        pgm.learn(independent().assign(w=weights), weights="w")
+
+
+def test_counts_made_from_shares_are_counts():
+    weights = np.array([0.57, 0.07, 0.07, 0.29]) * 100
+    bn = pgm.learn({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1]}, weights=weights)
+    assert (bn.report.n_rows, len(bn.graph.edges)) == (100, 1)
