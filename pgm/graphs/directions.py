@@ -1,6 +1,7 @@
 """Which arrows of a learned graph are settled, by the rows or by prior knowledge."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pgm.core.labels import as_names
@@ -11,19 +12,25 @@ Edge = tuple[Name, Name]
 Parents = Mapping[Name, Iterable[Name]]
 
 
-def informed(pattern: PDAG, knowledge: Mapping[str, Any]) -> PDAG:
-    """The pattern, with the arrows that `required`, `forbidden` and `tiers` give it (Meek 1995)."""
-    known = {(tail, head) for tail, head in knowledge.get("required") or ()}
-    known |= {(head, tail) for tail, head in knowledge.get("forbidden") or ()}
+def ruled_out(knowledge: Mapping[str, Any]) -> Callable[[Name, Name], bool]:
+    """A test of whether `required`, `forbidden` or `tiers` bars the arc from a tail to a head."""
+    barred = {(head, tail) for tail, head in knowledge.get("required") or ()}
+    barred |= {(tail, head) for tail, head in knowledge.get("forbidden") or ()}
     tiers = enumerate(knowledge.get("tiers") or ())
     levels = {name: level for level, tier in tiers for name in as_names(tier)}
-    if not known and not levels:
+    return lambda tail, head: (
+        (tail, head) in barred or levels.get(tail, -1) > levels.get(head, math.inf)
+    )
+
+
+def informed(pattern: PDAG, knowledge: Mapping[str, Any]) -> PDAG:
+    """The pattern, with the arrows that `required`, `forbidden` and `tiers` give it (Meek 1995)."""
+    if not any(map(knowledge.get, ("required", "forbidden", "tiers"))):
         return pattern
-    pattern = pattern.copy()
+    pattern, is_ruled_out = pattern.copy(), ruled_out(knowledge)
     for tail, others in pattern.neighbours.items():
         for head in list(others):
-            is_later = tail in levels and head in levels and levels[tail] < levels[head]
-            if is_later or (tail, head) in known:
+            if is_ruled_out(head, tail):
                 pattern.orient(tail, head)
     pattern.apply_meek()
     return pattern
@@ -34,19 +41,24 @@ def open_edges(
 ) -> tuple[Edge, ...]:
     """The arcs of a DAG that an equivalent one, which fits the knowledge too, has the other way.
 
-    Those that the learner left `undecided` are open whatever the DAG made of them.
+    Those that the learner left `undecided` are open whatever the DAG made of them, and they settle
+    no others.
 
     >>> chain = {"A": [], "B": ["A"], "C": ["B"]}
     >>> open_edges(chain, {"tiers": [["B"], ["C"]]}), open_edges(chain, {"required": ["AB"]})
     ((('A', 'B'),), ())
     """
-    pattern = informed(PDAG.class_of(parents), knowledge)
-    unsure = set(map(frozenset, undecided))
+    dags = [parents]
+    if unsure := set(map(frozenset, undecided)):
+        dags.append(
+            {x: [y for y in parents[x] if frozenset((x, y)) not in unsure] for x in parents}
+        )
+    patterns = [informed(PDAG.class_of(dag), knowledge) for dag in dags]
     return tuple(
         (parent, child)
         for child in parents
         for parent in parents[child]
-        if parent not in pattern.parents[child] or frozenset((parent, child)) in unsure
+        if any(parent not in pattern.parents[child] for pattern in patterns)
     )
 
 

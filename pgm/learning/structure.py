@@ -12,8 +12,7 @@ from pgm.core.types import Name
 from pgm.data.schema import Columns, Schema
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
-from pgm.graphs.directions import Edge, informed, open_edges
-from pgm.graphs.equivalence import PDAG
+from pgm.graphs.directions import Edge, open_edges, pattern_of
 
 
 def as_trace(headings: Sequence[str], steps: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
@@ -76,7 +75,7 @@ class Structure:
     @cached_property
     def cpdag(self) -> nx.DiGraph:
         """The equivalent DAGs that fit the prior knowledge. Opposite arcs are an open edge."""
-        return informed(PDAG.class_of(self._parents), self.search).to_graph()
+        return pattern_of(self._parents, self.open_edges).to_graph()
 
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:

@@ -38,7 +38,7 @@ def require_identified(
             f"The effect of setting {listing(treatments)} is not identified. The rows fit as well "
             f"with an edge turned round, and the answer depends on it: {shown}. Learn again with "
             f"what you know, as in tiers=[[{near!r}], [{far!r}]] or required=[({near!r}, {far!r})] "
-            "if the first is the cause. Or, if you believe every arrow of bn.graph, ask "
-            "bn.assume_causal().",
+            "if the first is the cause (--tier or --require on the command line). Or, if you "
+            "believe every arrow of bn.graph, ask bn.assume_causal().",
             edges,
         )

@@ -122,3 +122,33 @@ def test_a_wide_table_gets_a_bounded_number_of_scores(monkeypatch):
     monkeypatch.setattr(joint_effects, "_MOST_ACROSS", 500)
     pgm.hill_climb(sums(n_others=60))
     assert 0 < sum(counts) < 600
+
+
+@pytest.mark.parametrize("names", ["abc", "cba", "bca"])
+def test_a_sum_with_one_uneven_term_is_open_too(names):
+    """The sum then shows the even term alone, and either is the other plus the uneven one."""
+    rng = np.random.default_rng(0)
+    even, uneven, noise = rng.random((3, 2000)) < [[0.5], [0.2], [0.1]]
+    rows = pd.DataFrame(dict(zip(names, [even, uneven, even ^ uneven ^ noise], strict=True)))
+    with pytest.raises(pgm.NotIdentified):
+        pgm.learn(rows).query(names[2], do={names[0]: True})
+
+
+def test_a_sum_of_three_is_open():
+    rows = sums(n_others=1)
+    found = pgm.exact_search(rows.assign(c=rows.c ^ rows.A0))
+    assert len(found.open_edges) == 3
+
+
+@pytest.mark.parametrize("copied", "abc")
+def test_an_open_sum_settles_no_other_edge_and_is_drawn_open(copied):
+    rows = sums(noise=0.1)
+    rows["d"] = rows[copied] ^ (np.random.default_rng(1).random(len(rows)) < 0.1)
+    found = pgm.order_search(rows)
+    assert set(found.open_edges) == set(found.graph.edges)
+    assert set(found.cpdag.edges) == set(pgm.fit(found, rows).cpdag.edges)
+
+
+def test_an_ordinary_collider_stays_settled():
+    rows = sums()
+    assert not pgm.learn(rows.assign(c=rows.a | rows.b)).open_edges

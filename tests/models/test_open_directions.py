@@ -163,3 +163,16 @@ def test_pictures_draw_an_open_edge_without_an_arrowhead():
     for source in (bn, pgm.hill_climb(rows, **options), pgm.bootstrap(rows, 5, **options)):
         assert set(Picture(source.plot()).lines) == {frozenset("ab"), ("b", "c")}
     assert set(Picture(bn.assume_causal().plot()).lines) == set(bn.graph.edges)
+
+
+@pytest.mark.parametrize("search", ["order_search", "pc"])
+@pytest.mark.parametrize("told", [{"tiers": ["dose", "ill"]}, {"forbidden": [("ill", "dose")]}])
+def test_knowledge_takes_no_effect_out_of_a_mixed_network(search, told):
+    dose, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    rows = pd.DataFrame({"dose": dose, "ill": dose + noise / 2 > 0})
+    learn = {"search": search, "kind": "mixed", **told}
+    with pytest.raises(pgm.PGMError, match="'ill' depends on 'dose'"):
+        pgm.learn(rows, **learn)
+    assert not pgm.learn(rows.assign(dose=noise, ill=dose > 0), **learn).graph.edges
+    bn = pgm.learn(rows, types={"dose": "binned"}, **learn)
+    assert bn.query("ill", do={"dose": 2.0})[True] > 0.9

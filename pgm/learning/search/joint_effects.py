@@ -28,6 +28,7 @@ _MOST_ACROSS, _MOST_WITHIN = 2**21, 2**17
 _MOST_NANOSECONDS = 2e9  # as the scorer estimates them, so that every machine agrees
 _CELLS_PER_SCORE = 32  # A table of this many more cells takes about as long as another score.
 _TABU = 2
+_SLIGHT_GAIN = 2.0  # An unrelated parent gains more, by BIC, about once in a thousand tables.
 
 
 class _Triple(NamedTuple):
@@ -110,19 +111,36 @@ class Screen:
         return scores[:-1] - scores[-1]
 
     def symmetric_arcs(self, edges: Array) -> list[tuple[int, int]]:
-        """The arcs of the joint effects in which another of the three could be the child."""
-        scorer, constraints = self.problem.scorer, self.problem.constraints
+        """The arcs of the joint effects in which one of the parents could as well be the child."""
         arcs = []
-        for child in np.flatnonzero(edges.sum(axis=1) == 2).tolist():
-            pair = np.flatnonzero(edges[child])
-            if (alone := self.alone(child, pair)).max() > self.margin:
-                continue
-            synergy = scorer.family(child, pair.tolist()) - scorer.family(child, []) - alone.sum()
-            can_turn = constraints.allowed[pair, child] & constraints.allowed[pair, pair[::-1]]
-            is_free = can_turn.any() and not constraints.required[child].any()
-            if is_free and synergy > self.margin and alone.min() > -math.inf:
-                arcs += [(int(parent), child) for parent in pair]
-        return arcs
+        for child in np.flatnonzero(edges.sum(axis=1) > 1).tolist():
+            parents = np.flatnonzero(edges[child])
+            gains = self.alone(child, parents)
+            silent = set(parents[(gains <= _SLIGHT_GAIN) & (gains > -math.inf)].tolist())
+            for parent in parents.tolist():
+                if (rest := silent - {parent}) and self._can_swap(edges, child, parent, rest):
+                    arcs += [(tail, child) for tail in sorted({parent, *rest})]
+        return list(dict.fromkeys(arcs))
+
+    def _can_swap(self, edges: Array, child: int, parent: int, rest: set[int]) -> bool:
+        """Whether `parent` fits as well as the effect of the child and the `rest`."""
+        constraints, moved = self.problem.constraints, {parent, *rest}
+        if constraints.required[child, [*moved]].any():
+            return False
+        if not constraints.allowed[parent, [child, *rest]].all():
+            return False
+        kept = set(np.flatnonzero(edges[child]).tolist()) - moved
+        joint, single = self._gain(child, kept, moved), self._gain(child, kept, {parent})
+        if not joint - single - self._gain(child, kept, rest) > self.margin:
+            return False
+        # What else the parent depends on tells against it, as the child would have to explain that.
+        own = set(np.flatnonzero(edges[parent]).tolist())
+        turned = max(self._gain(parent, own, {child, *rest, *more}) for more in ((), kept))
+        return turned > joint - self.margin
+
+    def _gain(self, child: int, parents: set[int], added: set[int]) -> float:
+        family = self.problem.scorer.family
+        return family(child, sorted(parents | added)) - family(child, sorted(parents))
 
     def triples(self, edges: Array, thorough: bool) -> list[_Triple]:
         """Children with two parents that gain together, though neither does alone.
