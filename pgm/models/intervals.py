@@ -16,6 +16,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import sort_key
+from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, Name
@@ -34,6 +35,7 @@ from pgm.models.findings import Finding, by_kind
 DRAW = Auxiliary(None)
 
 _CELLS_PER_QUERY = 2**21
+_COPIES = 4  # of the drawn answers, while they are joined, widened and sorted
 
 Parameters = Callable[[Any, slice], Array | None]  # some draws of a CPD's; None if it has none
 
@@ -63,6 +65,9 @@ class Question:
         """The `answer` of the query, with the ends of its equal-tailed credible interval."""
         answer = self._as_series(answer)
         _check_fitted(self._needed, self._fitted)
+        n_bytes = 8 * _COPIES * max(n_draws, N_FILLINGS) * len(answer)
+        what = f"An interval for {len(answer):,} answers, from {n_draws:,} draws,"
+        require_memory(n_bytes, what, "Ask about fewer variables, or lower n_draws.")
         is_possible = answer.notna().to_numpy()
 
         def drawn(cpd: Any, part: slice) -> Array:
@@ -110,7 +115,7 @@ class Question:
         for cpd in self._needed:
             draws = None if cpd.fit is None else parameters(cpd, part)
             cpds.append(
-                cpd if draws is None else by_draw(cpd, draws, [DRAW, *cpd.discrete_parents])
+                cpd if draws is None else cpd_with(cpd, draws, [DRAW, *cpd.discrete_parents])
             )
         draw = Column(DRAW, "states", cpds[0].states)
         columns = Schema([draw, *(self.schema[cpd.name] for cpd in self._needed)])
@@ -127,11 +132,11 @@ def draw_cpd(n_draws: int) -> CPD:
     return CPD(DRAW, range(n_draws), np.full(n_draws, 1 / n_draws))
 
 
-def by_draw(cpd: Conditional, draws: Array, parents: Sequence[Name]) -> Conditional:
-    """The CPD with `DRAW` among its discrete `parents`, in the order of the axes of `draws`."""
+def cpd_with(cpd: Conditional, numbers: Array, parents: Sequence[Name]) -> Conditional:
+    """A CPD like this one with other numbers, which have an axis for each discrete parent."""
     if cpd.states:
-        return CPD(cpd.name, cpd.states, draws, parents)
-    intercepts, *slopes, variances = draws.reshape(-1, draws.shape[-1]).T
+        return CPD(cpd.name, cpd.states, numbers, parents)
+    intercepts, *slopes, variances = numbers.reshape(-1, numbers.shape[-1]).T
     coefficients = dict(zip(cpd.continuous_parents, slopes, strict=True))
     return GaussianCPD(cpd.name, intercepts, coefficients, variances, parents)
 

@@ -81,3 +81,19 @@ def test_placeholders_and_zeros_do_not_hold_em_back():
     best = pgm.fit(latent([[0.7, 0.3], [0.4, 0.6]]), rows).log_likelihood(rows)
     for tables in ([[0.5, 0.5], [0.5, 0.5]], [[1, 0], [0, 1]]):
         assert pgm.fit(latent(tables), rows).log_likelihood(rows) == approx(best, abs=0.5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hidden_states_keep_their_meaning_whatever_else_changes(seed):
+    expert = latent([[0.9, 0.1], [0.2, 0.8]])
+    expert = expert.with_cpds(pgm.GaussianCPD("T", [37, 38], {}, 1, ["H"]))
+    rows = expert.sample(1000, random_state=0).drop(columns="H").astype(dict.fromkeys("XYZ", str))
+    odd = rows.copy()
+    odd.loc[0, ["X", "Y", "Z"]] = "unsure"
+    for table, states, n_init in [
+        (rows, ["ill", "well"], None),
+        (rows, ["well", "ill"], 4),
+        (odd.assign(T=odd["T"].where(odd.index < 3)), ["well", "ill"], None),
+    ]:
+        bn = pgm.fit(expert, table, hidden={"H": states}, n_init=n_init, random_state=seed)
+        assert bn.query("H")["ill"] == approx(0.3, abs=0.06)

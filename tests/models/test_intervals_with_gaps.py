@@ -57,9 +57,10 @@ def test_counts_updates_partitions_and_files_keep_the_doubt(tmp_path):
 
     rows, edges = blanked(0, n_rows=4000), [("A", "D")]
     counts = rows.astype(object).value_counts(dropna=False).reset_index()
+    parts = dask.dataframe.from_pandas(rows, 3)
     fits = [
         [pgm.fit(edges, counts, weights="count", random_state=seed) for seed in range(6)],
-        [pgm.fit(edges, dask.dataframe.from_pandas(rows, 3), random_state=0, max_iter=20)] * 2,
+        [pgm.fit(edges, parts, random_state=seed, max_iter=20) for seed in range(3)],
         [pgm.update(pgm.fit(edges, rows[:3500], random_state=s), rows[3500:]) for s in range(6)],
     ]
     for group in fits:
@@ -94,3 +95,25 @@ def test_by_gives_each_groups_interval():
         alone = bn.interval("X", {"D": state}).to_numpy()[0]
         assert means.loc[state].to_numpy() == approx(alone, abs=0.01)
     assert bn.interval("A", {"D": "y"}, by="D").loc["n"].isna().all(axis=None)
+
+
+def test_the_default_seed_is_not_lucky_or_unlucky_for_every_table():
+    tables = (blanked(seed, n_rows=2000).astype(object) for seed in range(40))
+    counted = (rows.value_counts(dropna=False).reset_index() for rows in tables)
+    fits = (pgm.fit([("A", "D")], counts, weights="count") for counts in counted)
+    widths = [width(bn.interval("A", {"D": "y"}, n_draws=1000)) for bn in fits]
+    assert np.mean(widths) == approx(binomial_width(200), rel=0.1)
+
+
+def test_draws_and_fillings_keep_to_the_memory_limit():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(2, size=(200, 14))).mask(rng.random((200, 14)) < 0.01)
+    edges = [(parent, 13) for parent in range(13)]
+    previous = pgm.set_memory_limit(2**23)
+    try:
+        bn = pgm.update(pgm.fit(edges, rows, max_iter=2), rows)
+        assert bn.cpds[13].fit.imputed is None
+        with pytest.raises(pgm.TooLarge, match="n_draws"):
+            bn.interval(0, by=list(range(1, 10)))
+    finally:
+        pgm.set_memory_limit(previous)

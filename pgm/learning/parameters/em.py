@@ -11,15 +11,17 @@ from pgm.core.em import EMResult, run_em
 from pgm.core.errors import ImpossibleEvidence, PGMError, check_count, check_number
 from pgm.core.labels import sort_key
 from pgm.core.regression import Moments
-from pgm.core.types import Array, Name, RandomState
+from pgm.core.types import Array, Label, Name, RandomState
 from pgm.factors.conditional import Conditional, StatesByName, Statistics, counts_of
 from pgm.factors.gaussian import blank_regression
 from pgm.factors.tabular import blank_table
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import Observed, expected, observed
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.intervals import cpd_with
 
 _HIDDEN_STARTS = 8
+_CLEAR_GAIN = 1.0  # Another start that gains less has the given tables with their states swapped.
 _SCOUTING_TOL = 1e-5  # Each of several starts runs only this far; the best then goes on.
 
 
@@ -98,12 +100,16 @@ def fit_by_em(
     usual = _HIDDEN_STARTS if hidden and not waiting else 1
     n_init = usual if options.n_init is None else options.n_init
     objectives: list[float] = []
+    expert = run(start, tol=options.tol) if waiting else None
     if n_init == 1:
-        result = run(start, tol=options.tol)
+        result = expert or run(start, tol=options.tol)
     else:
+        n_init -= expert is not None
         best = run(start, n_init=n_init, tol=max(options.tol, _SCOUTING_TOL))
         objectives = _winning_objectives(best)[:-1]
         result = run(lambda _: best.parameters, tol=options.tol)
+        if expert and result.objective < expert.objective + _CLEAR_GAIN:
+            result, objectives = expert, []
     objectives += _winning_objectives(result)
     trace: dict[str, list[Any]] = {
         "iteration": list(range(len(objectives))),
@@ -120,7 +126,8 @@ def _given_start(
     n_jobs: int | None,
 ) -> list[list[Conditional]]:
     """The given CPDs as a list of one start, or of none if EM could get nowhere from them."""
-    kept = {cpd.name: given[cpd.name] for cpd in firsts if _is_alike(cpd, given.get(cpd.name))}
+    numbers = ((cpd.name, _numbers_like(cpd, given.get(cpd.name))) for cpd in firsts)
+    kept = {name: own for name, own in numbers if own is not None}
     parents = {name for cpd in firsts for name in cpd.parents}
     if not kept or any(not _matters(name, kept.values()) for name in hidden & parents):
         return []
@@ -132,23 +139,46 @@ def _given_start(
     return [start]
 
 
-def _is_alike(cpd: Any, other: Any) -> bool:
-    """Whether two CPDs have the same layout. A hidden variable's states may have been renamed."""
+def _numbers_like(cpd: Any, other: Any) -> Any:
+    """The other CPD of the family, laid out like this one. A new state starts with its estimate."""
     if other is None or (cpd.parents, cpd.discrete_parents) != (
         other.parents,
         other.discrete_parents,
     ):
-        return False
-    pairs = zip((cpd.states, *cpd.parent_states), (other.states, *other.parent_states), strict=True)
-    return all(new == old or new == tuple(range(len(old))) for new, old in pairs)
+        return None
+    new, old = ((*own.parent_states, own.states) for own in (cpd, other))
+    if new == old:
+        return other
+    if bool(cpd.states) != bool(other.states):
+        return None
+    ours, theirs = (_by_setting(own) for own in (cpd, other))
+    pairs = [_shared(*own) for own in zip(new, old, strict=True) if own[0]]
+    ours[np.ix_(*(at for at, _ in pairs))] = theirs[np.ix_(*(at for _, at in pairs))]
+    if cpd.states:
+        ours /= ours.sum(axis=-1, keepdims=True).clip(1e-300)
+        ours[~ours.any(axis=-1)] = 1 / len(cpd.states)
+    layout = dict(zip(cpd.discrete_parents, cpd.parent_states, strict=True))
+    return cpd_with(cpd, ours, cpd.discrete_parents).bound(dict.fromkeys(cpd.parents, ()) | layout)
+
+
+def _shared(new: Sequence[Label], old: Sequence[Label]) -> tuple[list[int], list[int]]:
+    """The places of the same states among both. Those of a hidden variable may be renamed."""
+    if len(new) == len(old) and set(new).isdisjoint(old):
+        return [*range(len(new))], [*range(len(old))]
+    both = [state for state in new if state in old]
+    return [new.index(state) for state in both], [old.index(state) for state in both]
+
+
+def _by_setting(cpd: Any) -> Array:
+    """A copy of the numbers, with an axis for each discrete parent."""
+    numbers = cpd.values if cpd.states else cpd.parameters
+    return numbers.reshape(*map(len, cpd.parent_states), -1).copy()
 
 
 def _matters(name: Name, cpds: Iterable[Any]) -> bool:
     """Whether a child's numbers differ between the variable's states, as placeholders do not."""
     for cpd in (cpd for cpd in cpds if name in cpd.discrete_parents):
-        numbers = cpd.values if cpd.states else cpd.parameters
-        by_parent = numbers.reshape(*map(len, cpd.parent_states), -1)
-        if np.ptp(by_parent, axis=cpd.discrete_parents.index(name)).any():
+        if np.ptp(_by_setting(cpd), axis=cpd.discrete_parents.index(name)).any():
             return True
     return False
 

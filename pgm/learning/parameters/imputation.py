@@ -16,8 +16,9 @@ import numpy as np
 from pgm.core.errors import TooLarge
 from pgm.core.jit.random import new_seed
 from pgm.core.labels import sort_key
+from pgm.core.memory import memory_limit
 from pgm.core.threads import chunks
-from pgm.core.types import Array, Name
+from pgm.core.types import Array, Name, RandomState
 from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of, mapped
@@ -27,14 +28,22 @@ from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import added, statistics_of
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete, expected_statistics
-from pgm.models.intervals import DRAW, by_draw, draw_cpd
+from pgm.models.intervals import DRAW, cpd_with, draw_cpd
 
 _ROWS_AT_ONCE = 4096
+_COPIES = 8  # of each filling's tables, as counts, priors, draws and their sums
+_MODULUS = 1009  # Small whole numbers add up exactly, in any order.
 
 
 def is_partial(cpd: Conditional) -> bool:
     """Whether some of the rows behind a CPD, but not all, have a gap in its family."""
     return bool(0 < cpd.fit.support.sum() < cpd.fit.counts.sum() * (1 - 1e-9))
+
+
+def can_impute(cpds: Sequence[Conditional]) -> bool:
+    """Whether the statistics of all the fillings fit in memory."""
+    n_numbers = sum(max(cpd.n_parameters, cpd.fit.counts.size) for cpd in cpds)
+    return 8 * _COPIES * N_FILLINGS * n_numbers <= memory_limit()
 
 
 def repeated(cpd: Conditional, statistics: Statistics) -> Statistics:
@@ -49,11 +58,12 @@ def imputed_statistics(
     start: list[Statistics],
     earlier: list[Statistics] | None,
     n_sweeps: int,
-    rng: np.random.Generator,
+    seed: RandomState,
     n_jobs: int | None,
 ) -> list[Statistics | None]:
     """Each family's statistics by filling, with those of any `earlier` rows. None if too large."""
     states = {cpd.name: cpd.states for cpd in cpds} | {DRAW: tuple(range(N_FILLINGS))}
+    rng = _generator(seed, start)
     try:
         stacks = [blank_cpd(cpd.name, (*cpd.parents, DRAW), states) for cpd in cpds]
         found = start
@@ -70,17 +80,24 @@ def with_imputations(
     cpds: Sequence[Any], rows: Partitions, whole: list[Statistics], seed: Any, n_jobs: int | None
 ) -> list[Conditional]:
     """CPDs that EM fitted, with the fillings of their gaps. `whole` is of the rows with no gap."""
-    if not any(map(is_partial, cpds)):
+    if not (any(map(is_partial, cpds)) and can_impute(cpds)):
         return list(cpds)
     start = [
         repeated(cpd, own if counts_of(own).any() else cpd.fit.statistics)
         for cpd, own in zip(cpds, whole, strict=True)
     ]
-    found = imputed_statistics(cpds, rows, start, None, 2, np.random.default_rng(seed), n_jobs)
+    found = imputed_statistics(cpds, rows, start, None, 2, seed, n_jobs)
     return [
         cpd.with_fit(replace(cpd.fit, imputed=own)) if is_partial(cpd) else cpd
         for cpd, own in zip(cpds, found, strict=True)
     ]
+
+
+def _generator(seed: RandomState, statistics: list[Statistics]) -> np.random.Generator:
+    """Few draws may lie close by luck. A seed's luck must not be the same for every table."""
+    residues = (counts_of(own).round() % _MODULUS for own in statistics)
+    mark = sum(int((own**2).sum()) for own in residues)
+    return np.random.default_rng([new_seed(np.random.default_rng(seed)), mark])
 
 
 def _drawn_network(
@@ -94,7 +111,7 @@ def _drawn_network(
             is_own = cpd.fit.method not in (EMPIRICAL, "mle")
             prior = repeated(cpd, cpd.fit.prior.clip(1e-9)) if is_own else 1 / len(cpd.states)
         draw = stack.fitted(found[place], "bayes", prior).posterior_draws(1, rng)
-        drawn[place] = by_draw(cpd, draw[0], stack.discrete_parents)
+        drawn[place] = cpd_with(cpd, draw[0], stack.discrete_parents)
     return BayesianNetwork([*(drawn[at] for at in range(len(cpds))), draw_cpd(N_FILLINGS)])
 
 

@@ -15,7 +15,7 @@ from pgm.data.prepare import TABLE
 from pgm.factors.conditional import Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fit import fit_notes
-from pgm.learning.parameters.imputation import imputed_statistics, is_partial, repeated
+from pgm.learning.parameters.imputation import can_impute, imputed_statistics, is_partial, repeated
 from pgm.learning.parameters.partitions import Partitions, encoded
 from pgm.learning.parameters.statistics import Observed, expected, observed
 from pgm.models.bayesian import BayesianNetwork
@@ -169,7 +169,8 @@ def _with_fillings(
     n_jobs: int | None,
 ) -> list[Any]:
     """Each filling of the earlier gaps goes on to the new ones, as the estimate itself did."""
-    if not found.has_gaps and all(cpd.fit.imputed is None for cpd in old):
+    is_whole = not found.has_gaps and all(cpd.fit.imputed is None for cpd in old)
+    if is_whole or not can_impute(cpds):
         return cpds
     earlier = [
         repeated(cpd, cpd.fit.statistics) if cpd.fit.imputed is None else cpd.fit.imputed
@@ -179,8 +180,7 @@ def _with_fillings(
     fillings = [before + repeated(cpd, whole) for cpd, before, whole in triples]
     if found.has_gaps:
         start, n_sweeps = (fillings, 2) if is_expert else (earlier, 1)
-        rng = np.random.default_rng(seed)
-        fillings = imputed_statistics(old, rows, start, earlier, n_sweeps, rng, n_jobs)
+        fillings = imputed_statistics(old, rows, start, earlier, n_sweeps, seed, n_jobs)
     return [
         cpd.with_fit(replace(cpd.fit, imputed=own))
         if before.fit.imputed is not None or (is_partial(cpd) and not is_partial(before))
