@@ -8,11 +8,11 @@ import pandas as pd
 
 from mixtures.validity import silhouette_samples
 from pgm.core.errors import PGMError, check_choice
-from pgm.core.labels import as_names, paired, row_labels, sort_key
+from pgm.core.labels import as_names, sort_key
 from pgm.core.types import Array, Name
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
-from pgm.estimators import described
+from pgm.estimators import beside, described
 from pgm.plotting import style
 from pgm.plotting.scatter import scatter
 
@@ -40,10 +40,7 @@ def plot_clusters(
         drawn at two standard deviations.
     """
     frame = as_frame(X)
-    points, labels = (
-        _numeric_columns(frame, columns),
-        paired("labels", labels, row_labels(X, frame)),
-    )
+    points, labels = _numeric_columns(frame, columns), beside("labels", labels, X, frame)
     ax = scatter(points, pd.Series(np.asarray(labels), name="cluster"), ax=ax)
     angles = np.linspace(0, 2 * np.pi, 120)
     drawn = np.unique(labels).tolist()
@@ -61,7 +58,7 @@ def plot_silhouettes(
 ) -> "Axes":
     """Draw each row's silhouette, sorted within its cluster, with a line at the mean."""
     widths = silhouette_samples(X, labels, metric=metric)
-    widths, labels = np.asarray(widths), np.asarray(paired("labels", labels, row_labels(X, widths)))
+    widths, labels = np.asarray(widths), np.asarray(beside("labels", labels, X, widths))
     ax = style.axes(ax)
     start, ticks = 0.0, {}
     for position, cluster in enumerate(sorted(pd.unique(labels), key=sort_key)):

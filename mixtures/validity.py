@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count
-from pgm.core.labels import paired, paired_alike, row_labels
+from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array, RandomState
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike, Space
-from pgm.estimators import described
+from pgm.estimators import beside, described, paired_alike
 
 
 @described
@@ -26,7 +26,7 @@ def silhouette_samples(
     a is its mean distance to the rest of its cluster, and b that to the nearest other cluster.
     """
     space = Space(X, metric, n_jobs)
-    codes = _codes(paired("labels", labels, row_labels(X, space)), len(space))
+    codes = _codes(beside("labels", labels, X, space), len(space))
     sizes = np.bincount(codes)
     if not 1 < len(sizes) < len(codes):
         raise PGMError(f"A silhouette needs 2 to {len(codes) - 1} clusters, not {len(sizes)}.")
@@ -170,7 +170,7 @@ def _points(X: Any) -> Array:
 
 def _clustered(X: Any, labels: Any) -> tuple[Array, Array]:
     frame = as_frame(X)
-    return _points(frame), _codes(paired("labels", labels, row_labels(X, frame)), len(frame))
+    return _points(frame), _codes(beside("labels", labels, X, frame), len(frame))
 
 
 def _cluster_means(points: Array, codes: Array) -> Array:

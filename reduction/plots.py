@@ -8,12 +8,11 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array
 from pgm.data.estimator import as_pandas
 from pgm.data.io.read import as_frame
 from pgm.distances import MetricLike
-from pgm.estimators import described
+from pgm.estimators import beside, described
 from pgm.plotting import style
 from pgm.plotting.scatter import place_labels, scatter
 from reduction.quality import distance_pairs
@@ -40,8 +39,7 @@ def plot_embedding(
     )
     if labels is None and groups is None and is_named and len(embedding) <= _MOST_NAMED:
         labels = embedding.index
-    index = row_labels(embedding)
-    groups, labels = paired("groups", groups, index), paired("labels", labels, index)
+    groups, labels = beside("groups", groups, embedding), beside("labels", labels, embedding)
     return scatter(embedding, groups, labels, equal=True, ax=ax)
 
 
@@ -78,7 +76,7 @@ def plot_biplot(pca: Any, X: Any, groups: Any = None, *, ax: "Axes | None" = Non
     if pca.n_components_ < 2:
         raise PGMError("A biplot needs two components.")
     places = np.asarray(pca.transform(X))[:, :2]
-    ax = scatter(places, paired("groups", groups, row_labels(X)), ax=ax)
+    ax = scatter(places, beside("groups", groups, X), ax=ax)
     arrows = pca.loadings_.iloc[:, :2]
     arrows = arrows.loc[(arrows**2).sum(axis=1).nlargest(_MOST_ARROWS).index]
     tips = arrows.to_numpy() * (np.abs(places).max(axis=0) / arrows.abs().max().to_numpy()).min()

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from pgm.core.errors import PGMError, check_count
-from pgm.core.labels import paired, row_labels
 from pgm.core.options import documented
 from pgm.core.regression import Moments, least_squares
 from pgm.core.types import Array
 from pgm.distances import MetricLike, Space
 from pgm.distances.names import given_dissimilarities
-from pgm.estimators import GLOSSARY
+from pgm.estimators import GLOSSARY, beside
 
 _described = documented(GLOSSARY, {"X": "The rows, or a table of their dissimilarities."})
 
@@ -81,7 +80,7 @@ def _spaces(X: Any, embedding: Any, metric: MetricLike) -> tuple[Space, Space]:
 
 def _embedded(embedding: Any, X: Any, given: Any) -> Space:
     """The places, in the order of the objects `given`, which were read from `X`."""
-    embedded = Space(paired("places", embedding, row_labels(X, given)))
+    embedded = Space(beside("places", embedding, X, given))
     n_objects, n_places = len(given), len(embedded)
     if n_objects != n_places or n_objects < 2:
         raise PGMError(

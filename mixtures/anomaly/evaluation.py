@@ -7,10 +7,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from pgm.core.errors import PGMError, check_share
-from pgm.core.labels import paired, row_labels
 from pgm.core.types import RandomState
 from pgm.data.io.read import as_frame
-from pgm.estimators import described, named
+from pgm.estimators import beside, described, named
 from pgm.predict import metrics
 
 
@@ -63,7 +62,7 @@ def evaluate(
         X, is_anomaly = inject(X, random_state=random_state)
     if not pd.Series(is_anomaly).isin([0, 1]).all():
         raise PGMError("is_anomaly must be true or 1 for anomalies, and false or 0 for the rest.")
-    is_anomaly = paired("anomaly marks", is_anomaly, row_labels(X))
+    is_anomaly = beside("anomaly marks", is_anomaly, X)
     truth, rows = np.asarray(is_anomaly, dtype=bool), {}
     for name, detector in named(detectors).items():
         fitted = clone(detector).fit(X)

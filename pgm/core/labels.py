@@ -77,7 +77,7 @@ def by_row(what: str, values: Any, index: pd.Index) -> Any:
 def row_labels(given: Any, rows: Any = None) -> pd.Index | None:
     """The labels of the rows that the user gave, or None. `rows` is `given` as it was read."""
     index = getattr(rows, "index", None)
-    if isinstance(index, pd.Index) and not _is_default(index):
+    if isinstance(index, pd.Index) and not is_default(index):
         return index
     return given.index if isinstance(given, pd.Series | pd.DataFrame) else None
 
@@ -95,24 +95,14 @@ def paired(what: str, values: Any, index: pd.Index | None) -> Any:
     if len(values) == len(index) and _is_numbered_apart(values.index, index):
         return values.set_axis(index)
     # Rows that were dropped and numbered afresh, or joined without that, only seem to match.
-    are_renumbered = len(values) > len(index) and _is_default(index)
-    if are_renumbered or (_is_default(values.index) and not index.is_unique):
+    are_renumbered = len(values) > len(index) and is_default(index)
+    if are_renumbered or (is_default(values.index) and not index.is_unique):
         raise PGMError(
             f"There are {len(index)} rows and {len(values)} {what}, and their indexes do not tell "
             "which go together. Give them the same index or, to pair them by position, pass "
             ".to_numpy()."
         )
     return by_row(what, values, index)
-
-
-def paired_alike(what: str, values: Any, first: Any) -> Any:
-    """`paired` for two lists of values on an equal footing, of which either may be numbered."""
-    index, own = row_labels(first), row_labels(values)
-    if index is None or own is None or len(index) != len(own):
-        return values  # The caller refuses different lengths.
-    if _is_numbered_apart(index, own) and not index.isin(own).any():
-        return values.set_axis(index)
-    return paired(what, values, index)
 
 
 def by_column(what: str, values: Any, names: Sequence[Name] | None) -> Any:
@@ -128,7 +118,7 @@ def by_column(what: str, values: Any, names: Sequence[Name] | None) -> Any:
     labels, wanted = values.axes[-1], pd.Index(list(names), tupleize_cols=False)
     if len(labels) == len(wanted) and labels.is_unique and wanted.isin(labels).all():
         return values.take(labels.get_indexer(wanted), axis=values.ndim - 1)
-    if _is_default(labels) or labels.equals(wanted):
+    if is_default(labels) or labels.equals(wanted):
         return values
     raise PGMError(
         f"{what} must be labelled {listing(names)}, not {listing(labels)}. Relabel it or, to go by "
@@ -143,15 +133,16 @@ def by_both_axes(what: str, table: Any, names: Sequence[Name] | None) -> Any:
     if not isinstance(table, pd.DataFrame) or len(table) != table.shape[1]:
         return by_column(what, table, names)
     if set(table.index) != set(table.columns):
-        if _is_default(table.index):
+        if is_default(table.index):
             table = table.set_axis(table.columns)
-        elif _is_default(table.columns):
+        elif is_default(table.columns):
             table = table.set_axis(table.index, axis="columns")
     names = list(table.columns) if names is None else names
     return by_column(what, by_column(what, table, names).T, names).T
 
 
-def _is_default(index: pd.Index) -> bool:
+def is_default(index: pd.Index) -> bool:
+    """Whether the labels are 0 to n-1, as pandas numbers rows."""
     return index.equals(pd.RangeIndex(len(index)))
 
 
@@ -160,8 +151,6 @@ def _is_numbered_apart(numbers: pd.Index, labels: pd.Index) -> bool:
     if numbers.dtype.kind != "i" or not len(numbers):
         return False
     labels = labels.to_flat_index()
-    if _is_default(numbers):
+    if is_default(numbers):
         return not labels.isin(numbers).all()
-    if labels.inferred_type not in ("integer", "floating"):
-        return not labels.isin(numbers).any()
-    return bool(numbers.min() >= 0 and numbers.max() < labels.min())
+    return labels.inferred_type not in ("integer", "floating") and not labels.isin(numbers).any()

@@ -10,6 +10,8 @@ from .folds import reusable as reusable
 from .folds import seed_of as seed_of
 from .folds import split_rows as split_rows
 from .metric import MetricEstimator as MetricEstimator
+from .pairing import beside as beside
+from .pairing import paired_alike as paired_alike
 from .parameters import GLOSSARY as GLOSSARY
 from .parameters import SUPERVISED as SUPERVISED
 from .parameters import Weights as Weights

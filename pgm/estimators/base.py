@@ -14,11 +14,11 @@ from sklearn.utils import Tags
 from pgm.core import errors
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.fitting import all_or_nothing, is_learned
-from pgm.core.labels import paired, row_labels
 from pgm.core.options import documented
 from pgm.core.types import Array, Name
 from pgm.core.weights import check_weights
 from pgm.data.estimator import TableReader, Types
+from pgm.estimators.pairing import beside
 from pgm.estimators.parameters import GLOSSARY, Weights, parametrized
 
 
@@ -102,7 +102,7 @@ class Transformer(TransformerMixin, TableEstimator, ABC):
 
 def row_weights(sample_weight: Weights, X: Any, rows: Any) -> Array:
     """The weight of each of `rows`, which were read from `X`. A Series follows their labels."""
-    return check_weights(paired("weights", sample_weight, row_labels(X, rows)), rows.shape[0])
+    return check_weights(beside("weights", sample_weight, X, rows), rows.shape[0])
 
 
 def named(estimators: Any) -> dict[Name, Any]:

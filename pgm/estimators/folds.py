@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from pgm.core.errors import PGMError, check_count
-from pgm.core.labels import paired, row_labels
 from pgm.core.types import Array, RandomState
+from pgm.estimators.pairing import beside
 
 Split: TypeAlias = tuple[Array, Array]
 
@@ -58,7 +58,7 @@ def split_rows(
 
     def positions(part: Any) -> Array:
         is_mask = isinstance(part, pd.Series) and part.dtype.kind == "b"
-        return everything[paired("marks of a fold", part, row_labels(rows)) if is_mask else part]
+        return everything[beside("marks of a fold", part, rows) if is_mask else part]
 
     try:
         given = cv.split(rows, target) if isinstance(cv, Splitter) else cv

@@ -1,8 +1,6 @@
 """What classifiers and regressors share."""
 
-import inspect
 import os
-import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
@@ -16,7 +14,7 @@ from sklearn.utils import RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from pgm.core.errors import PGMError, check_choice, check_number
-from pgm.core.labels import paired, row_labels
+from pgm.core.labels import row_labels
 from pgm.core.types import Array, Label
 from pgm.core.weights import check_weights
 from pgm.data.column import Unknown
@@ -28,6 +26,7 @@ from pgm.estimators import (
     RawTableEstimator,
     TableEstimator,
     Weights,
+    beside,
     described,
     parametrized,
     row_weights,
@@ -52,17 +51,10 @@ def split_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else column_or_1d(y, warn=True)
     elif np.ndim(y) != 1:
         raise PGMError(f"y should be a 1d array of targets, not of shape {np.shape(y)}.")
-    index = None if _is_shuffled_on_purpose() else row_labels(X, rows)
-    target = pd.Series(paired("targets", y, index)).infer_objects()
+    target = pd.Series(beside("targets", y, X, rows)).infer_objects()
     # From here on they are pairs, under one index.
     is_whole = isinstance(rows, pd.DataFrame | pd.Series) and len(rows) == len(target)
     return rows, target.set_axis(rows.index) if is_whole else target
-
-
-def _is_shuffled_on_purpose() -> bool:
-    """scikit-learn's permutation test keeps a shuffled target's labels, which would undo it."""
-    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    return "_permutation_test_score" in callers
 
 
 def paired_weights(weights: Weights, X: Any, y: Any, rows: Any) -> Array:

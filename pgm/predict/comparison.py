@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import stdtr
 
 from pgm.core.errors import PGMError, check_count, check_share
-from pgm.core.labels import by_column, paired, paired_alike, row_labels
+from pgm.core.labels import by_column, row_labels
 from pgm.core.progress import progress
 from pgm.core.types import Array, Label, RandomState
 from pgm.data.estimator import as_pandas
-from pgm.estimators import Folds, described, named, reusable, supervised
+from pgm.estimators import Folds, beside, described, named, paired_alike, reusable, supervised
 from pgm.learning.independence.multiple_testing import adjust_p_values
 from pgm.predict.meta import take
 from pgm.predict.validation import Trial, loss_sign
@@ -251,7 +251,7 @@ def bias_variance(
         noise = scale * _spread_among_equals(pd.DataFrame(trial.rows), observed)
     else:
         labelled = y if row_labels(X, trial.rows) is None else X
-        truth = as_pandas(paired("true values", truth, row_labels(labelled, trial.rows)))
+        truth = as_pandas(beside("true values", truth, labelled, trial.rows))
         if isinstance(truth, pd.DataFrame) and not trial.regresses:
             truth = by_column("truth", truth, trial.classes)
         if np.size(truth) != observed.size:

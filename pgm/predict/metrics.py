@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn import metrics
 
 from pgm.core.errors import PGMError, check_choice
-from pgm.core.labels import paired, paired_alike, row_labels, sort_key
+from pgm.core.labels import row_labels, sort_key
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label
 from pgm.core.weights import check_weights
 from pgm.data.estimator import as_pandas
-from pgm.estimators import GLOSSARY, Weights
+from pgm.estimators import GLOSSARY, Weights, beside, paired_alike
 
 _LEAST_PROBABILITY, _ROUNDING = np.finfo(np.float64).eps, 1e-6
 _described = documented(GLOSSARY, glossary(__doc__))
@@ -218,7 +218,7 @@ def _paired(
 
 def _weights(weights: Weights, truth: Any, predicted: Any) -> Array:
     labelled = predicted if row_labels(truth) is None else truth
-    return check_weights(paired("weights", weights, row_labels(labelled)), len(truth))
+    return check_weights(beside("weights", weights, labelled), len(truth))
 
 
 def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:

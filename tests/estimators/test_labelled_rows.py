@@ -8,9 +8,17 @@ import pytest
 from pytest import approx
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_score, permutation_test_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    ShuffleSplit,
+    cross_val_score,
+    permutation_test_score,
+    train_test_split,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -125,7 +133,7 @@ def test_measures_match_predictions_with_the_truth(measure, predicted):
     assert same(measured(Y.set_axis(NAMES), predicted, W), expected)
     assert same(measured(Y, predicted.set_axis(NAMES), W), expected)
     with pytest.raises(pgm.PGMError, match="index"):
-        measured(Y, predicted.set_axis(range(1, N + 1)), None)
+        measured(Y.set_axis(range(2, N + 2)), predicted.set_axis(range(1, N + 1)), None)
 
 
 def test_indexes_that_only_seem_to_match_are_refused():
@@ -167,15 +175,55 @@ def test_scikit_learn_may_split_a_fresh_target(index):
     for y in (Y, Y.set_axis(index)):
         assert same(cross_val_score(model, X.set_axis(index), y, cv=3), expected)
     assert metrics.accuracy(Y, Y.set_axis(index)) == 1
+    assert BAYES.fit(X, Y.set_axis(index)).score(X, Y) == BAYES.fit(X, Y).score(X, Y)
+
+
+def habits(x, y, w):
+    model = predict.NaiveBayes()
+    return [
+        model.fit(x, y, w).score(x, y, w),
+        *cross_val_score(model, x, y, cv=ShuffleSplit(2, random_state=0)),
+        GridSearchCV(predict.KNeighbors(), {"n_neighbors": [1, 5]}, cv=2)
+        .fit(x, y, sample_weight=w)
+        .best_score_,
+        CalibratedClassifierCV(model, cv=2).fit(x, y).predict_proba(x)[0, 0],
+        mixtures.KMeans(2).fit(x, sample_weight=w).inertia_,
+        mixtures.validity.silhouette(x, y),
+    ]
+
+
+def test_either_side_of_a_split_may_be_numbered_afresh():
+    x, _, y, _, w, _ = train_test_split(X, Y, W, random_state=0)
+    expected = habits(x, y.to_numpy(), w.to_numpy())
+    fresh_x, fresh_y, fresh_w = (own.reset_index(drop=True) for own in (x, y, w))
+    assert same(habits(fresh_x, y, w), expected)
+    assert same(habits(x, fresh_y, fresh_w), expected)
     with pytest.raises(pgm.PGMError, match="index"):
-        BAYES.fit(X, Y.set_axis(index))
+        BAYES.fit(x, shuffled(Y)[:30])
+
+
+def test_fresh_numbers_after_a_shuffle_are_not_taken_for_labels():
+    x = shuffled(pd.DataFrame(np.random.default_rng(1).normal(size=(150, 2))).assign(c="text"))
+    y = x[0] > 0
+    for call, first in [(BAYES.fit, x), (metrics.accuracy, y), (mixtures.validity.purity, y)]:
+        for pair in [(first.reset_index(drop=True), y), (first, y.reset_index(drop=True))]:
+            with pytest.raises(pgm.PGMError, match="afresh"):
+                call(*pair)
+    assert BAYES.fit(x.sort_index(), y).score(x, y.sort_index()) > 0.9
+
+
+def test_scikit_learn_may_not_split_names_in_different_orders():
+    x, y = X.set_axis(NAMES), shuffled(Y.set_axis(NAMES))
+    with pytest.raises(pgm.PGMError, match="by position"):
+        cross_val_score(BAYES, x, y, error_score="raise")
 
 
 @pytest.mark.parametrize("options", [{"cv": 2}, {"cv": GroupKFold(2), "groups": W}])
-def test_scikit_learns_shuffles_are_not_undone(options):
+@pytest.mark.parametrize("index", [X.index, NAMES])
+def test_scikit_learns_shuffles_are_not_undone(options, index):
     found, expected = (
-        permutation_test_score(BAYES, X, y, n_permutations=3, **options)[1]
-        for y in (Y, Y.to_numpy())
+        permutation_test_score(BAYES, X.set_axis(index), y, n_permutations=3, **options)[1]
+        for y in (Y.set_axis(index), Y.to_numpy())
     )
     assert same(found, expected)
 
