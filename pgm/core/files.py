@@ -1,4 +1,4 @@
-"""Saving a file whole or not at all."""
+"""Telling a file's encoding, and saving one whole or not at all."""
 
 import os
 import shutil
@@ -8,6 +8,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pgm.core.errors import PGMError
+
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "windows-1252"}  # by preference
+
+
+def encoding_of(data: bytes) -> str | None:
+    """The first of UTF-8, UTF-16 and Windows-1252 that fits, whatever the text says of itself."""
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
+    )
+    # The library's own ranking can put Windows-1252 above valid UTF-8.
+    fitting = {match.encoding for match in matches}
+    return next((name for known, name in _ENCODINGS.items() if known in fitting), None)
 
 
 @contextmanager

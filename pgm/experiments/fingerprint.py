@@ -1,12 +1,16 @@
 """Telling whether a learner is the one that wrote some results, by its code and its values."""
 
+import dis
 import functools
 import hashlib
+import importlib.util
+import os
 import sys
 import sysconfig
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -79,7 +83,10 @@ def _parts(value: Any) -> list[Any]:
     except Exception:  # A lock or a file has none, and an object may refuse in any way.
         state = None
     if isinstance(state, tuple):
-        return [list(part) if isinstance(part, Iterator) else part for part in state]
+        return [
+            list(part) if isinstance(part, Iterator) else _without_caches(part, type(value))
+            for part in state
+        ]
     return [state, type(value), getattr(value, "__wrapped__", None), _attributes(value)]
 
 
@@ -90,9 +97,49 @@ def _function_parts(function: FunctionType) -> list[Any]:
     codes = [function.__code__]
     for code in codes:
         codes += [own for own in code.co_consts if isinstance(own, CodeType)]
-    named = {name: function.__globals__.get(name) for code in codes for name in code.co_names}
+    used = [own for code in codes for own in _used_by(code, function.__globals__)]
     defaults = function.__defaults__, function.__kwdefaults__
-    return [function.__code__, defaults, cells, named, _attributes(function)]
+    return [function.__code__, defaults, cells, used, _attributes(function)]
+
+
+def _used_by(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
+    """The variables and modules that some code names, and the settings that it looks up."""
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield scope.get(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            # The import may be a relative one.
+            names = step.argval, scope.get("__package__") or ""
+            yield [_package_parts(name.partition(".")[0]) for name in names]
+    if {"environ", "getenv"} & set(code.co_names):
+        yield [os.environ.get(own) for own in code.co_consts if isinstance(own, str)]
+    if "argv" in code.co_names:
+        yield sys.argv
+
+
+def _package_parts(name: str) -> list[Any]:
+    """The user's package that a function imports. Its files are read, as importing runs them."""
+    try:
+        spec = importlib.util.find_spec(name) if name else None
+    except ValueError:  # The script itself has no spec.
+        spec = None
+    if spec is None or not (places := _own_places(spec)):
+        return []
+    files = (
+        file for own in places for file in (sorted(own.rglob("*.py")) if own.is_dir() else [own])
+    )
+    return [sys.modules.get(name), *(file.read_bytes() for file in files if file.is_file())]
+
+
+def _without_caches(state: Any, kind: type) -> Any:
+    """A network or a graph that has been looked at is still the same one."""
+    if type(state) is not dict or not _is_library(kind.__module__):
+        return state
+    return {
+        name: own
+        for name, own in state.items()
+        if not isinstance(getattr(kind, str(name), None), functools.cached_property)
+    }
 
 
 def _contents(cell: Any) -> Any:
@@ -113,8 +160,15 @@ def _attributes(value: Any) -> list[Any]:
 
 def _is_library(module_name: str) -> bool:
     spec = getattr(sys.modules.get(module_name), "__spec__", None)
-    if spec is None or module_name == "__main__":
-        return False
-    path = Path(spec.origin or "")
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return not spec.has_location or is_installed or any(map(path.is_relative_to, _LIBRARIES))
+    return spec is not None and module_name != "__main__" and not _own_places(spec)
+
+
+def _own_places(spec: ModuleSpec) -> list[Path]:
+    """A package's folders or a module's file, unless they are those of a library."""
+    places = spec.submodule_search_locations or [spec.origin or ""] * spec.has_location
+    return [
+        path
+        for path in map(Path, places)
+        if {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        and not any(map(path.is_relative_to, _LIBRARIES))
+    ]

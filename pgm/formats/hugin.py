@@ -252,7 +252,9 @@ def _add(potential: _Potential, draft: Draft, weighted: list[str]) -> None:
 
 def _are_weights(table: Array) -> Array:
     """Hugin scales any row to sum to 1. Those that look like mistyped probabilities are left."""
-    are_plain = (table == table.round()).all(axis=-1) | (table > 1 + ROUNDING_TOLERANCE).any()
+    are_whole = (table == table.round()).all(axis=-1)
+    are_shares = ~are_whole & (abs(table.clip(0, 2).sum(axis=-1) - 1) <= ROUNDING_TOLERANCE)
+    are_plain = are_whole | ((table > 1 + ROUNDING_TOLERANCE).any() and not are_shares.any())
     are_plain &= ((table >= 0) & (table < 2**53)).all(axis=-1)
     return are_plain & ~np.isin(table.clip(0, 2).sum(axis=-1), (0, 1))
 

@@ -81,6 +81,37 @@ def test_an_option_changed_in_place_or_another_search_gets_fresh_rows(tmp_path):
         assert found["score"][0] == run({"mine": own})["score"][0]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import os\ndef f(rows): return ARCS[:int(os.environ['N_ARCS'])]",
+        "import sys\ndef f(rows): return ARCS[:int(sys.argv[1])]",
+        "def f(rows):\n from my_folder.settings import N\n return ARCS[:N]",
+        "import my_folder.settings\ndef f(rows): return ARCS[:my_folder.settings.N]",
+    ],
+)
+def test_options_from_outside_the_script_are_seen(tmp_path, monkeypatch, source):
+    (tmp_path / "my_folder").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for n in (1, 3):
+        (tmp_path / "my_folder/settings.py").write_text(f"N = {n}")
+        monkeypatch.setenv("N_ARCS", str(n))
+        monkeypatch.setattr(sys, "argv", ["script", str(n)])
+        found = pgm.recovery(SPRINKLER, 50, 1, defined(source), results=tmp_path / "t.csv")
+        for name in ("my_folder", "my_folder.settings"):
+            sys.modules.pop(name, None)
+        assert found["missing"][0] == 4 - n
+
+
+def test_looking_at_a_network_changes_no_learner_that_uses_it(tmp_path):
+    truth = pgm.BayesianNetwork(SPRINKLER.cpds.values())
+    for _ in range(2):
+        pgm.recovery(SPRINKLER, 50, 1, lambda rows: truth.graph, results=tmp_path / "t.csv")
+        truth.query("Rain"), truth.sample(3)
+    assert len(pd.read_csv(tmp_path / "t.csv")) == 1
+
+
 def test_a_released_row_is_not_taken_for_that_of_a_function(tmp_path):
     path = shutil.copy(Path(__file__).with_name("released_trials.csv"), tmp_path)
     released = pd.read_csv(path)

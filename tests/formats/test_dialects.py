@@ -109,6 +109,22 @@ def test_other_extensions(load):
     assert load(text, "oobn") == load(K_BY_HAND["xmlbif"], "xml03")
 
 
+def test_a_lost_decimal_point_among_probabilities_is_no_weight(load):
+    text = """net {} node A { states = ("n" "y"); } node B { states = ("n" "y"); }
+    potential (A) { data = (.5 .5); } potential (B | A) { data = ((%s) (%s)); }"""
+    assert load(text % (".5 4.5", "1 0"), "net").query("B")["y"] == approx(0.45)
+    with pytest.raises(pgm.PGMError, match=r"sums to 9\.1"):
+        load(text % (".1 9", ".3 .7"), "net")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("claim", ["charset=windows-1252", "coding: utf-8"])
+def test_a_comment_does_not_choose_the_encoding(tmp_path, encoding, claim):
+    text = f"% {claim}\n" + NET % ('states = ("größer" "été");', ".5 .5")
+    (tmp_path / "a.net").write_text(text, encoding)
+    assert pgm.load(tmp_path / "a.net").states("A") == ["größer", "été"]
+
+
 def test_hugin_weights_are_scaled_but_slips_are_not(load):
     bn = load(NET % ('states = ("n" "y");', "1.5 4.5"), "net")
     assert bn.query("A")["y"] == 0.75

@@ -2,14 +2,12 @@
 
 import re
 
-import charset_normalizer
-
 from pgm.core.errors import PGMError
+from pgm.core.files import encoding_of
 
 C_COMMENTS = r"//[^\n]*+|/\*.*?\*/"
 NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _ESCAPE = re.compile(r'\\(["\\])')
 _NUMBERS = re.compile(r"[-+.0-9eE\s,]*+")
@@ -192,8 +190,6 @@ class Scanner:
 
 def decoded(data: bytes) -> str:
     """The text of a file, with Unix line ends."""
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
-    if not matches:
+    if not (encoding := encoding_of(data)):
         raise PGMError("It is not text in UTF-8, UTF-16 or Windows-1252.")
-    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
