@@ -12,7 +12,7 @@ from pgm.core.errors import PGMError
 from pgm.core.labels import is_default, paired, row_labels
 from pgm.core.types import Array
 
-_SPLITTERS = ("sklearn.model_selection.", "sklearn.calibration")
+_SPLITTERS = ("sklearn.model_selection.", "sklearn.calibration", "sklearn.inspection.")
 _FALSE_ALARMS = 1e-4
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LEVELS, _N_BINS = 2000, 100, 12, 4
 

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
+from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GridSearchCV,
@@ -187,6 +188,7 @@ def habits(x, y, w):
         .fit(x, y, sample_weight=w)
         .best_score_,
         CalibratedClassifierCV(model, cv=2).fit(x, y).predict_proba(x)[0, 0],
+        permutation_importance(model, x, y, max_samples=0.5, random_state=0).importances_mean[0],
         mixtures.KMeans(2).fit(x, sample_weight=w).inertia_,
         mixtures.validity.silhouette(x, y),
     ]
@@ -226,6 +228,11 @@ def test_scikit_learns_shuffles_are_not_undone(options, index):
         for y in (Y.set_axis(index), Y.to_numpy())
     )
     assert same(found, expected)
+
+
+def test_a_table_of_true_classes_is_refused_by_name():
+    with pytest.raises(pgm.PGMError, match="one column"):
+        metrics.auc(Y.to_frame(), CHANCE)
 
 
 def test_a_picture_needs_a_fitted_model():
