@@ -71,18 +71,20 @@ def _fits_better(one: Any, other: Any, rows: Any) -> bool:
 
     The labels 0 to n-1 may be true ones or fresh ones, and only the values can tell.
     """
-    if one.set_axis(other.index).equals(other):
+    if rows.empty or one.set_axis(other.index).equals(other):
         return False
     columns = _coded(rows)
 
-    def least_p_value(values: Any) -> float:
+    def evidence(values: Any) -> Array:
         codes = _coded(values)[-1]
         tables = (pd.crosstab(column, codes) for column in columns)
-        return min(chi2_contingency(own, lambda_="log-likelihood").pvalue for own in tables)
+        p_values = [chi2_contingency(own, lambda_="log-likelihood").pvalue for own in tables]
+        return -np.log(np.maximum(p_values, np.finfo(float).tiny))
 
-    return bool(columns) and least_p_value(one) < _FALSE_ALARMS / len(columns) * least_p_value(
-        other
-    )
+    first, second = evidence(one), evidence(other)
+    is_plain = first.max() > np.log(len(columns) / _FALSE_ALARMS)
+    # Sorted rows fit their values in reverse as well, so the margin is wide.
+    return bool(is_plain and first.sum() > 1.5 * second.sum())
 
 
 def _coded(table: Any) -> list[Array]:

@@ -193,6 +193,8 @@ def classes_of(labels: ArrayLike) -> list[Label]:
     labels
         A class for each row. Gaps are left out.
     """
+    if isinstance(labels, pd.DataFrame):
+        raise PGMError("The classes must be one column, as a Series or an array, and not a table.")
     return sorted(pd.Series(labels).dropna().unique().tolist(), key=sort_key)
 
 
@@ -223,8 +225,6 @@ def _weights(weights: Weights, truth: Any, predicted: Any) -> Array:
 
 def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
     """The scores in the order of the truth, with a column named for each class."""
-    if isinstance(truth, pd.DataFrame):
-        raise PGMError("The truth must be one column, as a Series or an array, and not a table.")
     classes, remedy = classes_of(truth), "pd.DataFrame(scores, X.index, model.classes_)"
     if isinstance(table := as_pandas(paired_alike("scores", scores, truth)), pd.DataFrame):
         found = [own in set(table.columns) for own in classes]

@@ -9,6 +9,7 @@ from pytest import approx
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
@@ -212,6 +213,14 @@ def test_fresh_numbers_after_a_shuffle_are_not_taken_for_labels():
             with pytest.raises(pgm.PGMError, match="afresh"):
                 call(*pair)
     assert BAYES.fit(x.sort_index(), y).score(x, y.sort_index()) > 0.9
+
+
+def test_sorted_rows_may_be_reversed_but_not_sorted_again_and_numbered_afresh():
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    assert BAYES.fit(x, y[::-1]).score(x, y) > 0.9
+    x = x.sort_values("sepal width (cm)")
+    with pytest.raises(pgm.PGMError, match="afresh"):
+        BAYES.fit(x.reset_index(drop=True), y[x.index])
 
 
 def test_scikit_learn_may_not_split_names_in_different_orders():
