@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import NotFitted, PGMError, UnknownState, listing
+from pgm.core.labels import is_default
 from pgm.core.types import Array, Name
 from pgm.data.cells import cells_of
 from pgm.data.column import Column, Unknown
@@ -190,6 +191,9 @@ def as_pandas(data: Any) -> Any:
         return pd.DataFrame(data) if data.dtype.names else data
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
+    if isinstance(data, list | tuple) and data and all(isinstance(own, pd.Series) for own in data):
+        are_labelled = not all(is_default(own.index) for own in data)
+        return pd.DataFrame(list(data)).infer_objects() if are_labelled else data
     if isinstance(data, Table):
         return data.to_frame()
     if hasattr(data, "to_pandas") or hasattr(data, "compute"):

@@ -244,6 +244,16 @@ def test_a_table_of_true_classes_is_refused_by_name():
         metrics.auc(Y.to_frame(), CHANCE)
 
 
+def test_a_list_of_rows_is_read_by_their_labels():
+    rows = [shuffled(row, seed) for seed, (_, row) in enumerate(X.iterrows())]
+    expected = BAYES.fit(X, Y).predict_proba(X)
+    for given in (rows, [pd.Series(row) for row in X.to_numpy()]):
+        assert same(BAYES.fit(X, Y).predict_proba(given), expected)
+        assert same(BAYES.fit(given, Y).predict_proba(given), expected)
+    assert same(distances.pairwise(rows), distances.pairwise(X))
+    assert same(reduction.PCA(2).fit(X).transform(rows), reduction.PCA(2).fit_transform(X))
+
+
 def test_a_picture_needs_a_fitted_model():
     with pytest.raises(NotFittedError):
         reduction.plot_scree(reduction.PCA())

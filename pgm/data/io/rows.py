@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
 from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.files import encoding_of
 
 Rows: TypeAlias = Generator[tuple[int, list[str]], None, None]
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "windows-1252"}  # by preference
 _ENCODING_BYTES = 2**24
 _DIALECT_LINES = 40
 _OTHER_THAN_SPACE = re.compile(r"[;\t|]|\D,|,\D")  # A comma between digits may be decimal.
@@ -121,21 +121,15 @@ def text_rows(file: TableFile, notes: list[str]) -> tuple[Rows, str]:
 
 
 def _encoding_of(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     end = len(sample)
     while len(sample) == _ENCODING_BYTES and end and sample[end - 1] > 127:
         end -= 2  # A sample must end on a whole character, in UTF-16 too.
-    matches = from_bytes(
-        sample[:end], cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
-    )
-    if not matches:
+    if not (encoding := encoding_of(sample[:end])):
         raise PGMError(
             "It is not text in UTF-8, UTF-16 or Windows-1252. If it is in another encoding, "
             f"{advice('encoding', 'shift-jis')}."
         )
-    # The library's own ranking can put Windows-1252 above valid UTF-8.
-    return _ENCODINGS[min((match.encoding for match in matches), key=list(_ENCODINGS).index)]
+    return encoding
 
 
 def _separator_of(lines: list[str]) -> str:
