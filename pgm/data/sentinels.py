@@ -1,13 +1,13 @@
 """Numbers that are codes and not measurements: -999 for no answer, or 0 for a cholesterol level."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from pgm.core.errors import PGMError
+from pgm.core.notes import warn
 from pgm.core.types import Array
 from pgm.data.binning.cut_points import number_text
 from pgm.data.cells import GAP, Cells
@@ -96,11 +96,10 @@ def warn_of_doubts(column: Column, ranges: Iterable[Range] = (_ANY_NUMBER,)) -> 
         map(number_text, doubted[sum(r.holds(doubted) for r in ranges) > 0].tolist())
     ):
         name = repr(column.name)
-        warnings.warn(
+        warn(
             f"This leaves out the rows in which {name} is {codes}: that lies apart from its other "
             f"values, and was taken for a code. If it is one, learn with missing={{{name}: "
-            f"[{codes}]}}; if it is measured, with sentinels={{{name}: False}} (--measured).",
-            stacklevel=2,
+            f"[{codes}]}}; if it is measured, with sentinels={{{name}: False}} (--measured)."
         )
 
 

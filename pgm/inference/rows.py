@@ -5,7 +5,6 @@ of cells. Gibbs sampling then stands in for that row, if only discrete values be
 """
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 
 from pgm.core.information import entropy
 from pgm.core.jit.random import new_seed
+from pgm.core.notes import warn
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.inference.discrete.batch import COUNT, DRAW, IMPUTE, MEAN, PREDICT, SCORE, Batch
@@ -101,10 +101,9 @@ class Rows:
         """The tables' counts, flat, and then each continuous family's moments; and log L."""
         batch = self.run(COUNT, weights=weights, most_cells=self._most_cells)
         if np.isnan(batch.log_totals).any():
-            warnings.warn(
+            warn(
                 "Some rows have too many entangled gaps for exact expected counts, so their counts "
-                "and likelihood were estimated by Gibbs sampling.",
-                stacklevel=2,
+                "and likelihood were estimated by Gibbs sampling."
             )
         for row, draws in _sample_undone(self.engine, batch, _DRAWS_TO_COUNT):
             copies = replace(self.take([row] * _DRAWS_TO_COUNT), codes=draws)

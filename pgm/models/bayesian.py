@@ -28,7 +28,7 @@ from pgm.inference.evidence import ZeroProbability
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Findings, findings_in
 from pgm.models.intervals import Question
-from pgm.models.interventions import require_identified
+from pgm.models.interventions import require_identified, require_row
 from pgm.models.markov import MarkovNetwork
 from pgm.models.network import Network, asking
 from pgm.models.report import Provenance, Report
@@ -237,7 +237,8 @@ class BayesianNetwork(Network):
             (names.get(parent, parent), names.get(child, child))
             for parent, child in self.open_edges
         )
-        record = replace(self._provenance, open_edges=edges)
+        blank = tuple(names.get(name, name) for name in self._provenance.blank_rows)
+        record = replace(self._provenance, open_edges=edges, blank_rows=blank)
         return BayesianNetwork(cpds, columns=schema, provenance=record)
 
     def to_markov(self) -> MarkovNetwork:
@@ -260,13 +261,19 @@ class BayesianNetwork(Network):
     def _check_effect(
         self, targets: Any, given: Findings, do: Findings, soft: Findings, by: Any = None
     ) -> None:
-        if do is not None and self.open_edges:
-            compiled, names_in = self._compiled, self._schema.names_in
-            asked = self.variables if targets is None else names_in(targets)
-            with contextlib.suppress(ZeroProbability):  # The question itself will say why.
-                evidence = compiled.evidence(given, do, soft)
-                splits = () if by is None else names_in(by)
-                require_identified(self._pattern, compiled.numbers, evidence, asked, splits)
+        if do is None or not (self.open_edges or self._provenance.blank_rows):
+            return
+        compiled, names_in = self._compiled, self._schema.names_in
+        asked = self.variables if targets is None else names_in(targets)
+        splits = [] if by is None else names_in(by)
+        with contextlib.suppress(ZeroProbability):  # The question itself will say why.
+            evidence = compiled.evidence(given, do, soft)
+            require_identified(self._pattern, compiled.numbers, evidence, asked, splits)
+            named = {*asked, *splits, *(own.name for own in findings_in(given=given, soft=soft))}
+            for name in self._provenance.blank_rows:
+                is_used = name in self._cpds and name not in do
+                if is_used and named & {name, *nx.descendants(self._graph, name)}:
+                    require_row(compiled, self._cpds[name], do)
 
     def _detached(self, cpd: Conditional, gone: Mapping[Name, None]) -> Conditional:
         kept = [parent for parent in cpd.parents if parent not in gone]

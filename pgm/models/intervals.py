@@ -17,6 +17,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import sort_key
 from pgm.core.memory import require_memory
+from pgm.core.notes import warn
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array, Name
@@ -127,6 +128,11 @@ class Question:
         return np.asarray(table if self._has_states else table["mean"]).reshape(n_draws, -1)
 
 
+def is_partial(cpd: Conditional) -> bool:
+    """Whether some of the rows behind a CPD, but not all, have a gap in its family."""
+    return bool(0 < cpd.fit.support.sum() < cpd.fit.counts.sum() * (1 - 1e-9))
+
+
 def draw_cpd(n_draws: int) -> CPD:
     """The variable that says which draw of the parameters holds."""
     return CPD(DRAW, range(n_draws), np.full(n_draws, 1 / n_draws))
@@ -176,4 +182,10 @@ def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) ->
             f"No row has {listing(unseen)} together with all the parents, as with a hidden "
             "variable, so the counts cannot say how sure the answer is. Refit on resampled rows, "
             "and compare the answers."
+        )
+    if unfilled := [cpd.name for cpd in fitted if cpd.fit.imputed is None and is_partial(cpd)]:
+        warn(
+            f"The rows of {listing(unfilled)} had gaps, and the interval is too narrow if those "
+            "depend on other columns. The network keeps no fillings of them: it is from a file of "
+            "version 1, or they did not fit in memory. Refit it, if need be with a higher limit."
         )

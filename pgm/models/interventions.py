@@ -1,13 +1,20 @@
-"""Refusing an intervention whose answer rests on arrows that the rows never settled."""
+"""Refusing an intervention whose answer rests on arrows or numbers that nothing ever settled."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from pgm.core.errors import NotIdentified, listing
+import numpy as np
+
+from pgm.core.errors import NotIdentified, PGMError, listing
 from pgm.core.types import Name
 from pgm.factors.discrete import Auxiliary
+from pgm.factors.settings import describe_setting
 from pgm.graphs.equivalence import PDAG
 from pgm.graphs.identification import deciding_edges
 from pgm.inference.evidence import Evidence
+from pgm.models.answers import posterior
+from pgm.models.compiled import Compiled
+from pgm.models.findings import Findings
 
 
 def require_identified(
@@ -41,4 +48,20 @@ def require_identified(
             "if the first is the cause (--tier or --require on the command line). Or, if you "
             "believe every arrow of bn.graph, ask bn.assume_causal().",
             edges,
+        )
+
+
+def require_row(compiled: Compiled, cpd: Any, do: Findings) -> None:
+    """Refuse an intervention that reaches a row which a file left blank, and which is uniform."""
+    if not cpd.parents:
+        return
+    usual, forced = (
+        compiled.ask(posterior, None, own, None, list(cpd.parents)) for own in (None, do)
+    )
+    is_uniform = np.ptp(cpd.values, axis=-1).ravel() == 0
+    for setting in forced.index[(usual == 0) & (forced > 0) & is_uniform]:
+        where = describe_setting(cpd.parents, setting if len(cpd.parents) > 1 else [setting])
+        raise PGMError(
+            f"The intervention leads to {where}, for which the file gave {cpd.name!r} no "
+            "probabilities. Supply them with with_cpds."
         )

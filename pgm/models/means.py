@@ -1,13 +1,13 @@
 """The expected value of a variable that is continuous, binned, or has numbers for states."""
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, listing
+from pgm.core.notes import warn
 from pgm.core.types import Array, Name
 from pgm.data.cells import objects
 from pgm.data.column import Column
@@ -87,7 +87,5 @@ def _numbers(column: Column, findings: list[Any]) -> Array:
         column.states[at] for at in column.non_values
     }
     if amounts := sorted(str(own) for own in strays if re.search(r"\d", str(own))):
-        warnings.warn(
-            f"The mean of {column.name!r} leaves out {listing(amounts, 3)}.", stacklevel=2
-        )
+        warn(f"The mean of {column.name!r} leaves out {listing(amounts, 3)}.")
     return np.append(means, np.full(len(column.states) - column.n_bins, np.nan))

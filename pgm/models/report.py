@@ -28,6 +28,7 @@ class Provenance:
     traces: Mapping[str, Mapping[str, list[Any]]] = field(default_factory=dict)  # name -> columns
     # The arcs that nothing gave a direction. None if the graph was not learned, so all are causes.
     open_edges: tuple[tuple[Name, Name], ...] | None = None
+    blank_rows: tuple[Name, ...] = ()  # variables for which a file left impossible settings out
     survey_scale: float | None = None  # what survey weights were multiplied by
 
 

@@ -157,7 +157,12 @@ def test_a_row_of_zeros_needs_an_impossible_setting(load, extension):
 def test_a_setting_may_be_impossible_only_jointly(load):
     text = AB % "(n) 0, 1; (y) 1, 0;" + "variable C { type discrete [2] {n, y}; }"
     text += "probability (C | B, A) { (y, n) .5, .5; (n, y) 1, 0; default 0, 0; }"
-    assert load(text, "bif").query("C")["y"] == approx(0.35)
+    bn = load(text, "bif")
+    assert bn.query("C")["y"] == approx(0.35)
+    assert bn.query("C", do={"A": "n"})["y"] == 0.5
+    assert bn.query("A", do={"B": "y"}).tolist() == approx(bn.query("A").tolist())
+    with pytest.raises(pgm.PGMError, match="leads to B='y', A='y'"):
+        bn.rename({"C": "D"}).query("D", do={"B": "y"})
 
 
 @pytest.mark.parametrize(

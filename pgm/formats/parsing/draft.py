@@ -123,12 +123,12 @@ class Draft:
         if self._zero_rows:
             self.notes.append(
                 f"The tables of {listing(self._zero_rows)} had rows of zeros, for parent settings "
-                "that cannot occur. Those rows are uniform, which only an intervention can show."
+                "that cannot occur. An intervention that leads to one is refused."
             )
         bn = BayesianNetwork(
             [self._cpds[name] for name in self._places],
             columns=map(self._column, self._places),
-            provenance=Provenance(notes=tuple(self.notes)),
+            provenance=Provenance(notes=tuple(self.notes), blank_rows=tuple(self._zero_rows)),
         )
         for name, (place, are_zero) in self._zero_rows.items():
             with self.blaming(place):

@@ -28,16 +28,11 @@ from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import added, statistics_of
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete, expected_statistics
-from pgm.models.intervals import DRAW, cpd_with, draw_cpd
+from pgm.models.intervals import DRAW, cpd_with, draw_cpd, is_partial
 
 _ROWS_AT_ONCE = 4096
 _COPIES = 8  # of each filling's tables, as counts, priors, draws and their sums
 _MODULUS = 1009  # Small whole numbers add up exactly, in any order.
-
-
-def is_partial(cpd: Conditional) -> bool:
-    """Whether some of the rows behind a CPD, but not all, have a gap in its family."""
-    return bool(0 < cpd.fit.support.sum() < cpd.fit.counts.sum() * (1 - 1e-9))
 
 
 def can_impute(cpds: Sequence[Conditional]) -> bool:

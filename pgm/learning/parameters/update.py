@@ -15,10 +15,11 @@ from pgm.data.prepare import TABLE
 from pgm.factors.conditional import Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fit import fit_notes
-from pgm.learning.parameters.imputation import can_impute, imputed_statistics, is_partial, repeated
+from pgm.learning.parameters.imputation import can_impute, imputed_statistics, repeated
 from pgm.learning.parameters.partitions import Partitions, encoded
 from pgm.learning.parameters.statistics import Observed, expected, observed
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.intervals import is_partial
 from pgm.models.report import Provenance
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from pgm.core.errors import PGMError, check_count
+from pgm.core.notes import CUT_SHORT
 from pgm.core.options import documented, options_for
 from pgm.core.progress import Deadline
 from pgm.learning.independence.ci_test import TestChoice
 from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag
-from pgm.learning.notes import CUT_SHORT
 from pgm.learning.options import settled
 from pgm.learning.pc.orientation import orient, unsettled
 from pgm.learning.pc.pc import LearnerOptions

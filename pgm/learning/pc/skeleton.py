@@ -22,6 +22,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.memory import require_memory
+from pgm.core.notes import CUT_SHORT, warn
 from pgm.core.options import glossary
 from pgm.core.progress import Deadline, progress
 from pgm.core.threads import chunks
@@ -37,7 +38,6 @@ from pgm.learning.independence.masking import UNMASKED, masking_columns
 from pgm.learning.independence.measured import MeasuredTable
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
 from pgm.learning.independence.testers import Outcomes, Tester
-from pgm.learning.notes import CUT_SHORT, warn
 from pgm.learning.options import RUNNING, TimedOptions
 from pgm.learning.pc.separating_sets import Candidates
 from pgm.learning.scores.standardising import Standardised

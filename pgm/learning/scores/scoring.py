@@ -3,11 +3,11 @@
 from typing import Any, Unpack
 
 from pgm.core.errors import PGMError
+from pgm.core.notes import warn
 from pgm.core.options import documented, options_for
 from pgm.data.prepare import TABLE, TableOptions
 from pgm.graphs.dags import as_dag
 from pgm.learning.knowledge import edge_matrix
-from pgm.learning.notes import warn
 from pgm.learning.options import in_name_order
 from pgm.learning.parameters.fit import rows_for
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score

@@ -18,13 +18,13 @@ from typing import Any
 
 import numpy as np
 
+from pgm.core.notes import CUT_SHORT, warn
 from pgm.core.options import glossary, options_for
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
-from pgm.learning.notes import CUT_SHORT, warn
 from pgm.learning.options import RUNNING, TimedOptions, in_name_order, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.scorer import Scorer

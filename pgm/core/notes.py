@@ -1,4 +1,4 @@
-"""Telling the user what a learner noticed."""
+"""Telling the user what was noticed on the way."""
 
 import inspect
 import warnings
