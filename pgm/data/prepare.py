@@ -31,32 +31,21 @@ unknown
 """
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
-import numpy as np
-import pandas as pd
-
 from pgm.core.errors import PGMError, check_choice, listing
-from pgm.core.labels import check_states
 from pgm.core.options import documented, glossary
-from pgm.core.types import Array, Label, Name
+from pgm.core.types import Array, Name
 from pgm.core.weights import WEIGHING
-from pgm.data.binning.rules import add_bins, described
-from pgm.data.cells import Cells, Source, coded
+from pgm.data.binning.rules import described
+from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
-from pgm.data.column import GAP, Column, Unknown
-from pgm.data.column_types import lookalike_note
-from pgm.data.gaps import with_gap_state
+from pgm.data.column import Column, Unknown
+from pgm.data.decisions import Decisions
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.sentinels import (
-    explains_zeros,
     refuse_new_sentinels,
-    sentinel_note,
-    warn_of_doubts,
-    without_sentinel,
 )
 from pgm.data.table import Table, all_gaps
 from pgm.data.weighting import Weighting, read_weights, reweighted
@@ -102,57 +91,20 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     headings, is_new = list(source.cells), not schema
     schema, weighting = read_weights(schema, weights, options.get("weight_kind"), source)
     schema.refuse_misspelt(schema.variables, source.cells)
-    names, repeats = headings if is_new else list(schema), weighting.repeats
-    columns = {name: column for name, column in schema.items() if column.kind == "left out"}
-    values: dict[Name, Array] = {}
-    numeric: dict[Name, Cells] = {}
-    for name in [name for name in names if name not in columns]:
-        if name not in source.cells and schema[name].role == "hidden":
-            columns[name], values[name] = schema[name], all_gaps(schema[name], len(source.index))
-            continue
-        cells, markers = _take_cells(source, name, headings), source.markers.get(name, ())
-        if standing := choices.standing.get(name):
-            cells = standing.coded(cells) if standing.kind == "states" else cells
-        elif isinstance(cells, pd.Categorical) and choices.types.get(name, "states") == "states":
-            columns[name], values[name] = _categorical(name, cells, markers)
-            continue
+    decisions = Decisions(source, schema, choices, weighting)
+    columns, values = decisions.columns, decisions.values
+    for name in headings if is_new else schema:
+        before = schema[name] if schema and name in schema else None
+        if before and before.kind == "left out":
+            columns[name] = before
+        elif before and before.role == "hidden" and name not in source.cells:
+            columns[name], values[name] = before, all_gaps(before, len(source.index))
         else:
-            cells = _compact(cells)
-        column = choices.column(name, cells, markers, repeats)
-        columns[name] = column = _with_notation(column, source)
-        if column.kind == "states":
-            values[name] = column.encode(cells, index=source.index)
-        elif column.kind != "left out":
-            numeric[name] = cells
-        if column.kind == "continuous" and 0 not in column.sentinels:  # Its cells can go now.
-            columns[name], values[name] = _encoded(column, numeric.pop(name), source, weighting)
-        if note := lookalike_note(column):
-            source.notes.append(note)
+            decisions.add(name, _take_cells(source, name, headings))
     if kind == "gaussian":
-        _refuse_discrete(columns.values())
-    pending = []
-    for name, cells in numeric.items():
-        column = columns[name]
-        if 0 in column.sentinels and not (name in schema and 0 in schema[name].sentinels):
-            labels = {own: values[own] for own in values if columns[own].kind == "states"}
-            column = columns[name] = _with_zeros_judged(column, cells, labels, source, repeats)
-        if column.kind == "binned" and name not in choices.standing:
-            pending.append((column, cells, choices.rule(name)))
-        else:
-            columns[name], values[name] = _encoded(column, cells, source, weighting)
-    for column in (columns[name] for name in names if columns[name].sentinels):
-        source.notes.append(sentinel_note(column))
-        if not column.is_discrete:
-            warn_of_doubts(column)
-    if pending:
-        discrete = {name: codes for name, codes in values.items() if columns[name].is_discrete}
-        columns |= add_bins(pending, discrete, len(source.index), weighting.weights, target)
-        for column, cells, _ in pending:
-            values[column.name] = columns[column.name].encode(cells, index=source.index)
-    for name, codes in values.items() if choices.may_want_gap_states else ():
-        if choices.wants_gap_state(columns[name]) and GAP in codes and not columns[name].role:
-            columns[name], values[name] = with_gap_state(columns[name], codes)
-    table = _table([columns[name] for name in names], values, source, weighting, is_prepared=True)
+        decisions.refuse_discrete()
+    decisions.finish(target)
+    table = _table(columns.values(), values, source, weighting, is_prepared=True)
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
@@ -210,75 +162,11 @@ def encode(
     return _table(read.values(), values, source, weighting)
 
 
-def _encoded(
-    column: Column, cells: Cells, source: Source, weighting: Weighting
-) -> tuple[Column, Array]:
-    """A column of numbers that needs no new bins, as these rows describe it, and its values."""
-    values = column.encode(cells, index=source.index)
-    return described(column, cells if column.n_bins else values, weighting.weights), values
-
-
-def _with_zeros_judged(
-    column: Column, cells: Cells, labels: dict[Name, Array], source: Source, weights: Array | None
-) -> Column:
-    """The column in which 0 is a measurement after all, if another's labels account for it."""
-    measured = without_sentinel(column, 0)
-    zeros = measured.numbers(cells) == 0
-    reasons = [name for name, own in labels.items() if explains_zeros(column, zeros, own, weights)]
-    if not reasons:
-        return column
-    source.notes.append(
-        f"The zeros of {column.name!r} follow from {listing(reasons)}, so they count as measured. "
-        f"If 0 means no value, pass missing={{{column.name!r}: [0]}}."
-    )
-    return measured
-
-
-def _with_notation(column: Column, source: Source) -> Column:
-    """A model keeps the way in which its first rows were written."""
-    notation = source.notations.get(column.name)
-    if notation is None or column.kind == "left out":
-        return column
-    return replace(
-        column, decimal=column.decimal or notation.decimal, unit=column.unit or notation.unit
-    )
-
-
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:
     """The source lets go of them, so that a large file is never held in both forms."""
     if name not in source.cells:
         raise PGMError(f"The rows have no column {name!r}, only {listing(headings)}.")
     return source.cells.pop(name)
-
-
-def _categorical(name: Name, cells: Cells, markers: tuple[Label, ...]) -> tuple[Column, Array]:
-    if markers:
-        cells = cells.remove_categories([label for label in cells.categories if label in markers])
-    categories = cells.dtype.categories.array
-    # This runs before every search, and Arrow lists its strings five times as fast as pandas.
-    if getattr(categories.dtype, "storage", None) == "pyarrow":
-        states = tuple(categories.__arrow_array__().to_pylist())
-    else:
-        states = check_states(name, np.asarray(categories, object)) if len(categories) else ()
-    if not states:
-        return Column(name, "left out", reason="It is empty."), cells.codes
-    return Column.of_states(name, states, "Categorical, taken as it is.", markers), cells.codes
-
-
-def _compact(cells: Cells) -> Cells:
-    """Text is costly to tally, so that is done once, for deciding and for encoding alike."""
-    if getattr(cells, "dtype", None) is not None and cells.dtype.kind == "O":
-        with suppress(TypeError):  # Cells that hold lists are left out when they are decided.
-            return coded(cells)
-    return cells
-
-
-def _refuse_discrete(columns: Iterable[Column]) -> None:
-    if names := [column.name for column in columns if column.is_discrete]:
-        raise PGMError(
-            f"kind='gaussian' needs numbers in every column, but these are discrete: "
-            f"{listing(names)}. Use kind='mixed', or leave them out."
-        )
 
 
 def _table(
