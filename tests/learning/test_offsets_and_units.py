@@ -110,7 +110,7 @@ def test_rounding_in_a_constant_group_is_not_a_variance():
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1e8, 1e-170), (1e8, 1e170)])
 def test_the_mixed_test_is_pillais_trace_in_each_stratum(names, offset, unit):
     rows, (x, y, *given) = grouped_rows(), names
-    weights = np.arange(len(rows)) % 3
+    weights = np.minimum(np.arange(len(rows)) % 30, 1) + (np.arange(len(rows)) % 30 == 1)
     statistic, dof = twins.pillai(rows.loc[rows.index.repeat(weights)], x, y, given)
     types = dict.fromkeys("XYZ", "continuous")
     found = pgm.ci_test(moved(rows, offset, unit, "XYZ"), x, y, given, weights=weights, types=types)

@@ -62,7 +62,8 @@ def test_a_chain_has_a_shortcut_only_if_bins_are_asked_for(name):
 def test_pc_and_ci_test_choose_alike(options, test):
     rows = chain()
     found, alone = pgm.pc(rows, **options), pgm.ci_test(rows, "X", "Z", "Y", **options)
-    assert found.search["test"] == alone.test == test
+    # Only "mixed" would repeat a search in which some other test met a curve.
+    assert (found.search["test"], alone.test) == (test.replace("fisher_z", "mixed"), test)
     assert found.p_values.loc["X", "Z"] == approx(alone.p_value)
 
 

@@ -3,10 +3,11 @@
 Parameters
 ----------
 test
-    "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for numbers only; "mixed";
-    "oracle", for which `data` is a graph or a network; or a function of x, y and the given names
-    that returns a p-value. None suits the test to the columns: it sees numbers as numbers, though
-    the model has them in bins, unless `kind` or `bins` asks for bins.
+    "g2", "chi2" or "permutation", which bin numbers; "fisher_z", for straight lines in numbers;
+    "mixed", for any columns, and curves too; "oracle", for which `data` is a graph or a network;
+    or a function of x, y and the given names that returns a p-value. None suits the test to the
+    columns: it sees numbers as numbers, though the model has them in bins, unless `kind` or `bins`
+    asks for bins.
 permutations
     How many shuffles "permutation" makes.
 """
@@ -25,7 +26,8 @@ from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester, PermutationTester
 from pgm.learning.independence.measured import measured, unbinned
-from pgm.learning.independence.partial_correlation import FisherTester, MixedTester
+from pgm.learning.independence.mixed import MixedTester
+from pgm.learning.independence.partial_correlation import FisherTester
 from pgm.learning.independence.testers import (
     FunctionTester,
     Tester,
@@ -115,7 +117,12 @@ def ci_test(
     if table.n_rows and not n_rows:
         raise PGMError(f"No row has all of {listing(names)}, so there is nothing to test.")
     statistic, dof, p_value = (float(values[0]) for values in tester.outcomes(query))
-    return IndependenceResult(statistic, _tidy(dof), p_value, tester.name, _tidy(float(n_rows)))
+    name = tester.name
+    if test is None and not any(column.is_discrete for column in table.columns):
+        textbook = FisherTester(table).outcomes(query)
+        if np.allclose([statistic, dof], np.ravel(textbook[:2])):  # Curves added nothing.
+            name = FisherTester.name
+    return IndependenceResult(statistic, _tidy(dof), p_value, name, _tidy(float(n_rows)))
 
 
 def prepare_for(test: TestChoice, data: Any, options: Mapping[str, Any]) -> Table:
@@ -176,7 +183,7 @@ def _suited(test: str | None, table: Table) -> str:
     discrete = [column.name for column in table.columns if column.is_discrete]
     continuous = [column.name for column in table.columns if not column.is_discrete]
     if test is None:
-        return "g2" if not continuous else "mixed" if discrete else "fisher_z"
+        return "mixed" if continuous else "g2"
     kind = _KIND_OF_TEST[test]
     if wrong := {"discrete": continuous, "gaussian": discrete}.get(kind):
         raise PGMError(
