@@ -205,8 +205,8 @@ class PDAG:
 
 def as_digraph(graph: Any) -> nx.DiGraph:
     """A DiGraph, perhaps with opposite arcs, from a graph, edges, a network or a `Structure`."""
-    has_class = hasattr(graph, "cpdag") and not callable(graph.cpdag)
-    graph = graph.cpdag if has_class else graph_in(graph)
+    # Only a pattern may have no DAG. Others' `cpdag` holds knowledge and doubts besides the class.
+    graph = graph.cpdag if hasattr(graph, "has_dag") else graph_in(graph)
     for node in nx.nodes_with_selfloops(graph):
         raise PGMError(f"The graph has an edge from {node!r} to itself. Remove it.")
     return graph if type(graph) is nx.DiGraph else nx.DiGraph(graph)

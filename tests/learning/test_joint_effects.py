@@ -152,3 +152,11 @@ def test_an_open_sum_settles_no_other_edge_and_is_drawn_open(copied):
 def test_an_ordinary_collider_stays_settled():
     rows = sums()
     assert not pgm.learn(rows.assign(c=rows.a | rows.b)).open_edges
+
+
+def test_a_comparison_goes_by_the_class_of_the_dag():
+    a, b, d = np.random.default_rng(0).integers(2, size=(3, 2000))
+    rows = pd.DataFrame({"a": a, "b": b, "c": a ^ b, "d": d})
+    for found in (pgm.order_search(rows), pgm.learn(rows)):
+        assert len(found.open_edges) == 2
+        assert pgm.compare(found, found.graph)["shd"] == 0
