@@ -201,6 +201,23 @@ def test_a_spline_does_not_stand_in_for_a_label_whose_groups_lie_far_apart():
     assert pgm.pc(rows).cpdag.to_undirected().has_edge("G", "Y")
 
 
+@pytest.mark.parametrize("kind", [None, "mixed"])
+@pytest.mark.parametrize("name", ["X", "M"])
+@pytest.mark.parametrize("wild", [[1e4], [-1e9], [1e300, -1e5], 1e3 * np.arange(1, 21)])
+def test_wild_values_cost_a_chain_no_link_and_add_no_shortcut(wild, name, kind):
+    rows = pd.DataFrame(dict(zip("XMY", noises(400).cumsum(axis=0), strict=False)))
+    rows.loc[: len(wild) - 1, name] = wild
+    edges = pgm.markov_graph(rows, kind=kind).edges
+    assert set(map(frozenset, edges)) == {frozenset("XM"), frozenset("MY")}
+
+
+def test_a_rare_and_distant_group_still_shows():
+    x, y = noises(400)[:2] + 1e6 * (np.arange(400) < 8)
+    rows = {"X": x, "Y": y, "G": np.arange(400) < 8}
+    assert max(pgm.ci_test(rows, "X", other).p_value for other in "YG") < 1e-6
+    assert pgm.ci_test(rows, "X", "Y", ["G"]).p_value > 0.01
+
+
 def test_nearly_collinear_terms_leave_rounding_no_say():
     """Four terms span three directions, but two small pivots in a row magnify the rounding."""
     rank = numba.njit(lambda own: factorise_terms(own, 4, 4, 4, ROUGH, False))

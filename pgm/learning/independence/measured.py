@@ -64,6 +64,5 @@ def unbinned(table: Table) -> Table:
         Column(own.name, "continuous") if own.name in table.numbers else own
         for own in table.columns
     )
-    return replace(
-        table, columns=columns, values=tuple(map(table.numbers.get, table.names, table.values))
-    )
+    values = tuple(map(table.numbers.get, table.names, table.values))
+    return replace(table, columns=columns, values=values, numbers={})

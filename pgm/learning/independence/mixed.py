@@ -15,6 +15,7 @@ from pgm.learning.independence.partial_correlation import FisherTester, fisher_o
 from pgm.learning.independence.shares import CORRELATION, DOF, SPARE, STATISTIC
 from pgm.learning.independence.strata import Columns
 from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
+from pgm.learning.independence.wild_values import tamed
 
 _MISFIT_LEVEL = 0.01  # Splines replace the given lines if they fit an end better at this level.
 _CURVE_FACTOR = 20  # so that looking for a curve adds at most a twentieth to the level
@@ -32,7 +33,8 @@ class MixedTester(Tester):
     def __init__(self, table: Table, n_jobs: int | None = None) -> None:
         super().__init__(table)
         self._n_jobs = n_jobs
-        self._counted = counted = self.table.take(self.table.row_weights > 0)
+        counted, self._as_given = tamed(self.table.take(self.table.row_weights > 0))
+        self._counted = counted
         self._is_discrete = np.array([column.is_discrete for column in counted.columns], bool)
         self._has_gaps = np.array(
             [counted.gaps(at).any() for at in range(len(counted.names))], bool
@@ -40,6 +42,7 @@ class MixedTester(Tester):
         self._is_full_number = ~self._is_discrete & ~self._has_gaps & (counted.n_rows > 0)
 
     def outcomes(self, queries: Array) -> Outcomes:
+        queries = np.hstack([queries[:, :2], self._as_given[queries[:, 2:]]])
         results = np.zeros((3, len(queries)))
         are_labels = self._is_discrete[queries].all(axis=1)
         if are_labels.any():
