@@ -203,7 +203,7 @@ def test_a_spline_does_not_stand_in_for_a_label_whose_groups_lie_far_apart():
 
 @pytest.mark.parametrize("kind", [None, "mixed"])
 @pytest.mark.parametrize("name", ["X", "M"])
-@pytest.mark.parametrize("wild", [[1e4], [-1e9], [1e300, -1e5], 1e3 * np.arange(1, 21)])
+@pytest.mark.parametrize("wild", [[30], [1e4], [-1e9], [1e300, -1e5], 1e3 * np.arange(1, 21)])
 def test_wild_values_cost_a_chain_no_link_and_add_no_shortcut(wild, name, kind):
     rows = pd.DataFrame(dict(zip("XMY", noises(400).cumsum(axis=0), strict=False)))
     rows.loc[: len(wild) - 1, name] = wild

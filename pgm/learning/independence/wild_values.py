@@ -10,7 +10,7 @@ from pgm.data.column import Column
 from pgm.data.table import Table
 
 _TAIL = 0.1  # The bulk leaves out this share at each end, and no more of the rows can be wild.
-_FAR = 20  # widths of the bulk
+_FAR = 4  # widths of the bulk
 
 
 def tamed(table: Table) -> tuple[Table, Array]:
@@ -35,7 +35,7 @@ def tamed(table: Table) -> tuple[Table, Array]:
 
 
 def _bounds(values: Array) -> tuple[float, float]:
-    """A width of the bulk past the last tame values. Ties count once, or it could have no width."""
+    """A little past the last tame values. Ties count once, or the bulk could have no width."""
     distinct = np.unique(values[~np.isnan(values)])
     n_tail = int(_TAIL * len(distinct))
     if not n_tail:
@@ -43,4 +43,4 @@ def _bounds(values: Array) -> tuple[float, float]:
     low, high = distinct[n_tail], distinct[-1 - n_tail]
     width = high - low
     tame = distinct[(distinct >= low - _FAR * width) & (distinct <= high + _FAR * width)]
-    return tame[0] - width, tame[-1] + width
+    return tame[0] - width / 4, tame[-1] + width / 4
