@@ -95,6 +95,8 @@ def coded(cells: Cells) -> Coded:
         raise PGMError(f"In column {cells.name!r}, {cells.cause}")
     if isinstance(cells, pd.Categorical):
         return Coded(_plain_array(cells.categories), cells.codes)
+    if type(cells) is pd.arrays.NumpyExtensionArray:  # which pandas 2 warns of factorising
+        cells = np.asarray(cells)
     if cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed"):
         # pandas may merge True with 1.
         codes, keys = pd.factorize(objects([label_key(cell) for cell in cells]))
