@@ -24,12 +24,18 @@ def encoding_of(data: bytes) -> str | None:
     return next((name for known, name in _ENCODINGS.items() if known in fitting), None)
 
 
-@contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a draft with the same file name, which replaces `path` only if the block succeeds."""
+def save_target(path: str | os.PathLike[str]) -> Path:
+    """Where a file would be saved. Its folder must exist."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise PGMError(f"Cannot save {path}: the folder {target.parent} does not exist.")
+    return target
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft with the same file name, which replaces `path` only if the block succeeds."""
+    target = save_target(path)
     if target.exists() and not target.is_file():
         raise PGMError(f"Cannot save {path}: it is not a regular file.")
     # On Windows a file keeps the rights of the folder it was made in, and tempfile's are private.

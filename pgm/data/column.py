@@ -59,6 +59,7 @@ class Column:
     gap_state: str = ""  # the state of a blank cell, if gaps are not summed out
     decimal: str = ""  # the mark that its numbers were written with, for later text to go by
     unit: str = ""  # the currency or the percent sign that they were written with
+    title: str = ""  # what another program's editor shows for the node
     # These describe the training rows, and do not change how a value is read.
     floor: float | None = field(default=None, compare=False)  # for imputed continuous values
     ceiling: float | None = field(default=None, compare=False)

@@ -32,7 +32,6 @@ class Decisions:
     values: dict[Name, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._repeats = self.weighting.repeats
         self._waiting: dict[Name, Cells] = {}  # numbers, until every column of labels is known
 
     def add(self, name: Name, cells: Cells) -> None:
@@ -46,7 +45,9 @@ class Decisions:
             return
         else:
             cells = _compact(cells)
-        column = _with_notation(choices.column(name, cells, markers, self._repeats), source)
+        column = _with_notation(
+            choices.column(name, cells, markers, self.weighting.repeats), source
+        )
         self.columns[name] = column
         if column.kind == "states":
             self.values[name] = column.encode(cells, index=source.index)
@@ -103,7 +104,9 @@ class Decisions:
         measured = without_sentinel(column, 0)
         zeros = measured.numbers(cells) == 0
         labels = ((n, own) for n, own in self.values.items() if self.columns[n].kind == "states")
-        reasons = [n for n, own in labels if explains_zeros(column, zeros, own, self._repeats)]
+        reasons = [
+            n for n, own in labels if explains_zeros(column, zeros, own, self.weighting.repeats)
+        ]
         if not reasons:
             return column
         self.source.notes.append(

@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm.core.labels import sort_key
 from pgm.core.types import Array
+from pgm.data.binning.dependence import Partners
 from pgm.data.cells import GAP, code_type
 from pgm.data.column import Column, unused_label
 
@@ -49,14 +50,10 @@ def gap_notes(
     weights = None if weights is None else weights[rows]
     order = sorted(range(len(columns)), key=lambda at: sort_key(columns[at].name))
     labels, codes = zip(*(_grouped(columns[at], values[at][rows]) for at in order), strict=True)
-    starts = np.cumsum([0, *(len(own) + 1 for own in labels)])  # The first slot takes the gaps.
-    slots = np.array(codes, np.intp) - GAP + starts[:-1, None]
+    partners, one_cell = Partners(codes, weights), np.zeros(len(codes[0]), np.int8)
 
     def counts(chosen: Array | slice) -> Array:
-        repeated = None if weights is None else np.tile(weights[chosen], len(slots))
-        found = np.bincount(slots[:, chosen].ravel(), repeated, starts[-1]).astype(float)
-        found[starts[:-1]] = 0
-        return found
+        return partners.tables(one_cell, 1, chosen)[0]
 
     everything = counts(slice(None))
     for at in partial:
@@ -65,7 +62,7 @@ def gap_notes(
         links = [
             f"{columns[order[other]].name!r} is {labels[other][state]} in {among:.0%} of them, "
             f"against {elsewhere:.0%} of the rest"
-            for other, state, among, elsewhere in _links(table, starts, n_tests)
+            for other, state, among, elsewhere in _links(table, partners.starts, n_tests)
         ]
         if links:
             column = columns[at]

@@ -73,6 +73,10 @@ class Table:
         values = self.values[position]
         return values == GAP if self.columns[position].is_discrete else np.isnan(values)
 
+    def partial_rows(self) -> Array:
+        """Which rows have any gap."""
+        return np.logical_or.reduce([self.gaps(at) for at in range(len(self.columns))])
+
     def position(self, name: Name) -> int:
         """Where a column is. For one that was left out, the error says why."""
         if name in self._positions:

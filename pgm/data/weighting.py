@@ -1,6 +1,7 @@
 """Finding a table's row weights, and putting them on the scale of the evidence that they hold."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Weighting:
         scale = WeightSummary.of(weights).survey_scale(kind)
         return cls(weights if scale is None else weights * scale, scale)
 
-    @property
+    @cached_property
     def repeats(self) -> Array | None:
         """How often each row is there, for deciding what a column is. No scale changes it."""
         weights = self.weights

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.core.errors import PGMError
+from pgm.core.files import save_target
 from pgm.data.io.write import write_table
 from pgm.data.spelling import tidy
 
@@ -98,9 +99,7 @@ def _merge(saved: dict[Key, Row], new: list[Row]) -> None:
 @contextmanager
 def _turn_at(path: Path) -> Iterator[None]:
     """SQLite's is the standard library's one portable lock. A killed process releases it."""
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise PGMError(f"Cannot save {path}: the folder {target.parent} does not exist.")
+    target = save_target(path)
     try:
         with closing(
             sqlite3.connect(target.with_name(f".{target.name}.lock"), _LONGEST_WAIT)

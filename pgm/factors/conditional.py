@@ -162,9 +162,9 @@ class Conditional(ABC):
     def as_prior(self, statistics: Statistics) -> "Conditional":
         """The same numbers, ready for `refitted`, as if imaginary rows had these statistics."""
 
+    @abstractmethod
     def smoothed(self) -> Self:
         """Nearly the same numbers, under which nothing is impossible."""
-        return self
 
     @abstractmethod
     def em_step(self, statistics: Statistics) -> Self:

@@ -22,9 +22,7 @@ class MomentFit(Moments):
 
     method: str = "bayes"
     complete: Array | None = None  # after EM: the part of `counts` from rows with the whole family
-    imputed: Moments | None = (
-        None  # under each filling of the gaps, along an axis after the parents'
-    )
+    imputed: Moments | None = None  # under each filling of the gaps, after the parents' axes
 
     @property
     def statistics(self) -> Moments:

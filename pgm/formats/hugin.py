@@ -17,7 +17,6 @@ from pgm.formats import writing
 from pgm.formats.parsing.draft import Draft, denoised, shaped, unsupported
 from pgm.formats.parsing.scanner import NUMBER, Scanner
 from pgm.formats.spelling import IDENTIFIER, QUOTABLE, Spelling, restored
-from pgm.formats.titles import title_of
 from pgm.models.bayesian import BayesianNetwork
 
 _COMMENT, _WORD = r"%[^\n]*+", r'[^\s%,;=|(){}"]++'
@@ -89,7 +88,7 @@ def write(network: writing.Network) -> str:
         else:
             states = " ".join(f'"{state}"' for state in cpd.states)
             lines += [f"node {name}", "{", f"  states = ( {states} );"]
-        title = title_of(original.columns[own])
+        title = original.columns[own].title or str(own)
         if title != name and title.isprintable() and re.fullmatch(QUOTABLE, title):
             lines.append(f'  label = "{title}";')
         x, y = positions[name]

@@ -42,7 +42,7 @@ class Spelling:
                 states[name] = self._legal(column.states, self.state, "s")
                 kind: Any = "states" if column.is_discrete else "continuous"
                 implied = Column(names[name], kind, states[name])
-                if replace(column, reason="") == implied:
+                if replace(column, reason="", title="") == implied:
                     continue
                 note = {"name": names[name], "states": states[name]}
             note |= {"version": native.VERSION, "column": native.column_fields(column)}

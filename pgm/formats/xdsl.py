@@ -16,7 +16,6 @@ from pgm.formats import writing
 from pgm.formats.parsing import equations, markup
 from pgm.formats.parsing.draft import Draft, denoised, shaped, unsupported
 from pgm.formats.spelling import IDENTIFIER, Spelling, restored
-from pgm.formats.titles import title_of
 from pgm.graphs.dags import topological_order
 from pgm.models.bayesian import BayesianNetwork
 
@@ -83,7 +82,7 @@ def write(network: writing.Network) -> str:
     ]
     positions = writing.positions(bn)
     for name, own in zip(bn.variables, original.variables, strict=True):
-        title, (x, y) = title_of(original.columns[own]), positions[name]
+        title, (x, y) = original.columns[own].title or str(own), positions[name]
         lines += [
             f'      <node id="{name}">',
             f"        <name>{escape(title) if title.isprintable() else name}</name>",

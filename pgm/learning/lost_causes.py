@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from pgm.core.errors import PGMError
 from pgm.data.table import Table
@@ -33,7 +32,7 @@ def require_causes_held(dag: nx.DiGraph, knowledge: Mapping[str, Any], table: Ta
     for number, label in pairs:
         given = list(dag.pred.get(number, ()))
         family = table.select([number, label, *given])
-        has_rows = not np.any([family.gaps(at) for at in range(len(given) + 2)], axis=0).all()
+        has_rows = not family.partial_rows().all()
         if has_rows and ci_test(family, number, label, given).p_value < _LEVEL / len(pairs):
             raise PGMError(
                 f"{label!r} depends on {number!r}, but the network could not show it: a label can "

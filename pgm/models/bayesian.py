@@ -176,11 +176,9 @@ class BayesianNetwork(Network):
         if not (isinstance(level, float) and 0 < level < 1):
             raise PGMError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
         answer = self.query(targets, given, by=by, do=do, soft=soft)
-        names = map(self._schema.names_in, (targets, () if by is None else by))
+        names, splits = map(self._schema.names_in, (targets, () if by is None else by))
         findings = findings_in(given=given, do=do, soft=soft)
-        question = Question(
-            self._cpds, self.graph, self._schema, next(names), next(names), findings
-        )
+        question = Question(self._cpds, self.graph, self._schema, names, splits, findings)
         n_draws = check_count("n_draws", n_draws, least=2)
         return question.interval(answer, level, n_draws, np.random.default_rng(random_state))
 

@@ -18,7 +18,6 @@ from pgm.factors.discrete import ROUNDING_TOLERANCE
 from pgm.factors.settings import describe_setting
 from pgm.factors.tabular import CPD
 from pgm.formats.parsing.scanner import Scanner
-from pgm.formats.titles import reason_for
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.report import Provenance
 
@@ -140,8 +139,10 @@ class Draft:
         column = self.columns.get(name) or Column(
             name, "states" if states else "continuous", states
         )
-        title = self.titles.get(name, "").strip()
-        return column if title in ("", name) else replace(column, reason=reason_for(title))
+        title = " ".join(self.titles.get(name, "").split())
+        if title in ("", name):
+            return column
+        return replace(column, title=title, reason=f"Title: {title}")
 
 
 def _require_impossible(bn: BayesianNetwork, name: Name, are_zero: Array) -> None:

@@ -112,7 +112,7 @@ def ci_test(
     table = tester.table
     positions = [table.position(name) for name in names]
     query = np.array([sorted(positions[:2]) + sorted(positions[2:])])
-    kept = ~np.any([table.gaps(position) for position in positions], axis=0)
+    kept = ~table.select(names).partial_rows()
     n_rows = table.row_weights @ kept
     if table.n_rows and not n_rows:
         raise PGMError(f"No row has all of {listing(names)}, so there is nothing to test.")

@@ -69,11 +69,7 @@ def fit_by_em(
         for cpd, own in zip(cpds, found.complete, strict=True)
     ]
 
-    waiting = _given_start(firsts, given, hidden, rows, options.n_jobs)
-
     def start(rng: np.random.Generator) -> list[Conditional]:
-        if waiting:
-            return waiting.pop()
         perturbed = {
             cpd.name: cpd.perturbed(rng)
             for cpd in sorted(firsts, key=lambda cpd: sort_key(cpd.name))
@@ -97,10 +93,15 @@ def fit_by_em(
         max_iter=options.max_iter,
         random_state=options.random_state,
     )
-    usual = _HIDDEN_STARTS if hidden and not waiting else 1
+    expert = None
+    if begun := _given_start(firsts, given, hidden):
+        try:
+            expert = run(lambda _: begun, tol=options.tol)
+        except ImpossibleEvidence:
+            expert = run(lambda _: [cpd.smoothed() for cpd in begun], tol=options.tol)
+    usual = _HIDDEN_STARTS if hidden and not expert else 1
     n_init = usual if options.n_init is None else options.n_init
     objectives: list[float] = []
-    expert = run(start, tol=options.tol) if waiting else None
     if n_init == 1:
         result = expert or run(start, tol=options.tol)
     else:
@@ -119,24 +120,15 @@ def fit_by_em(
 
 
 def _given_start(
-    firsts: list[Conditional],
-    given: Mapping[Name, Conditional],
-    hidden: set[Name],
-    rows: Partitions,
-    n_jobs: int | None,
-) -> list[list[Conditional]]:
-    """The given CPDs as a list of one start, or of none if EM could get nowhere from them."""
+    firsts: list[Conditional], given: Mapping[Name, Conditional], hidden: set[Name]
+) -> list[Conditional]:
+    """The given CPDs as a start. It is empty if EM could get nowhere from them."""
     numbers = ((cpd.name, _numbers_like(cpd, given.get(cpd.name))) for cpd in firsts)
     kept = {name: own for name, own in numbers if own is not None}
     parents = {name for cpd in firsts for name in cpd.parents}
     if not kept or any(not _matters(name, kept.values()) for name in hidden & parents):
         return []
-    start = [cpd.with_numbers_of(kept[cpd.name]) if cpd.name in kept else cpd for cpd in firsts]
-    try:
-        expected(BayesianNetwork(start), rows, n_jobs)
-    except ImpossibleEvidence:
-        return [[cpd.smoothed() for cpd in start]]
-    return [start]
+    return [cpd.with_numbers_of(kept[cpd.name]) if cpd.name in kept else cpd for cpd in firsts]
 
 
 def _numbers_like(cpd: Any, other: Any) -> Any:

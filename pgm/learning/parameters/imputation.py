@@ -118,7 +118,7 @@ def _filled(
     n_jobs: int | None,
     table: Table,
 ) -> list[Statistics]:
-    has_gap = np.logical_or.reduce([table.gaps(place) for place in range(len(table.names))])
+    has_gap = table.partial_rows()
     whole = statistics_of(cpds, table.take(~has_gap))
     found = [repeated(cpd, own) for cpd, own in zip(cpds, whole, strict=True)]
     partial = np.flatnonzero(has_gap & (table.row_weights > 0))

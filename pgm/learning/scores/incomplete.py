@@ -54,7 +54,7 @@ def completions(
 ) -> Table:
     """The table with each row that has gaps replaced by several draws, which share its weight."""
     weights = table.row_weights
-    is_partial = np.logical_or.reduce([table.gaps(place) for place in range(len(table.names))])
+    is_partial = table.partial_rows()
     partial = np.flatnonzero(is_partial & (weights > 0))
     n_draws = 1
     while n_draws < _MOST_DRAWS and n_draws * len(partial) < _DRAWN_ROWS:
