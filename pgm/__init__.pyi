@@ -17,6 +17,7 @@ from .factors.density import Density as Density
 from .factors.discrete import DiscreteConditional as DiscreteConditional
 from .factors.factor import Factor as Factor
 from .factors.gaussian import GaussianCPD as GaussianCPD
+from .factors.logistic import LogisticCPD as LogisticCPD
 from .factors.noisy import NoisyMAX as NoisyMAX
 from .factors.noisy import NoisyOR as NoisyOR
 from .factors.tabular import CPD as CPD

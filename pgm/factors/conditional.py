@@ -88,6 +88,11 @@ class Conditional(ABC):
         return self.parents[: len(self.parents) - len(self.continuous_parents)]
 
     @property
+    def table_parents(self) -> tuple[Name, ...]:
+        """The first of the parents, each setting of which has numbers of its own."""
+        return self.discrete_parents
+
+    @property
     @abstractmethod
     def n_parameters(self) -> int:
         """The number of free parameters."""

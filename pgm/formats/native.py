@@ -19,6 +19,7 @@ from pgm.data.histogram import Histogram
 from pgm.factors.conditional import N_FILLINGS, Conditional, Fields, kinds_by_tag
 from pgm.factors.factor import Factor
 from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.logistic import LogisticCPD
 from pgm.factors.noisy import NoisyMAX, NoisyOR
 from pgm.factors.settings import check_parents, frozen_floats
 from pgm.factors.tabular import CPD
@@ -30,7 +31,9 @@ from pgm.models.report import Provenance
 
 FORMAT, VERSION = "pgmkit", 2
 
-_OUR_KINDS: dict[str, Any] = {own.tag: own for own in (CPD, GaussianCPD, NoisyMAX, NoisyOR)}
+_OUR_KINDS: dict[str, Any] = {
+    own.tag: own for own in (CPD, GaussianCPD, LogisticCPD, NoisyMAX, NoisyOR)
+}
 _LISTS_OF_LABELS = ("states", "parents", "discrete_parents", "continuous_parents")
 # Version 1 said only in a column's reason what version 2 has fields for.
 _VERSION_1_REASONS: dict[str, Fields] = {
@@ -208,7 +211,9 @@ def _check_fit(cpd: Any) -> None:
     settings, width = tuple(map(len, cpd.parent_states)), len(cpd.continuous_parents) + 1
     usual = (len(cpd.states),) if cpd.states else ()
     ends = {"means": (width,), "scatters": (width, width)}
-    arrays = [(key, own, settings) for key, own in vars(cpd.fit).items() if key != "imputed"]
+    leading = {"prior": settings[: len(cpd.table_parents)]}
+    held = {key: own for key, own in vars(cpd.fit).items() if key != "imputed"}
+    arrays = [(key, own, leading.get(key, settings)) for key, own in held.items()]
     if (imputed := cpd.fit.imputed) is not None:
         parts = {"imputed": imputed} if cpd.states else vars(imputed)
         arrays += [(key, own, (*settings, N_FILLINGS)) for key, own in parts.items()]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.core.types import Name
+from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.factors.settings import describe_setting
 from pgm.models.results import html_table, html_text
@@ -76,17 +76,16 @@ class Report:
         """The parent settings that fewer than 5 rows have; at most 1,000 for each variable."""
         rows = []
         for cpd in self._fitted:
-            support = cpd.fit.support
-            parents = cpd.discrete_parents
+            support, parents = _support(cpd), cpd.table_parents
             for codes in np.argwhere(support < FEW_ROWS)[:_MOST_LISTED_SETTINGS]:
-                setting = [own[code] for own, code in zip(cpd.parent_states, codes, strict=True)]
+                setting = [own[code] for own, code in zip(cpd.parent_states, codes, strict=False)]
                 rows.append((cpd.name, describe_setting(parents, setting), support[tuple(codes)]))
         return pd.DataFrame(rows, columns=["variable", "setting", "rows"])
 
     def _thin_summary(self) -> list[str]:
         lines = []
         for cpd in self._fitted:
-            support = cpd.fit.support
+            support = _support(cpd)
             if n_thin := np.sum(support < FEW_ROWS):
                 lines.append(
                     f"{cpd.name}: {n_thin} of {support.size} parent settings rest on fewer than "
@@ -126,6 +125,12 @@ class Report:
         for heading, entries in self._sections().items():
             parts += [f"<h4>{heading}</h4>", *map(html_text, entries)]
         return "".join(parts)
+
+
+def _support(cpd: Any) -> Array:
+    """The rows behind each setting of the parents that has numbers of its own."""
+    support = cpd.fit.support
+    return np.asarray(support.sum(axis=tuple(range(len(cpd.table_parents), support.ndim))))
 
 
 def _kind(column: Column) -> str:

@@ -1,0 +1,125 @@
+"""Estimating a logistic CPD from the counts of its family, and drawing from its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag, solve_triangular
+
+from pgm.core.multinomial import Cases, Laplace, maximise
+from pgm.core.types import Array
+from pgm.factors.dirichlet import EMPIRICAL, TableFit
+
+_TRACE = 1e-9  # of a row in every cell, which keeps each intercept finite
+_LEAST_LOG = -230.0  # of a drawn probability: no draw may rule the findings out by underflow
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticFit(TableFit):
+    """What a fitted logistic CPD rests on. Its `prior` has axes for the table parents alone."""
+
+    def with_counts(self, counts: Array, complete: Array | None) -> "LogisticFit":
+        prior = self.prior
+        if self.method == EMPIRICAL:
+            prior = prior.sum(axis=-1, keepdims=True) * overall_shares(counts)
+        return replace(self, counts=counts, prior=prior, complete=complete, imputed=None)
+
+
+def overall_shares(counts: Array) -> Array:
+    """Those of the child's states, with one imaginary row."""
+    totals = counts.reshape(-1, counts.shape[-1]).sum(axis=0)
+    return (totals + 1 / len(totals)) / (totals.sum() + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """How a family's table is made of intercepts and slopes.
+
+    There is an intercept for each setting of the first `n_table_parents`, and a slope for each
+    state of the parents at `axes`. Each has a number for every state of the child but the first.
+    """
+
+    shape: tuple[int, ...]
+    n_table_parents: int
+    axes: Sequence[int]
+    bases: Sequence[Array]  # for each of `axes`, that of its prior
+
+    @cached_property
+    def basis(self) -> Array:
+        return block_diag(np.zeros((0, 0)), *self.bases)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each parent's slopes begin, and where the last one's end."""
+        return np.cumsum([0, *(self.shape[axis] for axis in self.axes)])
+
+    def cases(self, counts: Array) -> Cases:
+        """A case for each parent setting that has rows."""
+        rows = counts.reshape(-1, self.shape[-1])
+        seen = np.flatnonzero(rows @ np.ones(self.shape[-1]))
+        codes = np.unravel_index(seen, (*self.shape[:-1], 1))
+        groups = seen // np.prod(self.shape[self.n_table_parents : -1], dtype=int)
+        columns = np.empty((len(seen), len(self.axes)), np.int32)
+        for place, axis in enumerate(self.axes):
+            columns[:, place] = codes[axis] + self.starts[place]
+        return Cases(groups, columns, np.ones(columns.shape), rows[seen].astype(float))
+
+    def table_counts(self, counts: Array) -> Array:
+        """The counts by the table parents alone."""
+        leading = self.shape[: self.n_table_parents]
+        rows = counts.reshape(np.prod(leading, dtype=int), -1, self.shape[-1])
+        return (np.ones(rows.shape[1]) @ rows).reshape(*leading, -1)
+
+    def whitened(self, slopes: Array) -> Array:
+        """The standard normal numbers that come nearest to giving these slopes."""
+        pairs = zip(self.bases, np.split(slopes, self.starts[1:-1]), strict=False)
+        parts = (np.linalg.lstsq(basis, own.ravel())[0] for basis, own in pairs)
+        return np.concatenate([np.zeros(0), *parts])
+
+    def posterior(
+        self, counts: Array, pseudo_counts: Array, start: tuple[Array, Array] | None = None
+    ) -> Laplace:
+        """The mode and its curvature. `start` is intercepts and slopes that lie near it."""
+        imaginary = pseudo_counts.reshape(-1, self.shape[-1]).clip(_TRACE)
+        if start is None:
+            logs = np.log(self.table_counts(counts).reshape(imaginary.shape) + imaginary)
+            numbers = logs[:, 1:] - logs[:, :1], np.zeros(self.basis.shape[1])
+        else:
+            numbers = start[0], self.whitened(start[1])
+        return maximise(self.cases(counts).with_imaginary(imaginary), self.basis, *numbers)
+
+    def drawn(self, mode: Laplace, totals: Array, n: int, rng: np.random.Generator) -> Array:
+        """Tables from the posterior. `totals` are the `table_counts`, with imaginary rows.
+
+        The slopes are Gaussian. Given them, each setting of the table parents varies as a Dirichlet
+        does, which is far from Gaussian where a state is rare.
+        """
+        noise = rng.standard_normal((len(mode.whitened), n))
+        moves = (self.basis @ solve_triangular(np.linalg.cholesky(mode.precision).T, noise)).T
+        totals = totals.reshape(-1, self.shape[-1])
+        logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
+        logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)
+        shifts = logs[..., 1:] - logs[..., :1] - np.tensordot(moves, mode.coupling, (1, 2))
+        slopes = mode.slopes + moves.reshape(n, *mode.slopes.shape)
+        return softmax(self.logits(mode.intercepts + shifts, slopes))
+
+    def logits(self, intercepts: Array, slopes: Array) -> Array:
+        """For several sets of numbers: axes for the child's states, the set, and each parent."""
+        sizes, n_table = self.shape[:-1], self.n_table_parents
+
+        def spread(numbers: Array, shape: Sequence[int]) -> Array:
+            padded = np.pad(np.moveaxis(numbers, -1, 0), ((1, 0), (0, 0), (0, 0)))
+            return padded.reshape(*padded.shape[:2], *shape, *[1] * (len(sizes) - len(shape)))
+
+        total = spread(intercepts, sizes[:n_table])
+        for place, axis in enumerate(self.axes):
+            own = slopes[:, self.starts[place] : self.starts[place + 1]]
+            total = total + spread(own, [*[1] * axis, sizes[axis]])
+        return total
+
+
+def softmax(logits: Array) -> Array:
+    """The probabilities of the states on the first axis, which becomes the last."""
+    shares = np.exp(logits - logits.max(axis=0))
+    return np.ascontiguousarray(np.moveaxis(shares / shares.sum(axis=0), 0, -1))
