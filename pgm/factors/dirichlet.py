@@ -12,11 +12,13 @@ from pgm.core.errors import PGMError, check_choice, unknown
 from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array, Name
 
-# The posterior mean under the default prior. That prior follows the counts, so it has its own
-# name in a `TableFit`: `update` must work it out again, where it keeps any other.
+# The posterior mean under the prior `SHARES`. That prior follows the counts, so it has its own
+# name in a `TableFit`: `update` must work it out again, where it keeps a fixed one.
 EMPIRICAL = "empirical"
+SHARES = "shares"
 
 _NAMED = {"laplace": 1.0, "jeffreys": 0.5}
+_LEAST_LOG = -230.0  # of a drawn probability: no draw may rule the findings out by underflow
 _CHANCE_ROWS = 5  # A shortfall of this many may be luck.
 _STRENGTHS = 2.0 ** np.arange(-4, 7)
 _STRENGTH_LOG_PRIOR = -0.5 * (np.log(_STRENGTHS / 2) / 1.5) ** 2
@@ -51,7 +53,7 @@ class TableFit:
         prior = self.prior
         if self.method == EMPIRICAL:
             prior = empirical_prior(counts if complete is None else complete)
-            prior *= 1.0 if complete is None else _evenness(complete, counts)
+            prior *= 1.0 if complete is None else evenness(complete, counts)
         return replace(self, counts=counts, prior=prior, complete=complete, imputed=None)
 
     def scaled(self, factor: float) -> "TableFit":
@@ -59,12 +61,17 @@ class TableFit:
         held = {key: vars(self)[key] for key in ("counts", "complete", "imputed")}
         return replace(self, **{key: own * factor for key, own in held.items() if own is not None})
 
+    @property
+    def evidence(self) -> Array:
+        """The counts that draws rest on: fewer, if no fillings will add the doubt about gaps."""
+        if self.imputed is not None:
+            return self.counts
+        totals = self.counts.sum(axis=-1)
+        return self.counts * (self.support / np.where(totals, totals, 1))[..., None]
+
     def concentrations(self, vague: float) -> Array:
         """Those of the posterior. `vague` stands in for the prior of maximum likelihood."""
-        counts, totals = self.counts, self.counts.sum(axis=-1)
-        if self.imputed is None:  # Nothing else will add the doubt about any gaps.
-            counts = counts * (self.support / np.where(totals, totals, 1))[..., None]
-        return counts + (vague if self.method == "mle" else self.prior)
+        return self.evidence + (vague if self.method == "mle" else self.prior)
 
 
 def check_prior(method: str, prior: Any, tables: Collection[Name]) -> None:
@@ -79,9 +86,11 @@ def check_prior(method: str, prior: Any, tables: Collection[Name]) -> None:
 
 def with_prior(name: Name, counts: Array, method: str, given: Any) -> TableFit:
     """The counts of the table of `name`, with the concentrations of the `given` prior."""
+    if isinstance(given, str) and given == SHARES:
+        if method != "bayes":
+            raise PGMError(f"The prior {SHARES!r} may have no mode. Use method='bayes'.")
+        return TableFit(counts, empirical_prior(counts), EMPIRICAL)
     if given is None:
-        if method == "bayes":
-            return TableFit(counts, empirical_prior(counts), EMPIRICAL)
         return TableFit(counts, np.full(counts.shape, 2.0 if method == "map" else 0.0), method)
     concentrations = _concentrations(name, given, counts.shape)
     if not (np.isfinite(concentrations) & (concentrations > 0)).all():
@@ -107,13 +116,23 @@ def empirical_prior(counts: Array) -> Array:
     if len(rows) == 1:
         return np.full(counts.shape, 1 / n_states)
     shares = (rows.sum(axis=0) + 1 / n_states) / (rows.sum() + 1)
-    evidence = _log_evidence(rows, shares, _STRENGTHS) + _STRENGTH_LOG_PRIOR
+    evidence = log_evidence(rows, np.tile(shares, (len(_STRENGTHS), 1, 1)), _STRENGTHS)
+    evidence += _STRENGTH_LOG_PRIOR
     belief = np.exp(evidence - evidence.max())
     strength = np.exp(belief @ np.log(_STRENGTHS) / belief.sum())
     return np.full(counts.shape, strength * shares)
 
 
-def _evenness(complete: Array, counts: Array) -> float:
+def dirichlet_draws(concentrations: Array, rng: np.random.Generator) -> Array:
+    """One draw for each row."""
+    # A gamma draw of small shape underflows, but its logarithm can be drawn.
+    logs = np.log(rng.standard_gamma(concentrations + 1))
+    logs -= rng.standard_exponential(logs.shape) / concentrations.clip(1e-300)
+    values = np.exp((logs - logs.max(axis=-1, keepdims=True)).clip(min=_LEAST_LOG))
+    return values / values.sum(axis=-1, keepdims=True)
+
+
+def evenness(complete: Array, counts: Array) -> float:
     """1, unless some state of the child has under half its share in the complete rows.
 
     Few rows then say how its gaps divide among the parents, and a full prior would outweigh them.
@@ -124,12 +143,15 @@ def _evenness(complete: Array, counts: Array) -> float:
 
 
 @kernel
-def _log_evidence(rows: Array, shares: Array, strengths: Array) -> Array:
-    """The log marginal likelihood of the rows of counts, under each strength."""
+def log_evidence(rows: Array, bases: Array, strengths: Array) -> Array:
+    """The log marginal likelihood of the rows of counts, under each strength.
+
+    A strength has a base for each row, or one for them all.
+    """
     evidence = np.zeros(len(strengths))
     for index, strength in enumerate(strengths):
-        for row in rows:
-            total = 0.0
+        for place, row in enumerate(rows):
+            total, shares = 0.0, bases[index, place % bases.shape[1]]
             for state, count in enumerate(row):
                 if count > 0:
                     total += count
@@ -146,7 +168,7 @@ def _concentrations(name: Name, given: Any, shape: tuple[int, ...]) -> Array:
         case (str() as kind, Real() as sample_size) if kind == "bdeu":
             return np.full(shape, float(sample_size) / size)
         case str():
-            check_choice("prior", given, [*_NAMED, "bdeu"])
+            check_choice("prior", given, [*_NAMED, "bdeu", SHARES])
             return np.full(shape, _NAMED.get(given, 1 / size))
     try:
         array = np.array(given, dtype=np.float64)

@@ -233,7 +233,7 @@ class DiscreteConditional(Conditional):
                 )
         return with_prior(self.name, counts, method, given)
 
-    def _usual_prior(self, counts: Array, method: str) -> float | None:
+    def _usual_prior(self, counts: Array, method: str) -> float | str | None:
         # One imaginary row in all: a few for each parent setting would swamp the real ones.
         return None if method == "mle" else 1 / counts.size + (method == "map")
 

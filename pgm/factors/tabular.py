@@ -1,6 +1,6 @@
 """The table of a discrete variable given its discrete parents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,9 @@ import pandas as pd
 from pgm.core.errors import PGMError
 from pgm.core.types import Array, Label, Name
 from pgm.factors.conditional import Fields, StatesByName, interface
+from pgm.factors.dirichlet import SHARES, TableFit, dirichlet_draws
 from pgm.factors.discrete import DiscreteConditional, normalised, states_of_parents
+from pgm.factors.hierarchical import HIERARCHICAL, HierarchicalFit, hierarchical_fit
 from pgm.factors.settings import (
     ParentStates,
     by_setting,
@@ -17,8 +19,6 @@ from pgm.factors.settings import (
     rearranger,
     require_table,
 )
-
-_LEAST_LOG = -230.0  # of a drawn probability: no draw may rule the findings out by underflow
 
 
 @interface
@@ -36,7 +36,7 @@ class CPD(DiscreteConditional):
     CPD(Wet | Rain)
     """
 
-    tag = "table"
+    tag, fit_type = "table", HierarchicalFit
     _entries: Array | dict[Any, Array]
 
     def __init__(
@@ -104,14 +104,18 @@ class CPD(DiscreteConditional):
         np.divide(counts, totals, out=shares, where=totals > 0).flags.writeable = False
         return self._with(_entries=shares, fit=None)
 
+    def em_start(self, complete: Array, guess: Array, method: str, prior: Any) -> Self:
+        fit, is_seen = self._with_prior(complete, method, prior), complete.any()
+        start = self._estimate(fit)
+        if not (is_seen and fit.method == HIERARCHICAL):
+            start = self.fitted(complete if is_seen else guess, "bayes", SHARES)
+        return start.with_fit(fit.with_counts(guess, complete))
+
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
+        if self.fit.method == HIERARCHICAL:
+            return dirichlet_draws(self.fit.evidence + self.fit.prior_draws(n, rng), rng)
         concentrations = self.fit.concentrations(1 / len(self.states))
-        shape = (n, *concentrations.shape)
-        # A gamma draw of small shape underflows, but its logarithm can be drawn.
-        logs = np.log(rng.standard_gamma(concentrations + 1, shape))
-        logs -= rng.standard_exponential(shape) / concentrations.clip(1e-300)
-        values = np.exp((logs - logs.max(axis=-1, keepdims=True)).clip(min=_LEAST_LOG))
-        return values / values.sum(axis=-1, keepdims=True)
+        return dirichlet_draws(np.broadcast_to(concentrations, (n, *concentrations.shape)), rng)
 
     def fit_notes(self) -> list[str]:
         totals = self.fit.counts.sum(axis=-1)
@@ -129,8 +133,14 @@ class CPD(DiscreteConditional):
     def from_json(cls, fields: Fields) -> Self:
         return cls(fields["name"], fields["states"], fields["values"], fields["parents"])
 
-    def _usual_prior(self, counts: Array, method: str) -> None:
-        return None
+    def _with_prior(self, counts: Array, method: str, prior: Any) -> TableFit:
+        given = prior.get(self.name) if isinstance(prior, Mapping) else prior
+        if given is None and method == "bayes" and counts.size > counts.shape[-1]:
+            return hierarchical_fit(counts)
+        return super()._with_prior(counts, method, prior)
+
+    def _usual_prior(self, counts: Array, method: str) -> str | None:
+        return SHARES if method == "bayes" else None
 
     def _numbers(self) -> Any:
         if isinstance(self._entries, dict):

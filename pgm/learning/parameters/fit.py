@@ -9,8 +9,8 @@ method
     The estimate: "bayes" (the posterior mean), "map" (its mode) or "mle".
 prior
     The Dirichlet concentration: a number, an array, "laplace", "jeffreys", "bdeu", ("bdeu",
-    sample_size), or a dict of these by variable. None draws each table toward its child's overall
-    shares.
+    sample_size), "shares", or a dict of these by variable. None draws each table toward a logistic
+    regression on its parents, and "shares" toward its child's overall shares.
 n_init
     The number of EM's starts. None is 1, or 8 with a hidden variable. Given a network, the first
     start is at its numbers, and None is 1.

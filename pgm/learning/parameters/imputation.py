@@ -23,6 +23,7 @@ from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of, mapped
 from pgm.factors.dirichlet import EMPIRICAL
+from pgm.factors.hierarchical import HIERARCHICAL
 from pgm.learning.parameters.em import blank_cpd
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import added, statistics_of
@@ -103,7 +104,7 @@ def _drawn_network(
     for place in sorted(range(len(cpds)), key=lambda at: sort_key(cpds[at].name)):
         cpd, stack, prior = cpds[place], stacks[place], None
         if cpd.states:  # A prior taken from the rows would pass for knowledge of their gaps.
-            is_own = cpd.fit.method not in (EMPIRICAL, "mle")
+            is_own = cpd.fit.method not in (EMPIRICAL, HIERARCHICAL, "mle")
             prior = repeated(cpd, cpd.fit.prior.clip(1e-9)) if is_own else 1 / len(cpd.states)
         draw = stack.fitted(found[place], "bayes", prior).posterior_draws(1, rng)
         drawn[place] = cpd_with(cpd, draw[0], stack.discrete_parents)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pgm.core.types import Array
 from pgm.data.table import Table
+from pgm.factors.dirichlet import SHARES
 from pgm.graphs.dags import graph_of
 from pgm.learning.knowledge import parents_by_name
 from pgm.learning.parameters.em import EMOptions
@@ -36,7 +37,8 @@ def fit_edges(
     """The network after some steps of EM."""
     graph = graph_of(parents_by_name(table.names, edges))
     steering = EMOptions(max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
-    return fit_rows(graph, Partitions(table), method, None, steering, imputes=False)
+    prior = SHARES if method == "bayes" else None  # The default costs more than the EM steps.
+    return fit_rows(graph, Partitions(table), method, prior, steering, imputes=False)
 
 
 def observed_score(
