@@ -9,7 +9,16 @@ import pgm
 from pgm.cli import options
 from pgm.core.errors import PGMError
 
-_NAMING_OPTIONS = ("required", "forbidden", "tiers", "types", "weights", "sentinels", "gaps")
+_NAMING_OPTIONS = (
+    "required",
+    "forbidden",
+    "tiers",
+    "types",
+    "weights",
+    "sentinels",
+    "gaps",
+    "target",
+)
 
 
 @click.command()
@@ -49,6 +58,7 @@ def demo(output: str) -> None:
 @click.option("--score", help="qnml, bic, aic, bdeu, k2 or loglik. Default: the search's own.")
 @click.option("--kind", help="discrete (numbers are binned; the default), gaussian or mixed.")
 @click.option("--bins", help="A number of bins, or auto, quantile or width.")
+@click.option("--target", metavar="COLUMN", help="Cut the bins to predict this column alone.")
 @click.option(
     "--type",
     "types",

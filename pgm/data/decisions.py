@@ -81,7 +81,9 @@ class Decisions:
                 warn_of_doubts(column)
         if unbinned:
             index, columns = self.source.index, self.columns
-            discrete = {name: own for name, own in self.values.items() if columns[name].is_discrete}
+            discrete = [
+                (columns[n], own) for n, own in self.values.items() if columns[n].is_discrete
+            ]
             columns |= add_bins(unbinned, discrete, len(index), self.weighting.weights, target)
             for column, cells, _ in unbinned:
                 self.values[column.name] = columns[column.name].encode(cells, index=index)

@@ -131,6 +131,14 @@ def test_the_advice_for_a_file_with_no_header_works(run, tmp_path):
     assert predicted["predicted 1"].tolist() == ["no", "yes"] * 40
 
 
+def test_a_target_alone_decides_the_bins(run, tmp_path):
+    lines = [f"{k / 10},{k / 10 + 0.01},{'yes' if k >= 900 else 'no'}\n" for k in range(1000)]
+    (tmp_path / "rows.csv").write_text("".join(lines))
+    run("learn rows.csv --header False --target 2 -o model.json")
+    assert pgm.load(tmp_path / "model.json").states(0) == ["< 90", ">= 90"]
+    assert "Unknown column 7" in run("learn rows.csv --header False --target 7", 1)
+
+
 def test_labels_that_the_terminal_cannot_encode(tmp_path):
     pgm.save(pgm.BayesianNetwork([pgm.CPD("city", ["Łódź", "Köln"], [1, 0])]), tmp_path / "m.json")
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pgm
 from pgm.data.binning.cut_points import roundest
 from pgm.data.binning.dependence import best_splits, held_out
 from pgm.data.prepare import prepare
@@ -136,3 +137,79 @@ def test_a_noisy_tail_gets_its_cut_and_noise_gets_none():
     edges = prepare({"v": v, "f": chance < np.where(v > 2.6, 0.7, 0.05)}).columns[0].edges
     assert edges == pytest.approx([2.6], abs=0.02)
     assert max(map(abs, prepare({"v": v, "f": chance < 0.005}).columns[0].edges)) < 2
+
+
+def rate_errors(table, chances):
+    """How far each row's true chance is from the mean chance in its bin of the first column."""
+    bins = table.values[0]
+    return abs((np.bincount(bins, chances) / np.bincount(bins))[bins] - chances)
+
+
+STRETCHES = {"low": (0, 0.02), "high": (0.99, 1), "band": (0.55, 0.57)}
+
+
+@pytest.mark.parametrize("target", [None, "y"])
+@pytest.mark.parametrize("n_rows", [3000, 40_000])
+@pytest.mark.parametrize(("usual", "inside"), [(0.02, 0.6), (0.3, 0.95), (0.7, 0.05)])
+@pytest.mark.parametrize("stretch", STRETCHES)
+def test_a_threshold_is_cut_though_other_columns_depend_on_it_more(
+    stretch, usual, inside, n_rows, target
+):
+    rng = np.random.default_rng(1)
+    x, (low, high) = rng.random(n_rows), STRETCHES[stretch]
+    is_inside = (x >= low) & (x < high)
+    chances = np.where(is_inside, inside, usual)
+    twins = {f"twin{k}": x + rng.normal(0, k / 10, n_rows) for k in (1, 2, 3)}
+    frame = {"x": x, "y": rng.random(n_rows) < chances, "noise": rng.random(n_rows), **twins}
+    errors = rate_errors(prepare(frame, target=target), chances)
+    assert np.median(errors[is_inside]) < abs(inside - usual) / 4
+
+
+def test_a_band_in_which_a_number_jumps_is_cut():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 100, 6000)
+    frame = {"x": x, "y": rng.normal(size=6000) + 4 * ((x >= 40) & (x < 41))}
+    assert prepare(frame).columns[0].edges == pytest.approx((40, 41), abs=0.1)
+
+
+def test_noise_seldom_earns_a_cut():
+    rng, reasons = np.random.default_rng(0), []
+    for n_rows in (60, 300, 3000):
+        frame = {f"x{k}": rng.normal(size=n_rows) for k in range(30)}
+        frame |= {share: rng.random(n_rows) < share for share in (0.5, 0.2, 0.05)}
+        reasons += [column.reason for column in prepare(frame).columns[:30]]
+    assert sum("equal counts" not in reason for reason in reasons) <= 2
+
+
+@pytest.mark.parametrize("has_twin", [False, True])
+@pytest.mark.parametrize(("spike", "share"), [(0, 0.9), (40, 0.1), (100, 0.06)])
+def test_a_spike_has_a_bin_to_itself(spike, share, has_twin):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(1000) < share, spike, rng.uniform(1, 99, 1000))
+    table = prepare({"x": x, "other": has_twin * x + rng.normal(0, 10, 1000)})
+    column, bins = table.columns[0], table.values[0]
+    assert ((bins == column.code(spike)) == (x == spike)).all()
+    assert 3 <= column.n_bins <= 7
+    assert prepare({"x": x}, bins=("auto", 3)).columns[0].n_bins <= 3
+
+
+def test_a_smooth_dependence_in_few_rows_gets_nearly_even_bins():
+    rng, sizes = np.random.default_rng(0), []
+    for x, noise in rng.normal(size=(30, 2, 200)):
+        sizes += list(np.bincount(prepare({"x": x, "y": x + noise}).values[0]))
+    assert np.mean(sizes) == pytest.approx(50, abs=3)
+    assert np.std(sizes) < 13
+
+
+def test_a_long_tail_does_not_lend_its_mean_to_other_groups():
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 3, 2000)
+    rows = pd.DataFrame({"x": rng.lognormal(group / 2, 0.3 + group / 2), "group": group})
+    in_bins = rows["x"].groupby(prepare(rows).values[0]).transform("mean")
+    assert in_bins[group == 1].mean() == pytest.approx(rows["x"][group == 1].mean(), rel=0.1)
+
+
+def test_a_target_that_has_no_states_is_refused():
+    frame = {"x": np.linspace(0, 1, 50), "y": np.linspace(0, 1, 50) ** 2}
+    with pytest.raises(pgm.PGMError, match="cannot be cut to predict 'y'"):
+        prepare(frame, target="y", types={"y": "continuous"})

@@ -9,6 +9,14 @@ import numpy as np
 
 from pgm.core.types import Array
 
+_TAIL_CELLS = 3
+_LEAST_TAIL_ROWS = 4
+_LONG_TAIL = 1 / 3  # of the variance; an exponential's top quarter holds 1/4
+_LEAST_BIN_ROWS = 15
+_MOST_SPIKES = 2
+_LEAST_SPIKE_SHARE = 0.04
+_SPIKE_HEIGHT = 4  # over any ordinary value
+
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits that lies above `low`, up to `high`.
@@ -83,13 +91,44 @@ class Spread:
         return self.distinct(list(map(self._edge, self.values[first], self.values[last + 1])))
 
     def grid(self, n_cells: int) -> list[float]:
-        """Round candidates for edges: fine quantiles, and both sides of each spike."""
+        """Round candidates for edges: fine quantiles, finer ends, and both sides of ties."""
         edges = self.quantiles(n_cells, slack=0.5)
         if len(self.values) > n_cells:
-            spike = self.totals >= 2 * self._bin_weight(n_cells)
-            beside = np.flatnonzero(spike[:-1] | spike[1:])
-            edges += map(self._edge, self.values[beside], self.values[beside + 1])
+            weight, below = self._bin_weight(n_cells), self.totals.cumsum()
+            edges += self._beside(self.totals >= 2 * weight)
+            tails = weight / 2.0 ** np.arange(1, _TAIL_CELLS + 1)
+            tails = tails[tails >= _LEAST_TAIL_ROWS]
+            reach = np.outer([0.8, 1.2], tails)
+            marks = np.hstack([reach, below[-1] - reach[::-1]])
+            first, last = below.searchsorted(marks).clip(0, len(below) - 2)
+            edges += map(self._edge, self.values[first], self.values[last + 1])
         return self.distinct(edges)
+
+    def spike_edges(self) -> list[float]:
+        """Both sides of a value or two that tower over all the others, such as 0 or a cap."""
+        heaviest = np.sort(self.totals)[::-1][: _MOST_SPIKES + 1]
+        least = max(_LEAST_BIN_ROWS, _LEAST_SPIKE_SHARE * self.totals.sum())
+        towering = heaviest[:-1][heaviest[:-1] >= np.maximum(least, _SPIKE_HEIGHT * heaviest[1:])]
+        return self._beside(self.totals >= towering[-1]) if len(towering) else []
+
+    def long_tail_edges(self, edges: Sequence[float]) -> list[float]:
+        """An edge near the mean of an end bin that hides much of the variance, for its size."""
+        values = self.values / abs(self.values[[0, -1]]).max()  # so that squares stay finite
+        first, last = self.values.searchsorted([edges[0], edges[-1]])
+        found = []
+        for part in (slice(first), slice(last, None)):
+            own, totals = self.values[part], self.totals[part]
+            least = max(_LONG_TAIL, 1.5 * totals.sum() / self.totals.sum())
+            if _squares(values[part], totals) > least * _squares(values, self.totals):
+                at = own.searchsorted(own @ (totals / totals.sum())).clip(1, len(own) - 1)
+                spare = min(at, len(own) - at) // 8
+                if min(totals[: at - spare].sum(), totals[at + spare :].sum()) >= _LEAST_BIN_ROWS:
+                    found.append(self._edge(own[at - spare - 1], own[at + spare]))
+        return found
+
+    def _beside(self, is_marked: Array) -> list[float]:
+        beside = np.flatnonzero(is_marked[:-1] | is_marked[1:])
+        return list(map(self._edge, self.values[beside], self.values[beside + 1]))
 
     def _bin_weight(self, n_bins: int) -> float:
         """The weight of one bin, once each value heavier than that has a bin to itself."""
@@ -104,3 +143,8 @@ class Spread:
         """The edges in order, without those that split the values as an earlier one does."""
         _, first = np.unique(np.searchsorted(self.values, edges), return_index=True)
         return [edges[position] for position in first]
+
+
+def _squares(values: Array, totals: Array) -> float:
+    """The weighted sum of squares about the mean."""
+    return float(totals @ (values - totals @ values / totals.sum()) ** 2)

@@ -2,9 +2,13 @@
 
 A bin is scored by leave-one-out likelihood: each row's value in a partner column is predicted from
 the other rows of the bin. That is a sum over bins, so dynamic programming finds the best cuts.
+
+Cuts that are fitted freely to few rows follow their accidents, and lose what the column says about
+anything else. So the entropy of the bins counts too, which draws the cuts toward quantiles.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -13,7 +17,12 @@ from pgm.data.cells import GAP
 
 _PARTNERS = 3
 _COARSE_CELLS = 6
-_SHARE_OF_GAIN = 0.97  # The fewest bins that keep this much of the dependence are taken.
+_BALANCE_ROWS = 100  # It takes about this many rows' evidence to pull a cut far from a quantile.
+_SHARE_OF_GAIN = 0.97
+_PLAIN = 30  # Of a slope that gains this many prices, a third cut would earn its own.
+_MOST_STEPS = 2
+_LEAST_BINS = 4
+_CHANCE = 2.0  # in log-likelihood
 _PRIOR_ROWS = 2.0
 
 
@@ -23,6 +32,10 @@ class Partners:
     def __init__(self, codes: Sequence[Array], weights: Array | None) -> None:
         sizes = [int(column.max()) - GAP + 1 for column in codes]  # The first slot takes the gaps.
         self.starts = np.cumsum([0, *sizes])
+        self.owners = np.arange(len(codes)).repeat(sizes)
+        self.is_end = np.isin(
+            np.arange(self.starts[-1]), [self.starts[:-1] + 1, self.starts[1:] - 1]
+        )
         self._slots = np.array(codes, np.intp) - GAP + self.starts[:-1, None]
         self._weights = None if weights is None else np.tile(weights, (len(codes), 1))
 
@@ -36,34 +49,73 @@ class Partners:
         counts[:, self.starts[:-1]] = 0
         return counts
 
+    def rows(self, tables: Array, slots: Array | int) -> Array:
+        """For these states, the weight of each cell's rows in which their column is no gap."""
+        return np.add.reduceat(tables, self.starts[:-1], axis=1)[:, self.owners[slots]]
 
-def best_cuts(
-    tables: Array, starts: Array, totals: Array, own: int | None, most_bins: int, kept: list[int]
-) -> list[int]:
-    """The cells at which a new bin starts, or none if no cut helps to predict a partner.
 
-    `tables` and `starts` are the partners' on a fine grid, `totals` the weight of each cell, and
-    `own` the column's position among the partners. The `kept` cuts are made in any case.
+class Cutter:
+    """The scores of all possible bins of one column. A cut is the cell at which a bin starts.
+
+    `tables` and `starts` are the partners' on a fine grid, `totals` is the weight of each cell, and
+    `gains` are the partners' `rough_gains`.
     """
-    n_cells = len(totals)
-    tables, starts = _closest(tables, starts, own)
-    if len(starts) == 1:
-        return []
-    first, last = np.triu_indices(n_cells + 1, 1)
-    below = np.vstack([np.zeros(tables.shape[1]), tables.cumsum(axis=0)])
-    scores = np.full((n_cells + 1, n_cells + 1), -np.inf)
-    scores[first, last] = held_out(below[last] - below[first], below[-1], starts).sum(axis=1)
-    scores -= np.log(n_cells)  # the price of having picked the best of many places for a cut
-    weight_below = np.append(0, totals.cumsum())
-    smallest = np.clip(totals.sum() / 200, min(5, totals.sum() / 4), 100)
-    is_barred = weight_below - weight_below[:, None] < smallest
-    for cut in kept:
-        is_barred[:cut, cut + 1 :] = True
-    is_barred[[0, *kept], [*kept, n_cells]] = False
-    scores[is_barred] = -np.inf
-    splits = best_splits(scores, most_bins)[len(kept) :]
-    gains = np.array([score for score, _ in splits]) - splits[0][0]
-    return splits[np.argmax(gains >= _SHARE_OF_GAIN * gains.max())][1]
+
+    def __init__(self, tables: Array, starts: Array, totals: Array, gains: Array) -> None:
+        n_cells, n_rows = len(totals), totals.sum()
+        tables, starts = _closest(tables, starts, gains)
+        first, last = _stretches(n_cells)
+        below = np.vstack([np.zeros(tables.shape[1]), tables.cumsum(axis=0)])
+        counts = below.take(last, axis=0) - below.take(first, axis=0)
+        self._scores = np.full((n_cells + 1, n_cells + 1), -np.inf)
+        self._scores[first, last] = held_out(counts, below[-1], starts).sum(axis=1)
+        weight_below = np.append(0, totals.cumsum())
+        weights = weight_below - weight_below[:, None]
+        self._is_thin = weights < np.clip(n_rows / 200, min(5, n_rows / 4), 100)
+        shares = np.maximum(weights / n_rows, 1e-300)
+        self._entropy = -shares * np.log(shares)
+        self._price = _CHANCE + np.log(
+            n_cells
+        )  # of having picked the best of many places for a cut
+        self._chance = np.log(len(gains)) + 1  # and the best of many partners
+
+    def cuts(self, most_bins: int, kept: list[int]) -> list[int]:
+        """The best cuts, with the `kept` ones among them; none if no partner depends on them."""
+        is_barred = self._is_thin.copy()
+        for cut in kept:
+            is_barred[:cut, cut + 1 :] = True
+        is_barred[[0, *kept], [*kept, len(is_barred) - 1]] = False
+        barrier = np.where(is_barred, -np.inf, 0)
+        splits = best_splits(barrier + self._scores - self._price, most_bins)[len(kept) :]
+        gains = np.array([total for total, _ in splits]) + self._price - self.score([])
+        if gains.max() < self._chance:
+            return []
+        fewest = splits[np.argmax(gains >= _SHARE_OF_GAIN * gains.max())][1]
+        # A cut need not prove itself to be of use, so there is one more than those that did.
+        n_bins = min(most_bins, max(len(fewest) + 2, len(kept) + _LEAST_BINS))
+        balanced = _finest(barrier + self._scores + _BALANCE_ROWS * self._entropy, n_bins)
+        n_steps, score = len(fewest) - len(kept), self.score(fewest)
+        if n_steps > _MOST_STEPS or score < self.score(balanced) - self._price:
+            return balanced
+        # A step or two are the whole story if a slope would have shown, or even bins do far worse.
+        is_plain = gains.max() > _PLAIN * self._price
+        even = _finest(barrier + self._entropy, n_bins)
+        return fewest if is_plain or score - self._price * n_steps > self.score(even) else balanced
+
+    def score(self, cuts: list[int]) -> float:
+        """The held-out log-likelihood of the closest partners."""
+        return float(self._scores[[0, *cuts], [*cuts, -1]].sum())
+
+
+def rough_gains(tables: Array, starts: Array, own: int | None) -> Array:
+    """What a few even bins gain in predicting each partner. The column itself is at `own`."""
+    overall = tables.sum(axis=0)
+    groups = np.unique(np.arange(_COARSE_CELLS) * len(tables) // _COARSE_CELLS)
+    gains = held_out(np.add.reduceat(tables, groups), overall, starts).sum(axis=0)
+    gains -= held_out(overall[None], overall, starts)[0]
+    if own is not None:
+        gains[own] = -np.inf
+    return gains
 
 
 def held_out(counts: Array, overall: Array, starts: Array) -> Array:
@@ -80,10 +132,11 @@ def best_splits(scores: Array, most_bins: int) -> list[tuple[float, list[int]]]:
     """The best total and its cuts for 1, 2, ... bins, if cells i to j - 1 score `scores[i, j]`."""
     best, splits = scores[0], [(float(scores[0, -1]), list[int]())]
     previous: list[Array] = []
+    by_end, ends = scores.T.copy(), np.arange(len(scores))
     for _ in range(most_bins - 1):
-        extended = best[:, None] + scores
-        previous.append(extended.argmax(axis=0))
-        best = extended.max(axis=0)
+        extended = by_end + best
+        previous.append(extended.argmax(axis=1))
+        best = extended[ends, previous[-1]]
         cuts = [len(scores) - 1]
         for start_of_last in reversed(previous):
             cuts.append(int(start_of_last[cuts[-1]]))
@@ -91,13 +144,20 @@ def best_splits(scores: Array, most_bins: int) -> list[tuple[float, list[int]]]:
     return splits
 
 
-def _closest(tables: Array, starts: Array, own: int | None) -> tuple[Array, Array]:
-    """The tables of the few partners that a rough binning predicts best."""
-    overall = tables.sum(axis=0)
-    groups = np.unique(np.arange(_COARSE_CELLS) * len(tables) // _COARSE_CELLS)
-    gains = held_out(np.add.reduceat(tables, groups), overall, starts).sum(axis=0)
-    gains -= held_out(overall[None], overall, starts)[0]
-    ranked = [partner for partner in np.argsort(-gains, kind="stable") if partner != own]
+@cache
+def _stretches(n_cells: int) -> tuple[Array, ...]:
+    """Where each possible bin starts and stops."""
+    return np.triu_indices(n_cells + 1, 1)
+
+
+def _finest(scores: Array, most_bins: int) -> list[int]:
+    """The best cuts for as many bins as can be had."""
+    return [cuts for total, cuts in best_splits(scores, most_bins) if total > -np.inf][-1]
+
+
+def _closest(tables: Array, starts: Array, gains: Array) -> tuple[Array, Array]:
+    """The tables of the few partners that gain most."""
+    ranked = np.argsort(-gains, kind="stable").tolist()
     chosen = ranked[:1] + [partner for partner in ranked[1:_PARTNERS] if gains[partner] > 0]
     slots = [slot for partner in chosen for slot in range(starts[partner], starts[partner + 1])]
     return tables[:, slots], np.append(0, np.diff(starts)[chosen].cumsum())

@@ -1,6 +1,6 @@
 """Giving bins to the columns that need them, by the method that `bins=` asks for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.labels import check_states
 from pgm.core.types import Array, Name
-from pgm.data.binning.automatic import Draft, Sample, best_edges, placed, spread_of, usual_count
+from pgm.data.binning.automatic import best_edges
 from pgm.data.binning.cut_points import Spread, bin_labels, number_text
+from pgm.data.binning.draft import Draft, Sample, placed, spread_of, usual_count
 from pgm.data.cells import Cells, objects
 from pgm.data.column import Column
 from pgm.data.dates import moment_text
@@ -57,14 +58,15 @@ class Rule:
 
 def add_bins(
     pending: Iterable[tuple[Column, Cells, Rule]],
-    discrete: Mapping[Name, Array],
+    discrete: Sequence[tuple[Column, Array]],
     n_rows: int,
     weights: Array | None,
     target: Name = None,
 ) -> dict[Name, Column]:
-    """The pending columns with their bins. `discrete` has the codes of the table's other ones."""
+    """The pending columns with their bins. `discrete` has the other ones, with their codes."""
     rows = Sample.of(n_rows, weights)
-    codes = {name: values[rows.chosen] for name, values in discrete.items()}
+    codes = {column.name: values[rows.chosen] for column, values in discrete}
+    labels = {column.name: values for column, values in discrete if column.kind == "states"}
     done: dict[Name, Column] = {}
     drafts: dict[Name, Draft] = {}
     for column, cells, rule in pending:
@@ -77,7 +79,7 @@ def add_bins(
             edges = _edges(column, spread, rule)
             done[column.name] = _with_edges(column, edges, rule.method, spread)
             codes[column.name] = placed(numbers[rows.chosen], edges)
-    for draft, edges in best_edges(drafts, codes, discrete, rows, target) if drafts else ():
+    for draft, edges in best_edges(drafts, codes, labels, rows, target) if drafts else ():
         method = "auto" if edges else "quantile"
         column = _with_edges(draft.column, edges or draft.plain_edges, method, draft.spread)
         done[column.name] = column
