@@ -9,14 +9,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from mixtures.anomaly.base import Detector
+from mixtures.anomaly.within_bins import WithinBins
 from mixtures.checks import count_distinct
 from mixtures.clustering.kmeans import KMeans
 from mixtures.models.base import MixtureModel
 from pgm.core.errors import PGMError, check_count, check_share
-from pgm.core.types import Array, RandomState
-from pgm.data.column import GAP
+from pgm.core.types import Array, Name, RandomState
+from pgm.data.binning.rules import described
+from pgm.data.column import GAP, Column
 from pgm.data.estimator import Rows
 from pgm.data.indicators import Design
+from pgm.data.io.read import as_source
 from pgm.data.prepare import encode
 from pgm.data.table import Table
 from pgm.distances import pairwise
@@ -29,7 +32,9 @@ from pgm.models.network import Network
 class Likelihood(Detector):
     """Minus the log-likelihood under a mixture, a density or a network.
 
-    A gap is summed out. A label never seen makes a row infinitely unusual.
+    A gap is summed out. A label never seen makes a row infinitely unusual. A binned number is also
+    judged by the width of its bin, and by how far out in an end bin it lies. One that is further
+    outside the training range than that range is wide makes its row an anomaly.
 
     Parameters
     ----------
@@ -58,6 +63,7 @@ class Likelihood(Detector):
             raise PGMError("Only a network with discrete variables says which cells are unusual.")
         table, unseen = self._encoded(frame)
         whole, surprises = np.asarray(self.model_.score_samples(table)), {}
+        within = self._within_bins(self._numbers(frame))
         for position, name in enumerate(table.names):
             values = list(table.values)
             values[position] = np.full_like(values[position], GAP)
@@ -66,7 +72,7 @@ class Likelihood(Detector):
             )
             with np.errstate(invalid="ignore"):
                 own = np.where(table.gaps(position), np.nan, np.maximum(rest - whole, 0.0))
-            surprises[name] = np.where(unseen[position], np.inf, own)
+            surprises[name] = np.where(unseen[position], np.inf, own + within.get(name, 0))
         return pd.DataFrame(surprises, frame.index)
 
     def _fit(self, rows: Rows) -> Array:
@@ -76,11 +82,45 @@ class Likelihood(Detector):
             self.model_ = self.model
         else:
             self.model_ = clone(self.model).fit(self._frame(rows))
-        return self._scores(rows)
+        frame = self._frame(rows)
+        numbers, self._densities = self._numbers(frame), {}
+        for column in (own for own in self._model_columns() if own.name in numbers):
+            known = column if column.histogram else described(column, numbers[column.name], None)
+            if known.histogram and known.histogram.weights:
+                self._densities[column.name] = WithinBins(known)
+        whole, self._far = self._model_scores(frame), 0.0
+        scores = whole + sum(self._within_bins(numbers).values())
+        if len(finite := scores[np.isfinite(scores)]):
+            self._far = np.quantile(finite, 1 - self.contamination) - min(finite.min(), 0)
+        return whole + sum(self._within_bins(numbers).values())
 
     def _scores(self, rows: Rows) -> Array:
         frame = self._frame(rows)
-        if not (isinstance(self.model_, Network) or hasattr(self.model_, "columns_")):
+        return self._model_scores(frame) + sum(self._within_bins(self._numbers(frame)).values())
+
+    def _model_columns(self) -> list[Column]:
+        model = self.model_
+        return list(
+            model.columns.values() if isinstance(model, Network) else getattr(model, "columns_", ())
+        )
+
+    def _numbers(self, frame: pd.DataFrame) -> dict[Name, Array]:
+        """The numbers of the columns that the model bins."""
+        binned = [own for own in self._model_columns() if own.n_bins and own.name in frame]
+        cells = as_source(frame, None, binned).cells if binned else {}
+        return {own.name: own.numbers(cells[own.name]) for own in binned}
+
+    def _within_bins(self, numbers: dict[Name, Array]) -> dict[Name, Array]:
+        """What each binned number adds. One range's width outside alone reaches the threshold."""
+        with np.errstate(over="ignore"):
+            return {
+                name: own.surprise(numbers[name]) + self._far * own.remoteness(numbers[name])
+                for name, own in self._densities.items()
+                if name in numbers
+            }
+
+    def _model_scores(self, frame: pd.DataFrame) -> Array:
+        if not self._model_columns():
             return -np.asarray(self.model_.score_samples(frame))
         takes_option = isinstance(self.model_, Network | MixtureModel)
         options: dict[str, Any] = {"unknown": "gap"} if takes_option else {}
@@ -89,9 +129,7 @@ class Likelihood(Detector):
 
     def _encoded(self, frame: pd.DataFrame) -> tuple[Table, list[Array]]:
         """The rows with labels never seen as gaps, and where those are in each column."""
-        model = self.model_
-        columns = model.columns.values() if isinstance(model, Network) else model.columns_
-        table = encode(frame, columns, unknown="gap", absent="gap")
+        table = encode(frame, self._model_columns(), unknown="gap", absent="gap")
         return table, _unseen(table, frame)
 
 

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import stats
 from sklearn import neighbors
 
 import mixtures
@@ -18,6 +21,7 @@ DETECTORS = [
     anomaly.ReconstructionError(),
     anomaly.RobustMahalanobis(),
     anomaly.Likelihood(mixtures.GaussianMixture()),
+    anomaly.Likelihood(),
 ]
 
 
@@ -69,3 +73,43 @@ def test_a_label_never_seen_is_more_unusual(detector):
     rows = pd.DataFrame(NORMAL).assign(sign=np.where(NORMAL[:, 0] > 0, "+", "-"))
     usual, odd = (detector.fit(rows).anomaly_scores(own) for own in (rows, rows.assign(sign="?")))
     assert (odd > usual).mean() > 0.95
+
+
+def varied_rows(n_rows=600):
+    rng = np.random.default_rng(0)
+    rows = {f"flat{k}": rng.random(n_rows) for k in range(20)}
+    rows["skewed"] = rng.lognormal(0, 2, n_rows)
+    rows["zeros"] = np.where(rng.random(n_rows) < 0.8, 0, rng.uniform(100, 200, n_rows))
+    rows["capped"] = np.minimum(rng.normal(size=n_rows), 1)
+    rows["day"] = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, n_rows), "D")
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("name", ["flat0", "skewed", "zeros", "capped", "day"])
+def test_a_number_far_outside_the_range_is_an_anomaly_in_any_row(name):
+    rows = varied_rows()
+    detector = anomaly.Likelihood().fit(rows)
+    low, high = rows[name].min(), rows[name].max()
+    lone = rows[:5].mask(np.ones((5, rows.shape[1]), bool))
+    usual = pd.concat([rows.loc[detector.scores_.nsmallest(5).index], lone], ignore_index=True)
+    for end, step in ((low, low - high), (high, high - low)):
+        far, further = (usual.assign(**{name: end + k * step}) for k in (1, 2))
+        assert (detector.predict(far) == -1).all()
+        assert (detector.anomaly_scores(further) > detector.anomaly_scores(far)).all()
+        assert (detector.explain(far).idxmax(axis=1) == name).all()
+
+
+def test_scores_of_binned_numbers_follow_their_density_in_any_unit():
+    rows = pd.DataFrame({"x": np.random.default_rng(0).laplace(size=5000)})
+    scores = anomaly.Likelihood().fit(rows).scores_
+    assert np.corrcoef(scores, -stats.laplace.logpdf(rows["x"]))[0, 1] > 0.97
+    assert anomaly.Likelihood().fit(rows * 1000).scores_.to_numpy() == approx(scores, abs=0.01)
+
+
+def test_a_network_without_histograms_takes_them_from_the_rows():
+    rows = pd.DataFrame(NORMAL)
+    bn = pgm.learn(rows)
+    columns = [replace(column, histogram=None) for column in bn.columns.values()]
+    bare = pgm.BayesianNetwork(bn.cpds.values(), columns=columns)
+    with_them, without = (anomaly.Likelihood(own).fit(rows).scores_ for own in (bn, bare))
+    assert without.to_numpy() == approx(with_them)
