@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def run() -> Iterator[Figure]:
     if TABLES.is_dir():
         yield from raw_tables()
     yield from binning()
+    yield from thresholds()
     with tempfile.TemporaryDirectory() as folder:
         yield from large_files(Path(folder))
         yield from command(Path(folder))
@@ -42,6 +44,9 @@ def raw_tables() -> Iterator[Figure]:
         for (sex, travel_class), rate in rates.items()
     )
     yield Figure("Titanic: largest error in the six rates of survival", f"{worst:.3f}")
+    fares = pd.read_csv(TABLES / "titanic.csv").query("Pclass == 1")["Fare"]
+    mean = network.mean("Fare", given={"Pclass": 1})
+    yield Figure("Titanic: mean fare of first class", f"{mean:.1f}", f"the rows {fares.mean():.1f}")
 
 
 def labelled_tables() -> Iterator[tuple[str, pd.DataFrame, str]]:
@@ -63,11 +68,14 @@ def labelled_tables() -> Iterator[tuple[str, pd.DataFrame, str]]:
 
 
 def held_out_loss(rows: pd.DataFrame, target: str, bins: Any) -> float:
-    """The log loss of `target` given the rest, over five folds. Binning is not told the target."""
+    """The log loss of `target` given the rest, over five folds. Binning is not told the target.
+
+    A small table is dealt into folds several times, as one deal says little.
+    """
     rows = rows.dropna(subset=target)
-    folds = np.random.default_rng(0).permutation(len(rows)) % 5
-    losses = []
-    for fold in range(5 if len(rows) < 5000 else 1):
+    rng, losses = np.random.default_rng(0), []
+    deals = [rng.permutation(len(rows)) % 5 for _ in range(max(1, 2000 // len(rows)))]
+    for folds, fold in product(deals, range(5 if len(rows) < 5000 else 1)):
         network = pgm.learn(rows[folds != fold], bins=bins)
         test = encode(rows[folds == fold], network.columns.values(), unknown="gap")
         shares = network.predict_proba(test.to_frame().drop(columns=target), target).to_numpy()
@@ -82,6 +90,32 @@ def binning() -> Iterator[Figure]:
         others = ", ".join(f"{method} {loss:.3f}" for method, loss in losses.items())
         task = f"Binning: held-out log loss on {name}"
         yield Figure(task, f"{ours:.3f}", others, losses["quantile"] / ours)
+
+
+def effect_kept(rng: np.random.Generator, n_rows: int, low: float, high: float) -> float:
+    """The share of an outcome's jump, from 10% to 70% between two quantiles, that the bins keep.
+
+    Three other columns depend on the binned one far more than the outcome does.
+    """
+    x = rng.random(n_rows)
+    is_inside = (x >= low) & (x < high)
+    chances = np.where(is_inside, 0.7, 0.1)
+    others = {f"other {k}": x + rng.normal(0, k / 10, n_rows) for k in (1, 2, 3)}
+    bins = prepare({"x": x, "outcome": rng.random(n_rows) < chances, **others}).values[0]
+    answers = (np.bincount(bins, chances) / np.bincount(bins))[bins]
+    return float(answers[is_inside].mean() - 0.1) / 0.6
+
+
+def thresholds() -> Iterator[Figure]:
+    rng = np.random.default_rng(0)
+    stretches = {"top 1%": (0.99, 1), "bottom 2%": (0, 0.02), "a band of 2%": (0.55, 0.57)}
+    for name, ends in stretches.items():
+        kept = [[effect_kept(rng, n, *ends) for _ in range(20)] for n in (500, 2000, 10_000)]
+        task = f"Binning: effect kept in {name} of 500, 2,000 and 10,000 rows"
+        yield Figure(task, ", ".join(f"{share:.0%}" for share in np.mean(kept, axis=1)))
+    noise = [prepare(dict(enumerate([*x[1:], x[0] < 0.3]))) for x in rng.random((50, 11, 1000))]
+    fitted = ["equal counts" not in own.reason for table in noise for own in table.columns[:10]]
+    yield Figure("Binning: columns of noise that get fitted cuts", f"{np.mean(fitted):.1%}")
 
 
 def learn_file(path: str) -> tuple[float, float, int]:

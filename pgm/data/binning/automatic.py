@@ -41,7 +41,8 @@ def best_edges(
     for name, draft in progress(drafts.items(), "Binning"):
         with draft.held():
             own = names.index(name) if name in names else None
-            edges = [] if names == [name] else _edges(draft, partners, own, finest, is_binned)
+            can_cut = draft.grid and names != [name]
+            edges = _edges(draft, partners, own, finest, is_binned) if can_cut else []
             if edges and target is None and not draft.n_bins:
                 edges = sorted(edges + draft.spread.long_tail_edges(edges))
             yield draft, edges
