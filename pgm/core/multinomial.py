@@ -31,7 +31,7 @@ class Cases(NamedTuple):
         """These cases and one for each group, on which the slopes have no effect."""
         shape = (len(counts), self.columns.shape[1])
         more = np.arange(len(counts)), np.zeros(shape, np.int32), np.zeros(shape), counts
-        return Cases(*map(np.concatenate, zip(self, more, strict=True)))
+        return Cases(*(np.concatenate([own, more[at]]) for at, own in enumerate(self)))
 
 
 class Quadratic(NamedTuple):

@@ -93,6 +93,11 @@ class Conditional(ABC):
         return self.discrete_parents
 
     @property
+    def weak_parents(self) -> tuple[Name, ...]:
+        """The parents that `pgm.learn` added to its main graph, each with an additive effect."""
+        return ()
+
+    @property
     @abstractmethod
     def n_parameters(self) -> int:
         """The number of free parameters."""

@@ -145,6 +145,10 @@ class LogisticCPD(DiscreteConditional):
         return self.parents[: self._n_table_parents]
 
     @property
+    def weak_parents(self) -> tuple[Name, ...]:
+        return tuple(own for own in self.parents[self._n_table_parents :] if own in self._shrinkage)
+
+    @property
     def intercept(self) -> Any:
         """As it is given. In a network it has an axis for each table parent."""
         intercept = self._shown()[0]

@@ -1,5 +1,6 @@
 """Which arrows of a learned graph are settled, by the rows or by prior knowledge."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -60,6 +61,35 @@ def open_edges(
         for parent in parents[child]
         if any(parent not in pattern.parents[child] for pattern in patterns)
     )
+
+
+def open_beside_weak(
+    parents: Parents, weak: Iterable[Edge], knowledge: Mapping[str, Any], undecided: Iterable[Edge]
+) -> tuple[Edge, ...]:
+    """The open arcs of a DAG, some of whose edges are `weak`, and were pointed as was cheapest.
+
+    Whether such an edge makes a collider says nothing. It can still shield one.
+
+    >>> open_beside_weak({"A": [], "B": [], "C": ["A", "B"]}, ["BC"], {}, [])
+    (('A', 'C'), ('B', 'C'))
+    """
+    arcs = [(parent, child) for child in parents for parent in parents[child]]
+    pattern, is_ruled_out = pattern_of(parents, arcs), ruled_out(knowledge)
+    weak, undecided = {(tail, head) for tail, head in weak}, set(undecided)
+    doubted = weak | undecided
+    for child in parents:
+        main = [own for own in parents[child] if (own, child) not in doubted]
+        for first, second in itertools.combinations(main, 2):
+            if not pattern.joined(first, second):
+                pattern.orient(first, child)
+                pattern.orient(second, child)
+    for tail, head in arcs:
+        if is_ruled_out(head, tail):
+            pattern.orient(tail, head)
+    ends = [*weak, *((head, tail) for tail, head in weak)]
+    unsure = {(far, near, other) for far, near in ends for other in pattern.adjacent(near)}
+    pattern.apply_meek(unsure | {triple[::-1] for triple in unsure})
+    return tuple(arc for arc in arcs if arc in undecided or arc[0] not in pattern.parents[arc[1]])
 
 
 def pattern_of(parents: Parents, undirected: Iterable[Edge]) -> PDAG:

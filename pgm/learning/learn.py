@@ -7,6 +7,10 @@ search
     `weights` if the rows have them: numbers of rows, whatever their `weight_kind` was.
 score
     A name that `pgm.score` takes, or a function of a family. None is the search's own.
+additive
+    Whether to add the weak dependences that full tables cannot afford, as additive terms. False
+    gives plain tables alone. None adds them, unless you choose another search, score, method or
+    prior.
 options
     The search's own options, such as `restarts` or `test`.
 """
@@ -19,9 +23,12 @@ from typing import Any, Unpack
 
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.options import documented, glossary, options_for
+from pgm.core.progress import Deadline
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
+from pgm.graphs.directions import open_beside_weak, open_edges
+from pgm.learning.additive.weak_edges import with_weak_edges
 from pgm.learning.independence.ci_test import prepare_for
 from pgm.learning.knowledge import ConstraintOptions
 from pgm.learning.options import RunOptions, recorded, settled
@@ -39,7 +46,7 @@ from pgm.learning.search.order_search import order_search
 from pgm.learning.search.problem import SEARCHING, SearchOptions
 from pgm.learning.search.simulated_annealing import anneal
 from pgm.learning.structure import Structure
-from pgm.models.bayesian import BayesianNetwork, as_learned
+from pgm.models.bayesian import BayesianNetwork
 
 Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other graph
 
@@ -119,6 +126,7 @@ def learn(
     data: Any,
     *,
     search: str | Learner = "order_search",
+    additive: bool | None = None,
     method: str = "bayes",
     prior: Any = None,
     n_init: int | None = None,
@@ -139,20 +147,28 @@ def learn(
     0
     """
     fitting: dict[str, Any] = {"prior": prior, "n_init": n_init, "max_iter": max_iter, "tol": tol}
-    chosen = choose_search(search, options, fitting)
-    fitting |= options_for(RunOptions, chosen.options)
-    table = chosen.read(data)
+    chosen = choose_search(search, options, [*fitting, "additive"])
+    running = options_for(RunOptions, chosen.options)
+    if additive is None:
+        is_usual = chosen.function is order_search and (method, prior is None) == ("bayes", True)
+        additive = is_usual and chosen.options.get("score") in (None, "hierarchical")
+    check_choice("additive", additive, (True, False))
+    deadline, table = Deadline(chosen.options.get("time_limit")), chosen.read(data)
     found = chosen(table)
-    if not isinstance(found, Structure):
-        network = fit(list(as_dag(found).edges), table, method, **fitting)
-        return as_learned(network, chosen.knowledge)
-    structure = found.nearest_dag()
-    network = fit(structure, table, method, **fitting)
-    fitted = network.provenance
-    provenance = replace(
-        fitted,
-        search={**structure.search, **recorded(chosen.reading), "best_score": structure.score},
-        notes=tuple(dict.fromkeys((*fitted.notes, *structure.notes))),
-        traces={"search": structure.trace.to_dict("list"), **fitted.traces},
-    )
-    return BayesianNetwork(network.cpds.values(), columns=network.columns, provenance=provenance)
+    structure = found.nearest_dag() if isinstance(found, Structure) else None
+    main, knowledge = as_dag(structure or found), chosen.knowledge
+    start = with_weak_edges(main, table, knowledge, deadline, **running) if additive else None
+    network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
+    undecided = structure.open_edges if structure else open_edges(main.pred, knowledge)
+    if weak := network.weak_edges:
+        undecided = open_beside_weak(network.graph.pred, weak, knowledge, undecided)
+    record = replace(network.provenance, open_edges=undecided)
+    if structure:
+        settings = {**structure.search, **recorded(chosen.reading), "additive": additive}
+        record = replace(
+            record,
+            search={**settings, "best_score": structure.score},
+            notes=tuple(dict.fromkeys((*record.notes, *structure.notes))),
+            traces={"search": structure.trace.to_dict("list"), **record.traces},
+        )
+    return BayesianNetwork(network.cpds.values(), columns=network.columns, provenance=record)

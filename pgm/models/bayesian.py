@@ -103,6 +103,11 @@ class BayesianNetwork(Network):
         """The learned arcs whose directions are arbitrary. None if all are taken as causes."""
         return self._provenance.open_edges
 
+    @property
+    def weak_edges(self) -> tuple[Edge, ...]:
+        """The arcs that `pgm.learn` added to its main graph, each with an additive effect."""
+        return tuple((own, name) for name, cpd in self._cpds.items() for own in cpd.weak_parents)
+
     @cached_property
     def _pattern(self) -> PDAG:
         return pattern_of(self._graph.pred, self.open_edges or ())

@@ -1,0 +1,192 @@
+"""One variable's logistic regression on its parents, while its terms are being chosen."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import gammaln
+
+from pgm.core.multinomial import Cases, Laplace, expand, maximise, probabilities
+from pgm.core.types import Array
+from pgm.factors.logistic_fit import overall_shares
+from pgm.factors.shrinkage import Shrinkage
+from pgm.learning.additive.evidence import FIRST_SCALES, SCALES, Choice, best_shrinkage, integrated
+
+_STRENGTHS = 2.0 ** np.arange(-3, 11)
+_MOST_COEFFICIENTS = 1024  # in one Newton step
+_MOST_COUPLINGS = 2**23  # between them and the intercepts
+_TOL = 0.5  # in nats: enough to choose terms by
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Complete rows of discrete variables."""
+
+    codes: Array  # a row for each variable
+    weights: Array
+    sizes: Sequence[int]
+    n_ordered: Sequence[int]
+
+
+class Regression:
+    """A table on the main parents, to which terms are added."""
+
+    def __init__(self, rows: Coded, child: int, table_parents: Sequence[int]) -> None:
+        self.rows, self.child, self.table_parents = rows, child, list(table_parents)
+        self.size = rows.sizes[child]
+        settings = np.zeros(len(rows.weights), np.int64)
+        for parent in table_parents:
+            settings = settings * rows.sizes[parent] + rows.codes[parent]
+        self.groups = np.unique(settings, return_inverse=True)[1]
+        self.table = self._by_group(self.counts)
+        self.terms: dict[int, Shrinkage] = {}
+        self.strength = 1.0
+        logs = np.log(self.table + self._imaginary())
+        self.intercepts, self.slopes = logs[:, 1:] - logs[:, :1], np.zeros((0, self.size - 1))
+        self._is_tuned = False
+
+    @property
+    def counts(self) -> Array:
+        """Each row's weight, under the child's state."""
+        return np.eye(self.size)[self.rows.codes[self.child]] * self.rows.weights[:, None]
+
+    def _by_group(self, values: Array) -> Array:
+        return np.column_stack([np.bincount(self.groups, own) for own in values.T])
+
+    def _imaginary(self) -> Array:
+        return np.full(self.table.shape, self.strength * overall_shares(self.table))
+
+    def like(self, parent: int) -> Shrinkage:
+        """A middling prior for a parent's term."""
+        return Shrinkage(0.5, 1.0, self.rows.n_ordered[parent], self.rows.n_ordered[self.child])
+
+    def _cases(self, parents: Sequence[int]) -> Cases:
+        starts = np.cumsum([0, *(self.rows.sizes[own] for own in parents)], dtype=np.int32)
+        columns = np.ascontiguousarray(self.rows.codes[list(parents)].T + starts[:-1])
+        return Cases(self.groups, columns, np.ones(columns.shape), self.counts)
+
+    def _merged(self) -> Cases:
+        """One case for each setting of the parents."""
+        cases, keys = self._cases(list(self.terms)), self.groups
+        for parent in self.terms:
+            keys = keys * self.rows.sizes[parent] + self.rows.codes[parent]
+        _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
+        cells = merged * self.size + self.rows.codes[self.child]
+        counts = np.bincount(cells, self.rows.weights, len(first) * self.size)
+        return Cases._make([*(own[first] for own in cases[:3]), counts.reshape(-1, self.size)])
+
+    def _places(self, parents: Sequence[int]) -> dict[int, slice]:
+        lengths = (self.rows.sizes[own] * (self.size - 1) for own in parents)
+        bounds = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+        return {own: slice(*at) for own, at in zip(parents, bounds, strict=True)}
+
+    def basis(self, parent: int, shrinkage: Shrinkage) -> Array:
+        """That of a term's prior."""
+        return shrinkage.basis(self.rows.sizes[parent], self.size)
+
+    def _padded(self, parents: Sequence[int]) -> Array:
+        """The slopes, with zeros for the last of these parents, which have none yet."""
+        n_columns = sum(self.rows.sizes[own] for own in parents)
+        return np.pad(self.slopes, ((0, n_columns - len(self.slopes)), (0, 0)))
+
+    def _fit(self, cases: Cases) -> Laplace:
+        bases = {parent: self.basis(parent, own) for parent, own in self.terms.items()}
+        slopes, places = self._padded(list(bases)).ravel(), self._places(list(bases))
+        start = np.concatenate([np.linalg.solve(bases[own], slopes[places[own]]) for own in bases])
+        cases, basis = cases.with_imaginary(self._imaginary()), block_diag(*bases.values())
+        mode = maximise(cases, basis, self.intercepts, start, _TOL)
+        self.intercepts, self.slopes = mode.intercepts, mode.slopes
+        return mode
+
+    def refit(self) -> None:
+        """Fit the terms, and choose their priors again in the light of one another."""
+        cases = self._merged()
+        mode = self._fit(cases)
+        covariance = np.linalg.inv(mode.precision)
+        for parent, place in self._places(list(self.terms)).items():
+            # The likelihood of this term alone is its posterior over its prior.
+            precision = np.linalg.inv(covariance[place, place])
+            back = np.linalg.inv(self.basis(parent, self.terms[parent]))
+            gradient = back.T @ precision @ mode.whitened[place]
+            information = back.T @ (precision - np.eye(len(precision))) @ back
+            size, like = self.rows.sizes[parent], self.terms[parent]
+            self.terms[parent] = best_shrinkage(gradient, information, size, like, SCALES).shrinkage
+        self._fit(cases)
+
+    def _tune(self) -> None:
+        """Give the main parents terms too, and the table only the freedom that it still needs."""
+        if self._is_tuned or not self.table_parents:
+            return
+        self._is_tuned, self.strength = True, _STRENGTHS[-1]
+        self.terms |= {parent: self.like(parent) for parent in self.table_parents}
+        logs = np.log(self._imaginary())
+        self.intercepts = logs[:, 1:] - logs[:, :1]
+        self.refit()
+        expected = self._by_group(self.probabilities() * self.rows.weights[:, None])
+        totals = self.table.sum(axis=1)
+        priors = _STRENGTHS[:, None, None] * (expected / totals[:, None]).clip(1e-12)
+        evidence = (gammaln(priors + self.table) - gammaln(priors)).sum(axis=(1, 2))
+        evidence -= (gammaln(_STRENGTHS[:, None] + totals) - gammaln(_STRENGTHS[:, None])).sum(1)
+        belief = np.exp(evidence - evidence.max())
+        self.strength = float(np.exp(belief @ np.log(_STRENGTHS) / belief.sum()))
+        self._fit(self._merged())
+
+    def probabilities(self) -> Array:
+        """Those of each state in each row."""
+        return probabilities(self._cases(list(self.terms)), self.intercepts, self.slopes)
+
+    def has_room(self, candidates: Sequence[int]) -> bool:
+        """Whether the regression would stay quick to fit with these further parents."""
+        parents, k = {*self.table_parents, *self.terms, *candidates}, self.size - 1
+        size = k * sum(self.rows.sizes[own] for own in parents)
+        return size <= _MOST_COEFFICIENTS and size * k * len(self.table) <= _MOST_COUPLINGS
+
+    def offers(self, candidates: Sequence[int]) -> "Offers":
+        """What these further parents would add, with the present terms free to adapt."""
+        self._tune()
+        parents = [*self.terms, *candidates]
+        cases, slopes = self._cases(parents), self._padded(parents)
+        found = expand(cases.with_imaginary(self._imaginary()), self.intercepts, slopes)
+        # As a function of the slopes themselves, and not of their moves.
+        gradient, information = (
+            found.gradient + found.information @ slopes.ravel(),
+            found.information,
+        )
+        if known := self.slopes.size:
+            basis = block_diag(*itertools.starmap(self.basis, self.terms.items()))
+            gradient, information = integrated(gradient, information, slice(known), basis)
+        return Offers(self, self._places(candidates), gradient[known:], information[known:, known:])
+
+
+class Regressions(dict[int, Regression]):
+    """Each variable's regression, made when it is first needed."""
+
+    def __init__(self, rows: Coded, parents: Sequence[Sequence[int]]) -> None:
+        self.rows, self.parents = rows, parents
+
+    def __missing__(self, child: int) -> Regression:
+        return self.setdefault(child, Regression(self.rows, child, self.parents[child]))
+
+
+@dataclass
+class Offers:
+    """The log-likelihood of a family, as a quadratic in the terms that it might gain."""
+
+    family: Regression
+    places: dict[int, slice]
+    gradient: Array
+    information: Array
+
+    def choice(self, parent: int) -> Choice:
+        """The best prior for a candidate's term."""
+        at, size = self.places[parent], self.family.rows.sizes[parent]
+        like = self.family.like(parent)
+        return best_shrinkage(self.gradient[at], self.information[at, at], size, like, FIRST_SCALES)
+
+    def accept(self, parent: int, shrinkage: Shrinkage) -> None:
+        """Add the term to the family, which then needs a `refit`."""
+        self.family.terms[parent] = shrinkage
+        basis, place = self.family.basis(parent, shrinkage), self.places.pop(parent)
+        self.gradient, self.information = integrated(self.gradient, self.information, place, basis)

@@ -1,0 +1,100 @@
+"""From a sparse graph and its rows to the CPDs that also hold the weak dependences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgm.core.labels import sort_key
+from pgm.core.progress import Deadline
+from pgm.core.types import Array
+from pgm.data.column import Column
+from pgm.data.table import Table
+from pgm.factors.conditional import Conditional
+from pgm.factors.logistic import LogisticCPD
+from pgm.learning.additive.budget import Budget
+from pgm.learning.additive.gate import opening
+from pgm.learning.additive.regression import Coded, Regression, Regressions
+from pgm.learning.additive.selection import select
+from pgm.learning.knowledge import Constraints, edge_matrix
+from pgm.learning.options import in_name_order
+from pgm.learning.parameters.em import blank_cpd
+from pgm.learning.scores.incomplete import fit_edges
+from pgm.models.bayesian import BayesianNetwork
+from pgm.models.expectation import complete
+
+_MOST_ROWS = 30_000  # that the terms are chosen on
+_EM_STEPS = 8
+
+
+def with_weak_edges(
+    graph: nx.DiGraph,
+    given: Table,
+    knowledge: Mapping[str, Any],
+    deadline: Deadline,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> BayesianNetwork | None:
+    """A network for `fit` to start from, or None if the rows support no weak edge."""
+    table, rng = _some_rows(in_name_order(given), random_state)
+    edges, constraints = edge_matrix(table, graph.edges), Constraints.of(table, **knowledge)
+    sizes = np.array([len(column.states) for column in table.columns])
+    has_table = (sizes > 1) & ~edges[:, sizes == 0].any(axis=1)
+    allowed = constraints.allowed & np.outer(has_table, sizes > 1) & ~edges & ~edges.T
+    if deadline.passed or not allowed.any():
+        return None
+    if table.has_gaps:
+        table = complete(fit_edges(table, edges, "bayes", _EM_STEPS, n_jobs), table, rng, n_jobs)
+    parents = [np.flatnonzero(own).tolist() for own in edges]
+    families = Regressions(_coded(table), parents)
+    if (found := opening(families, allowed, rng)) is None:
+        return None
+    budget = Budget(sizes.tolist(), parents, constraints.max_parents)
+    select(families, found, budget, deadline, n_jobs)
+    if budget.parents == parents:
+        return None
+    states = {column.name: column.states for column in table.columns}
+    cpds: list[Conditional] = []
+    for name in given.names:
+        at = table.position(name)
+        if budget.parents[at] == parents[at]:
+            cpds.append(blank_cpd(name, [table.names[own] for own in parents[at]], states))
+        else:
+            cpds.append(_blank_logistic(families[at], table).bound(states))
+    if given.has_gaps:
+        cpds = [cpd.fitted(cpd.statistics(table), "bayes", None) for cpd in cpds]
+    return BayesianNetwork(cpds, columns=given.schema)
+
+
+def _some_rows(table: Table, seed: int) -> tuple[Table, np.random.Generator]:
+    rng, rows = np.random.default_rng(seed), np.flatnonzero(table.row_weights)
+    if len(rows) > _MOST_ROWS:
+        rows = np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
+    return (table if len(rows) == table.n_rows else table.take(rows)), rng
+
+
+def _coded(table: Table) -> Coded:
+    codes: Array = np.zeros((len(table.columns), table.n_rows), np.int16)
+    for at, column in enumerate(table.columns):
+        codes[at] = table.values[at] if column.is_discrete else 0
+    sizes = [len(column.states) for column in table.columns]
+    return Coded(codes, table.row_weights, sizes, list(map(_n_ordered, table.columns)))
+
+
+def _n_ordered(column: Column) -> int:
+    """The first states, which are bins or numbers, or labels that someone has put in an order."""
+    if column.n_bins:
+        return column.n_bins
+    others = {*column.non_values, *([len(column.states) - 1] if column.pooled else ())}
+    states = list(column.states[: min(others, default=None)])
+    are_numbers = all(isinstance(own, int | float) for own in states)
+    return len(states) if are_numbers or states != sorted(states, key=sort_key) else 0
+
+
+def _blank_logistic(family: Regression, table: Table) -> LogisticCPD:
+    column, names = table.columns[family.child], table.names
+    priors = {names[parent]: own for parent, own in sorted(family.terms.items())}
+    joint = [names[parent] for parent in family.table_parents]
+    cpd = LogisticCPD(column.name, column.states, 0.0, {own: {} for own in priors}, joint)
+    return cpd.with_shrinkage(priors, family.strength)
