@@ -59,8 +59,11 @@ class Laplace(NamedTuple):
     coupling: Array
 
 
-def expand(cases: Cases, intercepts: Array, slopes: Array) -> Quadratic:
-    """The second-order expansion at these numbers, each with a column for each later state."""
+def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False) -> Quadratic:
+    """The second-order expansion at these numbers, each with a column for each later state.
+
+    If `is_held`, the intercepts may not move.
+    """
     (n_groups, k), n_columns = intercepts.shape, len(slopes)
     own, shared = np.zeros((n_groups, k)), np.zeros((n_columns, k))
     blocks, cross = np.zeros((n_groups, k * k)), np.zeros((n_groups, n_columns, k * k))
@@ -69,7 +72,7 @@ def expand(cases: Cases, intercepts: Array, slopes: Array) -> Quadratic:
     size = n_columns * k
     lower = np.tril(dense.reshape(n_columns, n_columns, k, k).swapaxes(1, 2).reshape(size, size))
     cross = cross.reshape(n_groups, n_columns, k, k).swapaxes(1, 2).reshape(n_groups, k, size)
-    inverses = np.linalg.inv(blocks.reshape(-1, k, k) + _JITTER * np.eye(k))
+    inverses = np.linalg.inv(blocks.reshape(-1, k, k) + _JITTER * np.eye(k)) * (not is_held)
     shift, coupling = (inverses @ own[..., None])[..., 0], inverses @ cross
     cross = cross.reshape(n_groups * k, size)
     gradient = shared.ravel() - shift.ravel() @ cross
@@ -78,16 +81,24 @@ def expand(cases: Cases, intercepts: Array, slopes: Array) -> Quadratic:
 
 
 def maximise(
-    cases: Cases, basis: Array, intercepts: Array, whitened: Array, tol: float = 1e-9
+    cases: Cases,
+    basis: Array,
+    intercepts: Array,
+    whitened: Array,
+    tol: float = 1e-9,
+    centre: Array | None = None,
 ) -> Laplace:
     """The mode, from a start. The flattened slopes are `basis` times standard normal numbers.
 
-    It stops once a step would gain less than `tol`, and takes that step.
+    It stops once a step would gain less than `tol`, and takes that step. With a `centre`, the
+    slopes' prior lies around that, and the intercepts are held.
     """
-    k = intercepts.shape[1]
+    k, origin = intercepts.shape[1], 0.0 if centre is None else centre
 
     def at(intercepts: Array, whitened: Array) -> tuple[Quadratic, float]:
-        found = expand(cases, intercepts, (basis @ whitened).reshape(-1, k))
+        found = expand(
+            cases, intercepts, (origin + basis @ whitened).reshape(-1, k), centre is not None
+        )
         return found, found.value - whitened @ whitened / 2
 
     here, height = at(intercepts, whitened)
@@ -112,7 +123,7 @@ def maximise(
         else:
             break
         (intercepts, whitened), here, height = trial, there, reached
-    slopes = (basis @ whitened).reshape(-1, k)
+    slopes = (origin + basis @ whitened).reshape(-1, k)
     return Laplace(intercepts, slopes, whitened, precision, here.coupling)
 
 

@@ -265,8 +265,8 @@ class Conditional(ABC):
 
 
 def counts_of(statistics: Statistics) -> Array:
-    """The counts in either kind of statistics."""
-    return statistics.counts if isinstance(statistics, Moments) else statistics
+    """The counts in any kind of statistics."""
+    return getattr(statistics, "counts", statistics)
 
 
 def mapped(statistics: Statistics, change: Callable[[Array], Array]) -> Statistics:

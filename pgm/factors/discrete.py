@@ -264,8 +264,8 @@ def states_of_parents(name: Name, parents: Iterable[Name], variables: StatesByNa
     for parent in parents:
         if not variables.get(parent):
             raise PGMError(
-                f"The discrete {name!r} cannot have the continuous parent {parent!r}. Reverse the "
-                "edge, or bin the parent (kind='discrete' bins every number)."
+                f"The discrete {name!r} cannot have the continuous parent {parent!r} in a table. "
+                "Give it a LogisticCPD, or bin the parent (kind='discrete' bins every number)."
             )
     return tuple(variables[parent] for parent in parents)
 

@@ -1,7 +1,8 @@
 """The distribution of a discrete variable whose parents' effects add up on its log odds."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,14 +10,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, listing, unknown
+from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import as_names, label_key, plain
 from pgm.core.multinomial import Laplace
 from pgm.core.types import Array, Label, Name
-from pgm.factors.conditional import Fields, StatesByName, interface
+from pgm.data.table import Table
+from pgm.factors.conditional import Fields, StatesByName, Statistics, interface
 from pgm.factors.dirichlet import EMPIRICAL
 from pgm.factors.discrete import DiscreteConditional, states_of_parents
 from pgm.factors.logistic_fit import Design, LogisticFit, overall_shares, softmax
+from pgm.factors.logistic_regression import FamilyRows, RegressionFit, first_fit, later_fit
+from pgm.factors.logit_table import no_table
 from pgm.factors.settings import (
     ParentStates,
     by_setting,
@@ -31,6 +35,8 @@ from pgm.factors.tabular import blank_table
 
 _VAGUE = Shrinkage(2.5)  # for a coefficient that was set by hand
 _FLAT = Shrinkage(1e4)  # maximum likelihood, kept finite where a parent separates the states
+_FLAT_TERM = Shrinkage(1e3)  # the same where every term has a prior, and sums must cancel
+_MOST_SETTINGS = 100  # with an intercept each, in the usual kind of CPD
 
 
 @interface
@@ -201,10 +207,7 @@ class LogisticCPD(DiscreteConditional):
 
     def table(self) -> Array:
         if self.continuous_parents:
-            raise PGMError(
-                f"{self.name!r} has no table, as its parent {self.continuous_parents[0]!r} is "
-                "continuous."
-            )
+            raise no_table(self.name, self.continuous_parents)
         return softmax(self.logits)
 
     @property
@@ -212,6 +215,52 @@ class LogisticCPD(DiscreteConditional):
         """The log odds with the continuous parents at 0, by state and then by discrete parent."""
         intercepts, slopes = self._numbers_of()
         return self.design.logits(intercepts[None], slopes[None])[:, 0]
+
+    @property
+    def linear_logits(self) -> Array:
+        """By discrete parent and state: the log odds at 0, and the continuous parents' slopes."""
+        return self._linear_logits(self._terms[None])[0]
+
+    def _linear_logits(self, terms: Array) -> Array:
+        design, n_slopes = self.design, len(self.continuous_parents)
+        require_table(
+            self.name, (*design.shape[:-1], len(terms) * design.shape[-1] * (n_slopes + 2))
+        )
+        intercepts, effects, slopes = np.split(terms, [self._n_intercepts, -n_slopes], axis=1)
+        found = np.zeros((len(terms), *design.shape, 1 + n_slopes))
+        found[..., 0] = np.moveaxis(design.logits(intercepts, effects), 0, -1)
+        found[..., 1:, 1:] = np.expand_dims(
+            slopes.swapaxes(1, 2), tuple(range(1, len(design.shape)))
+        )
+        return found
+
+    @property
+    def n_terms(self) -> int:
+        """How many numbers it holds, free or not."""
+        return self._terms.size
+
+    @property
+    def _n_intercepts(self) -> int:
+        return int(self._intercept[..., 0].size)
+
+    @property
+    def _terms(self) -> Array:
+        """A row for each intercept, and then for each effect."""
+        intercepts = self._intercept.reshape(-1, len(self.states) - 1)
+        return np.concatenate([intercepts, *self._effects.values()])
+
+    @property
+    def _standard_terms(self) -> Array:
+        return self.fit.standardised(self._terms, self._n_intercepts)
+
+    def _with_terms(self, terms: Array) -> Self:
+        ends = np.cumsum([self._n_intercepts, *map(len, self._effects.values())])
+        intercepts, *rows = np.split(terms, ends[:-1])
+        effects = dict(zip(self._effects, rows, strict=True))
+        return self._renumbered(intercepts.reshape(self._intercept.shape), effects)
+
+    def _regressed(self, terms: Array, fit: RegressionFit) -> Self:
+        return self._with_terms(fit.in_own_units(terms, self._n_intercepts)).with_fit(fit)
 
     def _laid_out(self, parent_states: ParentStates) -> Self:
         joint, k = self.table_parents, len(self.states) - 1
@@ -222,7 +271,12 @@ class LogisticCPD(DiscreteConditional):
             intercept = moved(intercept)
             if fit is not None:
                 whole = rearranger(self.name, self.discrete_parents, old, parent_states)
-                fit = replace(whole(replace(fit, prior=None)), prior=moved(fit.prior))
+                held = {key: whole(vars(fit)[key]) for key in ("counts", "complete", "imputed")}
+                fit = replace(fit, prior=moved(fit.prior), **held)
+            if isinstance(fit, RegressionFit):  # Its rows move as the terms do.
+                places = np.arange(float(len(fit.root))).reshape(-1, k)
+                order = self._with_terms(places)._laid_out(parent_states)._terms
+                fit = replace(fit, root=fit.root[order.ravel().astype(int)])
         elif isinstance(intercept, dict) or intercept.ndim > 1:
             intercept = by_setting(self.name, intercept, joint, layout, (k,))
         else:
@@ -285,6 +339,8 @@ class LogisticCPD(DiscreteConditional):
             self.name, variables[self.name], 0.0, effects, self.table_parents, ordered=self.ordered
         ).bound(variables)
         require_table(self.name, (*blank.design.shape[:-1], 6 * len(blank.states)))
+        if blank.continuous_parents:  # a few matrices over all the terms
+            require_table(self.name, (*[1] * len(self.parents), 8 * blank.n_terms**2))
         return blank.with_shrinkage(self._shrinkage, self._strength)
 
     @cached_property
@@ -295,14 +351,16 @@ class LogisticCPD(DiscreteConditional):
     def _design_under(self, method: str) -> Design:
         shape = (*map(len, self._layout()), len(self.states))
         axes = [at for at, parent in enumerate(self.discrete_parents) if parent in self._effects]
-        bases = []
-        for axis in axes:
-            prior = _FLAT if method == "mle" else self._shrinkage.get(self.parents[axis], _VAGUE)
-            steps = np.arange(1.0, shape[-1])[:, None]
-            is_stepped = self.ordered and shape[-1] > 2
-            basis = prior.basis(shape[axis], 2 if is_stepped else shape[-1])
-            bases.append(np.kron(basis, steps) if is_stepped else basis)
+        bases = [self._basis(self.parents[axis], shape[axis], method) for axis in axes]
         return Design(shape, self._n_table_parents, axes, bases)
+
+    def _basis(self, parent: Name, n_effects: int, method: str) -> Array:
+        """That of the prior on a parent's effects."""
+        flat, size = _FLAT_TERM if self.continuous_parents else _FLAT, len(self.states)
+        prior = flat if method == "mle" else self._shrinkage.get(parent, _VAGUE)
+        if self.ordered and size > 2:
+            return np.kron(prior.basis(n_effects, 2), np.arange(1.0, size)[:, None])
+        return prior.basis(n_effects, size)
 
     def _numbers_of(self) -> tuple[Array, Array]:
         """The intercepts and the discrete parents' slopes, as `Design` has them."""
@@ -315,6 +373,42 @@ class LogisticCPD(DiscreteConditional):
         return self._changed(
             _intercept=frozen_floats(self.name, intercept), _effects=frozen, **more
         )
+
+    def statistics(self, table: Table) -> Statistics:
+        if not self.continuous_parents:
+            return super().statistics(table)
+        table = table.select([*self.parents, self.name])
+        table = table.take(~table.partial_rows() & (table.row_weights > 0))
+        (*parents, child), n_discrete = table.values, len(self.discrete_parents)
+        cells = np.ravel_multi_index((*parents[:n_discrete], child), self.design.shape)
+        values = np.column_stack(parents[n_discrete:])
+        return FamilyRows.of(self.design.shape, cells, values, table.row_weights)
+
+    def fitted(self, statistics: Statistics, method: str, prior: Any) -> Self:
+        if not self.continuous_parents:
+            return super().fitted(statistics, method, prior)
+        held, design = (
+            self._with_prior(statistics.counts, method, prior),
+            self._design_under(method),
+        )
+        slopes = [self._basis(parent, 1, method) for parent in self.continuous_parents]
+        return self._regressed(*first_fit(statistics, design, held, _FLAT_TERM.scale, slopes))
+
+    def refitted(self, statistics: Statistics, complete: Array | None) -> Self:
+        if not self.continuous_parents:
+            return super().refitted(statistics, complete)
+        return self._regressed(*later_fit(statistics, self.design, self._standard_terms, self.fit))
+
+    def widened(self, refits: Sequence["LogisticCPD"]) -> Self:
+        """With continuous parents: the same numbers, with the doubt that gaps add.
+
+        Parameters
+        ----------
+        refits
+            The estimates from several fillings of the gaps.
+        """
+        terms = [self.fit.standardised(own._terms, self._n_intercepts) for own in refits]
+        return self.with_fit(self.fit.widened(np.array(terms)))
 
     def _with_prior(self, counts: Array, method: str, prior: Any) -> LogisticFit:
         totals = self.design.table_counts(counts)
@@ -345,7 +439,9 @@ class LogisticCPD(DiscreteConditional):
             return self
         return self._renumbered(other._intercept, other._effects).with_fit(self.fit)
 
-    def as_prior(self, statistics: Array) -> Self:
+    def as_prior(self, statistics: Statistics) -> Self:
+        if self.continuous_parents:
+            return self.with_fit(self.fitted(statistics, "mle", None).fit)
         prior = np.zeros(self.design.table_counts(statistics).shape)
         return self.with_fit(LogisticFit(super().as_prior(statistics).fit.prior, prior, "mle"))
 
@@ -375,6 +471,10 @@ class LogisticCPD(DiscreteConditional):
         return design, mode._replace(precision=unit + share * (mode.precision - unit)), totals
 
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
+        if self.continuous_parents:
+            terms, root = self._standard_terms, self.fit.root
+            moves = (rng.standard_normal((n, root.shape[1])) @ root.T).reshape(n, *terms.shape)
+            return self._linear_logits(self.fit.in_own_units(terms + moves, self._n_intercepts))
         design, mode, totals = self._posterior
         return design.drawn(mode, totals, n, rng)
 
@@ -400,12 +500,13 @@ class LogisticCPD(DiscreteConditional):
         cpd, name, parents = cls.__new__(cls), fields["name"], tuple(fields["parents"])
         DiscreteConditional.__init__(cpd, name, fields["states"], parents)
         intercept = frozen_floats(name, fields["intercept"])
+        n_continuous = check_count("n_continuous", fields["n_continuous"])
         effects, priors = (
             {key: own for key, own in zip(parents, fields[part], strict=True) if own is not None}
             for part in ("effects", "shrinkage")
         )
         vars(cpd).update(
-            continuous_parents=parents[len(parents) - fields["n_continuous"] :],
+            continuous_parents=parents[len(parents) - n_continuous :],
             parent_states=None,
             ordered=bool(fields["ordered"]),
             _intercept=intercept,
@@ -414,8 +515,15 @@ class LogisticCPD(DiscreteConditional):
             _shrinkage={parent: Shrinkage(*own) for parent, own in priors.items()},
             _strength=float(fields["strength"]),
         )
-        if any(own not in effects for own in parents[intercept.ndim - 1 :]):
-            raise ValueError(f"a parent of {name!r} has no effect")
+        k, n_joint = len(cpd.states) - 1, intercept.ndim - 1
+        if not (0 <= n_joint <= len(parents) - n_continuous and intercept.shape[-1] == k):
+            raise ValueError(f"the intercept of {name!r} does not fit its parents and states")
+        for parent in parents[n_joint:]:
+            if parent not in effects:
+                raise ValueError(f"{parent!r} has no effect on {name!r}")
+        for parent, rows in cpd._effects.items():
+            if rows.shape[1:] != (k,):
+                raise ValueError(f"an effect of {parent!r} on {name!r} needs {k} numbers")
         return cpd
 
     def _numbers(self) -> Any:
@@ -425,3 +533,16 @@ class LogisticCPD(DiscreteConditional):
             return own.ravel().tolist()
 
         return self.ordered, listed(self._intercept), [*map(listed, self._effects.values())]
+
+
+def blank_logistic(name: Name, parents: Iterable[Name], variables: StatesByName) -> LogisticCPD:
+    """The usual CPD of a label that has continuous parents, ready to be fitted.
+
+    Each setting of the discrete parents has an intercept, unless there are too many.
+    """
+    parents, zeros = list(parents), np.zeros(len(variables[name]) - 1)
+    joint = [own for own in parents if variables[own]]
+    if math.prod(len(variables[own]) for own in joint) > _MOST_SETTINGS:
+        joint = []
+    effects = {own: {} if variables[own] else zeros for own in parents if own not in joint}
+    return LogisticCPD(name, variables[name], 0.0, effects, joint).for_refit(variables)

@@ -77,6 +77,11 @@ def read(data: bytes) -> BayesianNetwork:
 def write(network: writing.Network) -> str:
     """The text of a NET file."""
     original = writing.require_directed(network, "NET")
+    for cpd in (own for own in original.cpds.values() if own.states and own.continuous_parents):
+        raise PGMError(
+            f"NET would lose how {cpd.name!r} depends on the continuous "
+            f"{listing(cpd.continuous_parents)}, which no table can hold. Use .json."
+        )
     bn, notes = _SPELLING.applied(original)
     writing.require_tables(bn.cpds.values())
     lines = [*(f"% {note}" for note in notes), "net", "{", "  node_size = (100 40);", "}"]

@@ -20,6 +20,7 @@ from pgm.factors.conditional import N_FILLINGS, Conditional, Fields, kinds_by_ta
 from pgm.factors.factor import Factor
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.logistic import LogisticCPD
+from pgm.factors.logistic_regression import RegressionFit
 from pgm.factors.noisy import NoisyMAX, NoisyOR
 from pgm.factors.settings import check_parents, frozen_floats
 from pgm.factors.tabular import CPD
@@ -195,7 +196,8 @@ def _cpd_from(fields: Fields, kinds: dict[str, type[Conditional]]) -> Conditiona
     if (fit := fields.get("fit")) is None:
         return cpd.with_fit(None, is_derived="derived" in fields)
     arrays = {key: _statistics_from(name, fit[key]) for key in fit if key != "method"}
-    return cpd.with_fit(kind.fit_type(**fit | arrays))
+    fit_type = RegressionFit if cpd.states and cpd.continuous_parents else kind.fit_type
+    return cpd.with_fit(fit_type(**fit | arrays))
 
 
 def _statistics_from(name: Any, values: Any) -> Any:
@@ -213,6 +215,9 @@ def _check_fit(cpd: Any) -> None:
     ends = {"means": (width,), "scatters": (width, width)}
     leading = {"prior": settings[: len(cpd.table_parents)]}
     held = {key: own for key, own in vars(cpd.fit).items() if key != "imputed"}
+    if isinstance(cpd.fit, RegressionFit):
+        cpd.fit.check(cpd.name, len(cpd.continuous_parents), cpd.n_terms)
+        held = {key: own for key, own in held.items() if key not in ("centres", "units", "root")}
     arrays = [(key, own, leading.get(key, settings)) for key, own in held.items()]
     if (imputed := cpd.fit.imputed) is not None:
         parts = {"imputed": imputed} if cpd.states else vars(imputed)

@@ -58,8 +58,10 @@ def require_discrete(network: Network, title: str) -> BayesianNetwork:
     """Refuse all but a Bayesian network of discrete variables."""
     bn = require_directed(network, title)
     if continuous := bn.columns.continuous:
+        has_tables = not any(own.states and own.continuous_parents for own in bn.cpds.values())
         raise PGMError(
-            f"{title} would lose the continuous variables {listing(continuous)}. Use .json or .net."
+            f"{title} would lose the continuous variables {listing(continuous)}. Use .json"
+            f"{' or .net' if has_tables else ''}."
         )
     return bn
 

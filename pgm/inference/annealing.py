@@ -64,12 +64,17 @@ class Annealer:
         logs = sum((own[codes[v]] for v, own in boosts.items()), np.zeros(len(log_weights)))
         return Draws(codes, log_weights - log_sum_exp(np.outer(logs, powers) - log_totals))
 
+    @property
+    def _telling(self) -> Evidence:
+        """The findings whose rare causes are boosted."""
+        return self.evidence
+
     def _log_boosts(self) -> dict[int, Array]:
         """For each cause that has a rare state: what would make its states equally likely."""
         model, n_discrete = self.engine.model, len(self.engine.model.sizes)
         space: Any
         with self.engine.mixed.workspace() as space:
-            space.pose(self.evidence)
+            space.pose(self._telling)
             starts = space.tables.scope_start
             scopes = space.tables.scope[starts[n_discrete] : starts[-1]]
             causes = np.unique(scopes[scopes < n_discrete]).tolist()

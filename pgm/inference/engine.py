@@ -1,5 +1,6 @@
 """The one engine behind every network. Variables and states are numbers here."""
 
+import copy
 import functools
 import math
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.model import LinearModel, record_size
 from pgm.inference.gaussian.workspace import MixedWorkspace
+from pgm.inference.logistic.links import Links, Targets
 
 _BYTES_PER_DENSITY = 1024
 
@@ -35,10 +37,14 @@ class Engine:
     The continuous variables are numbered after the discrete ones. A question goes to the discrete
     tables alone unless a continuous finding or target bears on it. Evidence that cannot occur
     raises `ZeroProbability`. `Rows` and `Sampler` take an engine.
+
+    If there are `links`, a question's evidence must have been through `linked`.
     """
 
-    def __init__(self, model: FlatModel, linear: LinearModel | None = None) -> None:
-        self.model, self.linear = model, linear
+    def __init__(
+        self, model: FlatModel, linear: LinearModel | None = None, links: Links | None = None
+    ) -> None:
+        self.model, self.linear, self.links = model, linear, links
         self.n_continuous = len(linear.families) if linear else 0
         self.informative = linear.informative if linear else frozenset()
         self.has_atoms = bool(linear and linear.has_atoms)
@@ -49,6 +55,17 @@ class Engine:
         """The same elimination, with a factor for each block of continuous variables."""
         assert self.linear is not None
         return VariableElimination(self.linear.flat, functools.partial(MixedWorkspace, self.linear))
+
+    @functools.cached_property
+    def unchecked(self) -> "Engine":
+        """This engine for a caller that turns the links on and off itself."""
+        engine = copy.copy(self)
+        engine.links, engine.mixed = None, self.mixed
+        return engine
+
+    def linked(self, evidence: Evidence, targets: Targets, by: Sequence[int] = ()) -> Evidence:
+        """The evidence for the targets' posterior or, with none, for its own probability."""
+        return self.links.linked(evidence, targets, by) if self.links else evidence
 
     def solver(self, evidence: Evidence) -> VariableElimination:
         """What answers questions about discrete variables, given this evidence."""
@@ -103,6 +120,7 @@ class Engine:
     ) -> tuple[list[Step], int]:
         """The steps that the posterior of the targets would take, and the bytes that they need."""
         is_discrete = targets[0] < len(self.model.sizes)
+        evidence = self.linked(evidence, targets, by)
         with (self.solver(evidence) if is_discrete else self.mixed).workspace() as space:
             if not is_discrete:
                 return joint_steps(space, _pose_wanted(space, evidence, targets, by)[1])

@@ -21,6 +21,15 @@ from pgm.inference.discrete.layouts import EVERYTHING, UNSEEN
 from pgm.inference.engine import Engine, without_atoms
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.batch import MixedBatch, draw_values
+from pgm.inference.logistic.links import (
+    RowSet,
+    Targets,
+    UnseenCause,
+    Use,
+    as_mask,
+    as_row_set,
+    require_exact,
+)
 from pgm.inference.sampling.gibbs import Sweeper
 
 _MOST_EXACT_CELLS = 2**22
@@ -58,6 +67,7 @@ class Rows:
 
     def scores(self) -> Array:
         """Each row's log-likelihood, before any normalising; -inf for an impossible row."""
+        self._link(())
         once, doubled = self.run(SCORE).log_totals, replace(self, evidence=Evidence(atom=2 * ATOM))
         return without_atoms(once, doubled.run(SCORE).log_totals) if self.engine.has_atoms else once
 
@@ -65,6 +75,7 @@ class Rows:
         """Each state's probability, or else the mean and variance. The target's own is blanked."""
         is_discrete = target < len(self.codes)
         self[target][:] = UNSEEN if is_discrete else np.nan
+        self._link((target,))
         batch = _possible(self.run(PREDICT if is_discrete else MEAN, targets=(target,)))
         return batch.posteriors if is_discrete else batch.posteriors[:, 1:]
 
@@ -77,28 +88,34 @@ class Rows:
                 means.append((target, gaps, self.take(gaps).posteriors(target)[:, 0]))
             except ZeroProbability as error:
                 raise ZeroProbability(gaps[error.args[0]]) from None
-        _possible(self.run(IMPUTE, targets=tuple(own for own in targets if own < first)))
+            except UnseenCause as error:
+                raise UnseenCause(error.label, error.cause, gaps[error.row]) from None
+        if labels := tuple(own for own in targets if own < first):
+            self._link(labels)
+        _possible(self.run(IMPUTE, targets=labels))
         for target, gaps, found in means:
             self[target][gaps] = found
 
     def complete(self, rng: np.random.Generator) -> None:
         """Fill each row's gaps with one joint posterior draw."""
+        self._link(None)
         batch = self.run(DRAW, seed=new_seed(rng), most_cells=self._most_cells)
         for row, draws in _sample_undone(self.engine, batch, 1):
             self.codes[:, row] = draws[:, 0]
         _possible(batch)
         self.draw_values(rng)
 
-    def draw_values(self, rng: np.random.Generator) -> Any:
+    def draw_values(self, rng: np.random.Generator, spread: float = 1.0) -> Any:
         """Fill the continuous gaps, given all the states. Returns the other values' likelihood."""
         if not len(self.values):
             return 0.0
         return draw_values(
-            self.engine.mixed, self.evidence, self.codes, self.values, rng, self.n_jobs
+            self.engine.mixed, self.evidence, self.codes, self.values, rng, self.n_jobs, spread
         )
 
     def expected_statistics(self, weights: Array) -> tuple[list[Any], float]:
         """The tables' counts, flat, and then each continuous family's moments; and log L."""
+        self._link(None)
         batch = self.run(COUNT, weights=weights, most_cells=self._most_cells)
         if np.isnan(batch.log_totals).any():
             warn(
@@ -113,6 +130,24 @@ class Rows:
             doubt = sum(entropy(np.bincount(own)) for own in draws[self.codes[:, row] == UNSEEN])
             batch.log_totals[row] = drawn.log_totals.mean() + doubt
         return _possible(batch).statistics, float(batch.log_totals @ weights)
+
+    def link_uses(self, targets: Targets) -> tuple[list[Use], dict[int, RowSet]]:
+        """The rows in which each link bears on the targets, and those that have each variable."""
+        assert self.engine.links is not None
+        known = {
+            v: as_row_set(self[v] != UNSEEN if v < len(self.codes) else ~np.isnan(self[v]))
+            for v in self.engine.links.parents
+        }
+        every = (1 << self.codes.shape[1]) - 1
+        return self.engine.links.uses(self.evidence, known, every, targets), known
+
+    def _link(self, targets: Targets) -> None:
+        """Turn on the links that each row needs, or raise `UnseenCause`."""
+        if self.engine.links:
+            uses, known = self.link_uses(targets)
+            require_exact(uses, known)
+            for link, exact, *_ in uses:
+                self[link.node][:] = np.where(as_mask(exact, self.codes.shape[1]), 0.0, np.nan)
 
     @property
     def _is_informed(self) -> bool:

@@ -70,7 +70,7 @@ class Sampler:
 
     def sample(self, n_rows: int) -> tuple[Rows, Array]:
         """The rows, and their weights, which have mean 1."""
-        self._require_rows(n_rows)
+        self.require_rows(n_rows)
         states, weights = self._states(None), np.ones(n_rows)
         if self.method in (None, "exact"):
             codes = states.exact(n_rows).codes
@@ -94,7 +94,7 @@ class Sampler:
         is_discrete = targets[0] < len(self._sizes)
         if n_samples is not None and check_count("n_samples", n_samples, least=1) > _SAMPLES:
             if self._is_mixed or not is_discrete:
-                self._require_rows(n_samples)
+                self.require_rows(n_samples)
             n_bytes = (48 + 2 * len(targets)) * n_samples
             require_memory(n_bytes, "This number of samples", "Ask for fewer.")
         share = 1 if is_discrete and not self._is_mixed else _MIXED_SHARE
@@ -102,7 +102,7 @@ class Sampler:
         states = self._states(targets if is_discrete else None)
 
         def summary(draws: Draws) -> Estimates:
-            return self._shares(draws, targets) if is_discrete else self._moments(draws, targets[0])
+            return self.shares(draws, targets) if is_discrete else self._moments(draws, targets[0])
 
         if is_discrete:
             self._require_settings(targets, is_chained=self.method == "gibbs")
@@ -171,7 +171,8 @@ class Sampler:
             return self.rng.permutation(np.arange(n_rows) * n_drawn // n_rows)
         return self.rng.choice(n_drawn, n_rows, p=_trusted(draws).weights)
 
-    def _shares(self, draws: Draws, targets: Sequence[int]) -> Estimates:
+    def shares(self, draws: Draws, targets: Sequence[int]) -> Estimates:
+        """Of each setting of the targets, from draws of them alone."""
         shape = [self._sizes[target] for target in targets]
         return draws.shares(np.ravel_multi_index(tuple(draws.codes), shape), math.prod(shape))
 
@@ -207,7 +208,7 @@ class Sampler:
     def _states(self, targets: Sequence[int] | None) -> StateSampler:
         return StateSampler(self.engine, self.evidence, self.rng, self.n_jobs, targets)
 
-    def _require_rows(self, n_rows: int) -> None:
+    def require_rows(self, n_rows: int) -> None:
         """Counts each state's code and a copy of it, and the weights."""
         per_row = 4 * len(self._sizes) + 8 * self.engine.n_continuous + 32
         require_memory(per_row * n_rows, f"A sample of {n_rows} rows", "Draw it in parts.")

@@ -9,7 +9,8 @@ from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.scores.choice import Score
-from pgm.learning.scores.incomplete import completions, fit_edges, observed_score, score_with_gaps
+from pgm.learning.scores.incomplete import fit_edges, observed_score, score_with_gaps
+from pgm.models.expectation import completions
 
 _MOST_ROUNDS = 20
 _PATIENCE = 2  # Draws differ, so one round without a new graph proves little.

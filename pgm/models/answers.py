@@ -11,6 +11,8 @@ from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.types import Array, Name, RandomState
 from pgm.factors.density import Density, JointDensity
 from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.logistic.links import Targets
+from pgm.inference.logistic.sampler import LogisticSampler
 from pgm.inference.sampler import Sampler
 from pgm.models.compiled import Compiled, truncating
 from pgm.models.findings import range_refusal
@@ -36,6 +38,8 @@ def posterior(
         if truncation:
             raise range_refusal(truncation.name)
         return _densities(compiled, evidence, names, splits)
+    if compiled.engine.links:
+        evidence = linked(compiled, evidence, names, splits, truncation)
     solver = compiled.engine.solver(evidence)
     joint = solver.posterior(evidence, compiled.numbered(names + splits), len(splits))
     if truncation:
@@ -48,9 +52,22 @@ def posterior(
     return pd.DataFrame(rows, compiled.index(splits), columns)
 
 
+def linked(
+    compiled: Compiled,
+    evidence: Evidence,
+    names: Sequence[Name],
+    by: Sequence[Name],
+    truncation: Truncation | None = None,
+) -> Evidence:
+    """`Engine.linked`. A range is read off its variable's joint posterior with the targets."""
+    targets = compiled.numbered(names) + ([truncation.variable] if truncation else [])
+    return compiled.engine.linked(evidence, targets, compiled.numbered(by))
+
+
 def marginals(compiled: Compiled, evidence: Evidence) -> Marginals:
     """Each continuous variable is asked about alone, which keeps its cases few."""
-    flat, model = compiled.engine.solver(evidence).marginals(evidence), compiled.engine.model
+    whole = compiled.engine.linked(evidence, None)
+    flat, model = compiled.engine.solver(whole).marginals(whole), compiled.engine.model
     starts, n_discrete = model.state_start, len(model.sizes)
     return Marginals(
         {
@@ -76,6 +93,7 @@ def most_probable(compiled: Compiled, evidence: Evidence, targets: Any) -> Expla
         )
     if targets is None:
         names = [name for name in names if compiled.numbers[name] not in evidence.states]
+    evidence = linked(compiled, evidence, names, []) if names else evidence
     solver = compiled.engine.solver(evidence)
     codes, log_best = solver.most_probable(evidence, compiled.numbered(names))
     states = {name: schema[name].states[code] for name, code in zip(names, codes, strict=True)}
@@ -100,7 +118,7 @@ def estimate(
     names, _, is_discrete = compiled.targets(targets)
     if not is_discrete and len(names) > 1:
         raise PGMError(f"Estimate one continuous variable at a time, not {listing(names)}.")
-    sampler = Sampler(compiled.engine, evidence, *how)
+    sampler = _sampler(compiled, evidence, compiled.numbered(names), how)
     found = np.transpose(sampler.estimate(compiled.numbered(names), n_samples))
     index = compiled.index(names) if is_discrete else pd.Index(["mean", "variance"], name=names[0])
     heading = "probability" if is_discrete else "estimate"
@@ -109,13 +127,20 @@ def estimate(
 
 def sample(compiled: Compiled, evidence: Evidence, n_rows: int, how: Sampling) -> pd.DataFrame:
     """See `Network.sample`."""
-    sampler = Sampler(compiled.engine, evidence, *how)
+    sampler = _sampler(compiled, evidence, None, how)
     is_weighted = sampler.method == "likelihood_weighting"
     if is_weighted and _WEIGHT in compiled.numbers:
         raise PGMError(f"The weights go in a column {_WEIGHT!r}. Rename the variable of that name.")
     rows, weights = sampler.sample(check_count("The number of rows", n_rows))
     drawn = {name: compiled.schema[name].decode(rows[at]) for name, at in compiled.numbers.items()}
     return pd.DataFrame(drawn | ({_WEIGHT: weights} if is_weighted else {}), copy=False)
+
+
+def _sampler(
+    compiled: Compiled, evidence: Evidence, targets: Targets, how: Sampling
+) -> Sampler | LogisticSampler:
+    sampler = Sampler(compiled.engine, evidence, *how)
+    return LogisticSampler(sampler, targets) if compiled.engine.links else sampler
 
 
 def _narrowed(
@@ -138,6 +163,7 @@ def _narrowed(
 
 def _densities(compiled: Compiled, evidence: Evidence, names: list[Name], by: list[Name]) -> Any:
     numbers = compiled.numbered(names), compiled.numbered(by)
+    evidence = compiled.engine.linked(evidence, *numbers)
     settings, *parts = compiled.engine.components(evidence, *numbers)
     if not by:
         return _density(names, *parts)

@@ -5,7 +5,7 @@ Variables are numbered by name, so that no tie and no draw depends on the order 
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -25,6 +25,7 @@ from pgm.inference.discrete.flat_model import MOST_STATES, FlatModel
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import ZeroProbability
 from pgm.inference.gaussian.model import LinearModel
+from pgm.inference.logistic.links import Link, Links, UnseenCause
 from pgm.inference.rows import Rows
 from pgm.models.findings import Finding, Findings, Parser, conflict_error, findings_in
 from pgm.models.series import SeriesMaker, text_index
@@ -35,6 +36,10 @@ Question = TypeVar("Question", bound=Callable[..., Any])
 
 _MOST_KEPT_INDEXES = 64
 _TRUNCATING: set[Callable[..., Any]] = set()
+
+
+class NotExact(PGMError):
+    """Only sampling can answer the question."""
 
 
 def truncating(question: Question) -> Question:
@@ -65,15 +70,21 @@ class Compiled:
 
         discrete = ordered([name for name, cpd in cpds.items() if cpd.states])
         continuous = ordered([name for name, cpd in cpds.items() if not cpd.states])
-        factors = [factor for cpd in discrete for factor in cpd.factors()]
+        factors = [factor for cpd in discrete for factor in _factors(cpd)]
         scopes = [*(own for own, _ in factors), *((*cpd.parents, cpd.name) for cpd in continuous)]
         numbers = {scope[-1]: number for number, scope in enumerate(scopes)}
         families = [[numbers[name] for name in scope] for scope in scopes]
         arrays = [array for _, array in factors]
         model = FlatModel([own.shape[-1] for own in arrays], families[: len(arrays)], arrays, True)
         parameters = [cpd.parameters for cpd in continuous]
-        linear = LinearModel(model, families[len(arrays) :], parameters) if continuous else None
-        return cls(Engine(model, linear), numbers, schema)
+        if not continuous:
+            return cls(Engine(model), numbers, schema)
+        links = _links([cpd for cpd in discrete if cpd.continuous_parents], numbers, families)
+        added = links.links if links else []
+        families += [link.family for link in added]
+        parameters += [link.parameters for link in added]
+        linear = LinearModel(model, families[len(arrays) :], parameters, len(added))
+        return cls(Engine(model, linear, links), numbers, schema)
 
     @classmethod
     def of_factors(cls, factors: Sequence[Factor], schema: Schema) -> "Compiled":
@@ -143,24 +154,42 @@ class Compiled:
             return question(self, self.evidence(given, do, soft), *more)
         except ZeroProbability:
             raise self.impossible(findings_in(given=given, do=do, soft=soft)) from None
+        except UnseenCause as error:
+            raise self._not_exact(error) from None
 
     def log_total(self, given: Findings, do: Findings, soft: Findings) -> float:
         """The log of the factors' product, over all that the findings allow."""
         rest, truncation = self.evidence.split(given)
         try:
-            total = self.engine.log_total(evidence := self.evidence(rest, do, soft))
+            evidence = self.evidence(rest, do, soft)
+            if self.engine.links:
+                ranged = [truncation.variable] if truncation else []
+                evidence = self.engine.links.linked(evidence, (), (), hinted=ranged)
+            total = self.engine.log_total(evidence)
             if truncation and total > -math.inf:
                 total += truncated(self.engine, evidence, truncation, [], truncation.variable)[0][0]
         except ZeroProbability:
             return -math.inf
+        except UnseenCause as error:
+            raise self._not_exact(error) from None
         return float(total)
+
+    def _not_exact(self, error: UnseenCause, place: str = "The question") -> NotExact:
+        named = {number: name for name, number in self.numbers.items()}
+        return NotExact(
+            f"{place} has no exact answer: it depends on {named[error.label]!r}, whose continuous "
+            f"parent {named[error.cause]!r} has no value. Give one, or use bn.estimate, which "
+            "samples and gives standard errors."
+        )
 
     def impossible(self, findings: Sequence[Finding], place: str = "The evidence") -> PGMError:
         """The error for findings that cannot all hold."""
 
         def is_possible(given: Findings, do: Findings, soft: Findings) -> bool:
             if self.evidence.split(given)[1]:
-                return self.log_total(given, do, soft) > -math.inf
+                with suppress(NotExact):
+                    return self.log_total(given, do, soft) > -math.inf
+                given = self.evidence.split(given)[0]
             return self.engine.is_possible(self.evidence(given, do, soft))
 
         return conflict_error(findings, is_possible, place)
@@ -169,7 +198,8 @@ class Compiled:
     def rows(self, table: Table, n_jobs: int | None) -> Iterator[Rows]:
         """A `with` block that gives a table as numbers, and says why if a row is impossible."""
         codes = np.full((len(self.engine.model.sizes), table.n_rows), GAP, np.int16)
-        rows = Rows(self.engine, codes, np.empty((self.engine.n_continuous, table.n_rows)), n_jobs)
+        values = np.full((self.engine.n_continuous, table.n_rows), np.nan)
+        rows = Rows(self.engine, codes, values, n_jobs)
         for name, number in self.numbers.items():
             position = table.position(name)
             if table.columns[position].states != self.schema[name].states:
@@ -183,9 +213,35 @@ class Compiled:
             given = {name: own.iloc[0] for name, own in row.to_frame().dropna(axis=1).items()}
             findings = findings_in(given={name: plain(value) for name, value in given.items()})
             raise self.impossible(findings, f"Row {plain(table.index[at])!r}") from None
+        except UnseenCause as error:
+            raise self._not_exact(error, f"Row {plain(table.index[error.row])!r}") from None
 
     def filled(self, table: Table, rows: Rows) -> Table:
         """The table with its values taken from `rows`."""
         pairs = zip(table.names, table.values, strict=True)
         values = tuple(rows[self.numbers[name]].astype(own.dtype) for name, own in pairs)
         return replace(table, values=values)
+
+
+def _factors(cpd: Any) -> list[tuple[tuple[Name, ...], Array]]:
+    if cpd.continuous_parents:  # Its link has the rest.
+        return [((cpd.name,), np.full(len(cpd.states), 1 / len(cpd.states)))]
+    return list(cpd.factors())
+
+
+def _links(
+    cpds: Sequence[Any], numbers: Mapping[Name, int], families: Sequence[Sequence[int]]
+) -> Links | None:
+    """Those of the labels that have continuous parents."""
+    if not cpds:
+        return None
+    by_label = {numbers[cpd.name]: cpd for cpd in cpds}
+    parents = {own[-1]: own[:-1] for own in families}
+    parents |= {at: [numbers[own] for own in cpd.parents] for at, cpd in by_label.items()}
+    parents = {at: parents[at] for at in topological_order(parents)}
+    links: list[Link] = []
+    for label in (at for at in parents if at in by_label):
+        cpd, own = by_label[label], parents[label]
+        switches, causes = own[: len(cpd.discrete_parents)], own[len(cpd.discrete_parents) :]
+        links.append(Link(len(families) + len(links), label, switches, causes, cpd.linear_logits))
+    return Links(links, parents)

@@ -1,13 +1,18 @@
 """What EM needs of rows with gaps: expected statistics, and draws of the missing values."""
 
 import numpy as np
+import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Name
-from pgm.data.table import Table
+from pgm.data.table import Table, all_gaps
 from pgm.factors.conditional import Statistics
+from pgm.inference.logistic.completion import complete_rows, estimated_scores
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.network import Network
+
+_DRAWN_ROWS = 20_000
+_MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
 
 
 def expected_by_factor(
@@ -39,5 +44,42 @@ def complete(
 ) -> Table:
     """The table with each row's gaps filled by one joint posterior draw."""
     with bn._compiled.rows(table, n_jobs) as rows:
-        rows.complete(rng)
+        complete_rows(rows, rng)
     return bn._compiled.filled(table, rows)
+
+
+def drawn_table(bn: BayesianNetwork, n_rows: int, rng: np.random.Generator) -> Table:
+    """A sample of the network."""
+    columns = tuple(bn.columns[name] for name in bn.variables)
+    values = tuple(all_gaps(column, n_rows) for column in columns)
+    return complete(bn, Table(columns, values, pd.RangeIndex(n_rows)), rng)
+
+
+def completions(
+    network: BayesianNetwork,
+    table: Table,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    most_draws: int = _MOST_DRAWS,
+) -> Table:
+    """The table with each row that has gaps replaced by several draws, which share its weight."""
+    weights = table.row_weights
+    is_partial = table.partial_rows()
+    partial = np.flatnonzero(is_partial & (weights > 0))
+    n_draws = 1
+    while n_draws < most_draws and n_draws * len(partial) < _DRAWN_ROWS:
+        n_draws *= 2
+    whole, copies = table.take(~is_partial), np.tile(partial, n_draws)
+    drawn = (
+        complete(network, table.take(copies), rng, n_jobs) if len(copies) else whole.take(copies)
+    )
+    values = tuple(map(np.concatenate, zip(whole.values, drawn.values, strict=True)))
+    shares = np.concatenate([weights[~is_partial], weights[copies] / n_draws])
+    return Table(table.columns, values, pd.RangeIndex(len(shares)), shares)
+
+
+def estimated_log_likelihood(bn: BayesianNetwork, table: Table) -> float:
+    """Exact, except in rows that lack a continuous parent of a label that matters."""
+    table = table.take(table.row_weights > 0)
+    with bn._compiled.rows(table, None) as rows:
+        return float(estimated_scores(rows, np.random.default_rng(0)) @ table.row_weights)

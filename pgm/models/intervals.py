@@ -27,6 +27,7 @@ from pgm.factors.conditional import N_FILLINGS, Conditional, mapped
 from pgm.factors.density import Density
 from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.logit_table import LogitTable
 from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
 from pgm.models.answers import posterior
@@ -140,6 +141,8 @@ def draw_cpd(n_draws: int) -> CPD:
 
 def cpd_with(cpd: Conditional, numbers: Array, parents: Sequence[Name]) -> Conditional:
     """A CPD like this one with other numbers, which have an axis for each discrete parent."""
+    if cpd.states and cpd.continuous_parents:
+        return LogitTable(cpd.name, cpd.states, numbers, parents, cpd.continuous_parents)
     if cpd.states:
         return CPD(cpd.name, cpd.states, numbers, parents)
     intercepts, *slopes, variances = numbers.reshape(-1, numbers.shape[-1]).T

@@ -15,7 +15,7 @@ from pgm.data.io.readings import lone_value
 from pgm.data.sentinels import warn_of_doubts
 from pgm.data.typical_values import typical_numbers
 from pgm.inference.evidence import Evidence, ZeroProbability
-from pgm.models.answers import posterior
+from pgm.models.answers import linked, posterior
 from pgm.models.compiled import Compiled, truncating
 from pgm.models.findings import Finding
 from pgm.models.ranges import SEVERAL, disjoint_ranges, intervals_in, state_numbers
@@ -49,6 +49,7 @@ def mean(
             raise PGMError(f"Given these findings {column.name!r} is not a number, so has no mean.")
     elif truncation:
         numbered = compiled.numbered(splits), compiled.numbers[column.name]
+        evidence = linked(compiled, evidence, names, splits, truncation)
         means = truncated(compiled.engine, evidence, truncation, *numbered)[1]
         if np.isnan(means).all():
             raise ZeroProbability

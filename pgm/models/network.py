@@ -23,6 +23,7 @@ columns
     How raw values are read, and which columns were left out. Learners set this.
 """
 
+import contextlib
 import functools
 import math
 from abc import abstractmethod
@@ -40,7 +41,7 @@ from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.models import answers, means
 from pgm.models.batches import RowOptions, impute_values, read_rows, with_gaps_filled
-from pgm.models.compiled import Compiled
+from pgm.models.compiled import Compiled, NotExact
 from pgm.models.explain import rank_findings
 from pgm.models.findings import Findings, by_kind, findings_in
 from pgm.models.results import Explanation, Marginals, Plan
@@ -390,11 +391,16 @@ class Network(LikelihoodModel):
         )
 
     def _bars(self, given: Findings, do: Findings, soft: Findings) -> dict[Name, Any]:
-        """The marginals or, with a range on a continuous variable, those that are exact."""
-        if not self._compiled.evidence.split(given)[1]:
-            return self.marginals(given, do=do, soft=soft)
-        discrete = (name for name in self.variables if self._schema[name].is_discrete)
-        return {name: self.query(name, given, do=do, soft=soft) for name in discrete}
+        """The marginals, or those of them that are exact."""
+        has_range, bars = self._compiled.evidence.split(given)[1], {}
+        if not has_range:
+            with contextlib.suppress(NotExact):
+                return self.marginals(given, do=do, soft=soft)
+        for name in self.variables:
+            if self._schema[name].is_discrete or not has_range:
+                with contextlib.suppress(NotExact):
+                    bars[name] = self.query(name, given, do=do, soft=soft)
+        return bars
 
     def __repr__(self) -> str:
         n_edges = self.graph.number_of_edges()

@@ -148,6 +148,9 @@ def _solve(address: int, leader: int, case: int) -> tuple[float, int]:
         means[tables.scope[axis]] = case // tables.strides[axis] % tables.sizes[tables.scope[axis]]
     total, used, node = 0.0, as_int(0), leader
     while node != NONE:
+        if node >= linear.first_link:
+            total, node = total + _log_link(address, node), blocks.following[node]
+            continue
         numbers, line = _numbers(address, node), _line(address, used)
         mean, noise, magnitude = _predict(address, node, numbers)
         for j in range(used):
@@ -184,6 +187,23 @@ def _solve(address: int, leader: int, case: int) -> tuple[float, int]:
                     other[j] -= gain * line[j]
         node = blocks.following[node]
     return total, used
+
+
+@helper
+def _log_link(address: int, node: int) -> float:
+    """The log of the label's probability over a uniform one. It is the last discrete parent."""
+    linear, blocks = linear_at(address), blocks_at(address)
+    label = linear.family[linear.continuous_start[node] - 1]
+    width = linear.family_start[node + 1] - linear.continuous_start[node] + 1
+    n_states, own = tables_at(blocks.discrete).sizes[label], int(blocks.means[label])
+    start = linear.number_start[node] + (_setting(address, node) - own) * width
+    top, total, chosen = -math.inf, 0.0, 0.0
+    for state in range(n_states):
+        logit = _predict(address, node, floats_from(linear.numbers, start + state * width))[0]
+        peak = max(top, logit)
+        top, total = peak, total * math.exp(top - peak) + math.exp(logit - peak)
+        chosen = logit if state == own else chosen
+    return chosen - top + math.log(n_states / total)
 
 
 @helper

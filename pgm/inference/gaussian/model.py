@@ -16,11 +16,16 @@ class LinearModel:
     """Regressions on top of a discrete model. It never changes, so threads can share it.
 
     Each has a family (discrete parents, continuous ones, itself), and a row of parameters for each
-    setting of the discrete parents: the intercept, the slopes and the variance.
+    setting of the discrete parents: the intercept, the slopes and the variance. The last few may be
+    links.
     """
 
     def __init__(
-        self, discrete: FlatModel, families: Sequence[Sequence[int]], parameters: Sequence[Array]
+        self,
+        discrete: FlatModel,
+        families: Sequence[Sequence[int]],
+        parameters: Sequence[Array],
+        n_links: int = 0,
     ) -> None:
         self.first = first = len(discrete.sizes)
         self.families = families
@@ -34,6 +39,7 @@ class LinearModel:
         self.linear = Linear(
             first=first,
             end=first + len(families),
+            first_link=first + len(families) - n_links,
             family_start=family_start,
             continuous_start=family_start[1:] - np.array([0] * first + self._widths, np.int64),
             family=np.concatenate(families).astype(np.int64),

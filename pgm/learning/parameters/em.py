@@ -14,6 +14,7 @@ from pgm.core.regression import Moments
 from pgm.core.types import Array, Label, Name, RandomState
 from pgm.factors.conditional import Conditional, StatesByName, Statistics, counts_of
 from pgm.factors.gaussian import blank_regression
+from pgm.factors.logistic import blank_logistic
 from pgm.factors.tabular import blank_table
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import Observed, expected, observed
@@ -42,6 +43,9 @@ class EMOptions:
 
 def blank_cpd(name: Name, parents: Iterable[Name], variables: StatesByName) -> Conditional:
     """The usual kind of CPD for a variable, ready to be fitted."""
+    parents = list(parents)
+    if variables[name] and not all(map(variables.get, parents)):
+        return blank_logistic(name, parents, variables)
     return (blank_table if variables[name] else blank_regression)(name, parents, variables)
 
 

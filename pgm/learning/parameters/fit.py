@@ -41,6 +41,7 @@ from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
 from pgm.learning.parameters.imputation import with_imputations
 from pgm.learning.parameters.partitions import Partitions, prepared
 from pgm.learning.parameters.statistics import observed
+from pgm.learning.parameters.stochastic_em import fit_by_stochastic_em, is_regressed
 from pgm.learning.structure import Structure
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.report import Provenance
@@ -100,7 +101,11 @@ def fit_rows(
         cpds.append((old and old.for_refit(states)) or blank_cpd(name, parents, states))
     found = observed(cpds, rows)
     traces, notes = {}, list(rows.table.notes)
-    if found.has_gaps:
+    if found.has_gaps and any(map(is_regressed, cpds)):
+        how = method, prior, steering, given, imputes
+        cpds, traces["em"], remark = fit_by_stochastic_em(cpds, rows, found, *how)
+        notes += remark
+    elif found.has_gaps:
         cpds, traces["em"], remark = fit_by_em(cpds, rows, found, method, prior, steering, given)
         notes += remark
         if imputes:

@@ -1,6 +1,8 @@
 """Adding rows to a network: a fitted one, or an expert's."""
 
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,9 +20,18 @@ from pgm.learning.parameters.fit import fit_notes
 from pgm.learning.parameters.imputation import can_impute, imputed_statistics, repeated
 from pgm.learning.parameters.partitions import Partitions, encoded
 from pgm.learning.parameters.statistics import Observed, expected, observed
+from pgm.learning.parameters.stochastic_em import (
+    is_regressed,
+    settled_statistics,
+    steps_for,
+    with_fillings,
+)
 from pgm.models.bayesian import BayesianNetwork
+from pgm.models.expectation import drawn_table
 from pgm.models.intervals import is_partial
 from pgm.models.report import Provenance
+
+_IMAGINED_ROWS = 50_000
 
 
 @documented(TABLE)
@@ -37,7 +48,8 @@ def update(
 ) -> BayesianNetwork:
     """The network after more rows, with the same graph, bins, states, method and prior.
 
-    For complete rows this equals one fit on all of them. A row with gaps adds the counts that it
+    For complete rows this equals one fit on all of them, or is close to it where a label has a
+    continuous parent. A row with gaps adds the counts that it
     is expected to have under `bn`. The rows are read as the earlier ones were, with the same gap
     markers and column of weights.
 
@@ -67,8 +79,11 @@ def update(
     except UnknownState as error:
         raise PGMError(f"{error} To add a state, refit on all the rows with pgm.fit.") from None
     old, record, rows, found = _on_one_scale(old, bn.provenance, rows, found)
-    cpds = _with_rows(old, rows, found, EMOptions.max_iter if is_expert else 1, n_jobs)
-    cpds = _with_fillings(cpds, old, rows, found, is_expert, random_state, n_jobs)
+    if found.has_gaps and any(map(is_regressed, old)):
+        cpds = _with_drawn_rows(old, rows, found, is_expert, random_state, n_jobs)
+    else:
+        cpds = _with_rows(old, rows, found, EMOptions.max_iter if is_expert else 1, n_jobs)
+        cpds = _with_fillings(cpds, old, rows, found, is_expert, random_state, n_jobs)
     outdated = set(fit_notes(cpd for cpd in bn.cpds.values() if cpd.fit is not None))
     notes = [note for note in record.notes if note not in outdated]
     if is_expert:
@@ -92,9 +107,12 @@ def _with_priors(bn: BayesianNetwork, sample_size: float | None) -> list[Conditi
     size = check_number("equivalent_sample_size", sample_size, positive=True)
     if not unfitted:
         raise PGMError("Every CPD rests on counts already, so drop equivalent_sample_size.")
+    expect: Callable[[Any], Statistics] = functools.partial(_imaginary_row, bn)
+    if any(map(is_regressed, bn.cpds.values())):  # No query gives what such a network expects.
+        sample = drawn_table(bn, _IMAGINED_ROWS, np.random.default_rng(0))
+        expect, size = operator.methodcaller("statistics", sample), size / _IMAGINED_ROWS
     return [
-        cpd.as_prior(_imaginary_row(bn, cpd) * size) if cpd.fit is None else cpd
-        for cpd in bn.cpds.values()
+        cpd.as_prior(expect(cpd) * size) if cpd.fit is None else cpd for cpd in bn.cpds.values()
     ]
 
 
@@ -134,19 +152,42 @@ def _on_one_scale(
     return old, record, rows, observed(old, rows)
 
 
+def _refitted(old: list[Any], found: Observed, added: list[Statistics]) -> list[Any]:
+    cpds = []
+    for cpd, more, whole in zip(old, added, found.complete, strict=True):
+        sure = cpd.fit.complete
+        if found.has_gaps or sure is not None:
+            sure = counts_of(whole) + (cpd.fit.counts if sure is None else sure)
+        cpds.append(cpd.refitted(cpd.fit.statistics + more, sure))
+    return cpds
+
+
+def _with_drawn_rows(
+    old: list[Any],
+    rows: Partitions,
+    found: Observed,
+    is_expert: bool,
+    seed: RandomState,
+    n_jobs: int | None,
+) -> list[Any]:
+    """`_with_rows` and `_with_fillings`, where a label has a continuous parent."""
+    rng, n_steps = np.random.default_rng(seed), steps_for(found) if is_expert else 1
+    estimate = functools.partial(_refitted, old, found)
+    start = [cpd.smoothed() for cpd in old]
+    cpds = estimate(settled_statistics(old, start, estimate, rows, n_steps, rng, n_jobs))
+    earlier = [None if is_regressed(cpd) else _earlier_fillings(cpd) for cpd in old]
+    return with_fillings(cpds, estimate, rows, found, earlier, rng, n_jobs)
+
+
+def _earlier_fillings(cpd: Any) -> Statistics:
+    return repeated(cpd, cpd.fit.statistics) if cpd.fit.imputed is None else cpd.fit.imputed
+
+
 def _with_rows(
     old: list[Any], rows: Partitions, found: Observed, n_steps: int, n_jobs: int | None
 ) -> list[Any]:
     """The CPDs after some steps of EM, which holds what they rested on fixed."""
-
-    def maximise(added: list[Statistics]) -> list[Conditional]:
-        cpds = []
-        for cpd, more, whole in zip(old, added, found.complete, strict=True):
-            sure = cpd.fit.complete
-            if found.has_gaps or sure is not None:
-                sure = counts_of(whole) + (cpd.fit.counts if sure is None else sure)
-            cpds.append(cpd.refitted(cpd.fit.statistics + more, sure))
-        return cpds
+    maximise = functools.partial(_refitted, old, found)
 
     def expect(cpds: Sequence[Any]) -> tuple[list[Statistics], float]:
         try:
@@ -173,12 +214,9 @@ def _with_fillings(
     is_whole = not found.has_gaps and all(cpd.fit.imputed is None for cpd in old)
     if is_whole or not can_impute(cpds):
         return cpds
-    earlier = [
-        repeated(cpd, cpd.fit.statistics) if cpd.fit.imputed is None else cpd.fit.imputed
-        for cpd in old
-    ]
+    earlier = [None if is_regressed(cpd) else _earlier_fillings(cpd) for cpd in old]
     triples = zip(old, earlier, found.complete, strict=True)
-    fillings = [before + repeated(cpd, whole) for cpd, before, whole in triples]
+    fillings = [None if own is None else own + repeated(cpd, whole) for cpd, own, whole in triples]
     if found.has_gaps:
         start, n_sweeps = (fillings, 2) if is_expert else (earlier, 1)
         fillings = imputed_statistics(old, rows, start, earlier, n_sweeps, seed, n_jobs)

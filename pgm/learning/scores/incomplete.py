@@ -5,7 +5,6 @@ rows. For BIC, AIC and qNML that charge does not depend on the completion, so th
 """
 
 import numpy as np
-import pandas as pd
 
 from pgm.core.types import Array
 from pgm.data.table import Table
@@ -17,10 +16,8 @@ from pgm.learning.parameters.fit import fit_rows
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.scores.scorer import Score, Scorer
 from pgm.models.bayesian import BayesianNetwork
-from pgm.models.expectation import complete
+from pgm.models.expectation import completions, estimated_log_likelihood
 
-_DRAWN_ROWS = 20_000
-_MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
 _STEPS_TO_SCORE = 200
 
 
@@ -46,25 +43,4 @@ def observed_score(
 ) -> float:
     """The score of the network's graph, at the network's parameters."""
     charge = Scorer(filled, Score("loglik")).total(edges) - Scorer(filled, score).total(edges)
-    weights = table.row_weights
-    counted = table.take(weights > 0)
-    return float(np.asarray(network.score_samples(counted)) @ weights[weights > 0]) - charge
-
-
-def completions(
-    network: BayesianNetwork, table: Table, rng: np.random.Generator, n_jobs: int | None
-) -> Table:
-    """The table with each row that has gaps replaced by several draws, which share its weight."""
-    weights = table.row_weights
-    is_partial = table.partial_rows()
-    partial = np.flatnonzero(is_partial & (weights > 0))
-    n_draws = 1
-    while n_draws < _MOST_DRAWS and n_draws * len(partial) < _DRAWN_ROWS:
-        n_draws *= 2
-    whole, copies = table.take(~is_partial), np.tile(partial, n_draws)
-    drawn = (
-        complete(network, table.take(copies), rng, n_jobs) if len(copies) else whole.take(copies)
-    )
-    values = tuple(map(np.concatenate, zip(whole.values, drawn.values, strict=True)))
-    shares = np.concatenate([weights[~is_partial], weights[copies] / n_draws])
-    return Table(table.columns, values, pd.RangeIndex(len(shares)), shares)
+    return estimated_log_likelihood(network, table) - charge
