@@ -94,7 +94,7 @@ class Bootstrap:
         rules = self._constraints
         rank = {name: place for place, name in enumerate(rules.names)}
         pattern = as_pdag(rules.required)
-        undecided = []
+        undecided, is_label = [], [self._columns[name].is_discrete for name in rules.names]
         for source, target, confidence, direction in self.edges.itertuples(index=False):
             pair = rank[source], rank[target]
             if confidence < threshold or pattern.joined(*pair):
@@ -104,6 +104,8 @@ class Bootstrap:
                 for tail, head in (pair, pair[::-1])
                 if rules.allowed[head, tail] and not pattern.reaches(head, tail)
             ]
+            if direction < _CLEAR_DIRECTION:  # Queries stay exact if a label comes before a number.
+                ways = [way for way in ways if is_label[way[0]] >= is_label[way[1]]] or ways
             if direction < _CLEAR_DIRECTION or pair not in ways:
                 undecided.append((source, target))
             if len(ways) == 2 and direction < _CLEAR_DIRECTION:

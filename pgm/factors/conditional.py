@@ -266,7 +266,7 @@ class Conditional(ABC):
 
 def counts_of(statistics: Statistics) -> Array:
     """The counts in any kind of statistics."""
-    return getattr(statistics, "counts", statistics)
+    return statistics.counts if hasattr(statistics, "counts") else statistics
 
 
 def mapped(statistics: Statistics, change: Callable[[Array], Array]) -> Statistics:

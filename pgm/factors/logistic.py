@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.core.errors import PGMError, check_count, listing, unknown
+from pgm.core.errors import PGMError, check_count, check_number, listing, unknown
 from pgm.core.labels import as_names, label_key, plain
 from pgm.core.multinomial import Laplace
 from pgm.core.types import Array, Label, Name
@@ -501,6 +501,7 @@ class LogisticCPD(DiscreteConditional):
         DiscreteConditional.__init__(cpd, name, fields["states"], parents)
         intercept = frozen_floats(name, fields["intercept"])
         n_continuous = check_count("n_continuous", fields["n_continuous"])
+        strength = check_number("strength", fields["strength"], positive=True)
         effects, priors = (
             {key: own for key, own in zip(parents, fields[part], strict=True) if own is not None}
             for part in ("effects", "shrinkage")
@@ -512,8 +513,8 @@ class LogisticCPD(DiscreteConditional):
             _intercept=intercept,
             _effects={parent: frozen_floats(name, rows) for parent, rows in effects.items()},
             _n_table_parents=intercept.ndim - 1,
-            _shrinkage={parent: Shrinkage(*own) for parent, own in priors.items()},
-            _strength=float(fields["strength"]),
+            _shrinkage={parent: _shrinkage_from(*own) for parent, own in priors.items()},
+            _strength=strength,
         )
         k, n_joint = len(cpd.states) - 1, intercept.ndim - 1
         if not (0 <= n_joint <= len(parents) - n_continuous and intercept.shape[-1] == k):
@@ -535,6 +536,10 @@ class LogisticCPD(DiscreteConditional):
         return self.ordered, listed(self._intercept), [*map(listed, self._effects.values())]
 
 
+def _shrinkage_from(scale: Any, smoothness: Any, n_ordered: Any, n_child: Any) -> Shrinkage:
+    return Shrinkage(float(scale), float(smoothness), int(n_ordered), int(n_child))
+
+
 def blank_logistic(name: Name, parents: Iterable[Name], variables: StatesByName) -> LogisticCPD:
     """The usual CPD of a label that has continuous parents, ready to be fitted.
 
@@ -544,5 +549,5 @@ def blank_logistic(name: Name, parents: Iterable[Name], variables: StatesByName)
     joint = [own for own in parents if variables[own]]
     if math.prod(len(variables[own]) for own in joint) > _MOST_SETTINGS:
         joint = []
-    effects = {own: {} if variables[own] else zeros for own in parents if own not in joint}
+    effects: Any = {own: {} if variables[own] else zeros for own in parents if own not in joint}
     return LogisticCPD(name, variables[name], 0.0, effects, joint).for_refit(variables)

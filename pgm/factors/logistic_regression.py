@@ -76,7 +76,7 @@ class RegressionFit(LogisticFit):
         """With the spread between estimates from several fillings of the gaps (Rubin 1987)."""
         n, flat = len(terms), terms.reshape(len(terms), -1)
         between = (flat - flat.mean(axis=0)) * np.sqrt((1 + 1 / n) / (n - 1))
-        return replace(self, root=np.linalg.qr(np.vstack([self.root.T, between]), "r").T)
+        return replace(self, root=np.linalg.qr(np.vstack([self.root.T, between]))[1].T)
 
     def standardised(self, terms: Array, n_intercepts: int) -> Array:
         """Terms in the parents' own units, in standard ones."""

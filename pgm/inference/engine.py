@@ -17,7 +17,7 @@ from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.model import LinearModel, record_size
 from pgm.inference.gaussian.workspace import MixedWorkspace
-from pgm.inference.logistic.links import Links, Targets
+from pgm.inference.links import Links, Targets
 
 _BYTES_PER_DENSITY = 1024
 

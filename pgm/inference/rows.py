@@ -21,7 +21,7 @@ from pgm.inference.discrete.layouts import EVERYTHING, UNSEEN
 from pgm.inference.engine import Engine, without_atoms
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.batch import MixedBatch, draw_values
-from pgm.inference.logistic.links import (
+from pgm.inference.links import (
     RowSet,
     Targets,
     UnseenCause,
@@ -105,12 +105,12 @@ class Rows:
         _possible(batch)
         self.draw_values(rng)
 
-    def draw_values(self, rng: np.random.Generator, spread: float = 1.0) -> Any:
+    def draw_values(self, rng: np.random.Generator, noises: Array | None = None) -> Any:
         """Fill the continuous gaps, given all the states. Returns the other values' likelihood."""
         if not len(self.values):
             return 0.0
         return draw_values(
-            self.engine.mixed, self.evidence, self.codes, self.values, rng, self.n_jobs, spread
+            self.engine.mixed, self.evidence, self.codes, self.values, rng, self.n_jobs, noises
         )
 
     def expected_statistics(self, weights: Array) -> tuple[list[Any], float]:

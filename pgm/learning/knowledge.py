@@ -60,22 +60,15 @@ class Constraints:
         forbidden: Edges | None = None,
         tiers: Iterable[Iterable[Name]] | None = None,
         max_parents: int | None = None,
-        *,
-        for_model: bool = True,
     ) -> Self:
         """Check the knowledge against the table and against itself.
 
-        No edge leads from a later tier to an earlier one. A variable in no tier is free. A graph
-        `for_model` has no edge from a continuous variable to a discrete one either, which is a
-        limit of the CPDs, and no knowledge of causes.
+        No edge leads from a later tier to an earlier one. A variable in no tier is free.
         """
         size = len(table.names)
         what = f"A search over {size} variables"
         require_memory(_BYTES_PER_PAIR * size**2, what, "Use fewer columns.")
         bans = {"is a cycle": np.eye(size, dtype=bool)}
-        discrete = np.array([column.is_discrete for column in table.columns])
-        if for_model and not discrete.all():
-            bans["gives a discrete variable a continuous parent"] = discrete[:, None] & ~discrete
         if forbidden is not None:
             absent = {column.name for column in table.left_out}
             pairs = [pair for pair in as_edges("forbidden", forbidden) if absent.isdisjoint(pair)]
@@ -108,6 +101,13 @@ class Constraints:
     def restricted(self, allowed: Array) -> Self:
         """These constraints with only the `allowed` edges left. Required ones stay."""
         return replace(self, allowed=self.allowed & allowed | self.required)
+
+    def conditional_gaussian(self, table: Table) -> Self:
+        """These constraints with no edge from a number to a label, even a required one."""
+        discrete = np.array([column.is_discrete for column in table.columns])
+        causes = discrete[:, None] & ~discrete
+        allowed = self.allowed & ~causes & ~(self.required & causes).T
+        return replace(self, allowed=allowed, required=self.required & ~causes)
 
     def nearest(self, edges: Array) -> Array:
         """The required edges, and as many of a DAG's `edges` as can stand beside them."""

@@ -11,7 +11,7 @@ from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.types import Array, Name, RandomState
 from pgm.factors.density import Density, JointDensity
 from pgm.inference.evidence import Evidence, ZeroProbability
-from pgm.inference.logistic.links import Targets
+from pgm.inference.links import Targets
 from pgm.inference.logistic.sampler import LogisticSampler
 from pgm.inference.sampler import Sampler
 from pgm.models.compiled import Compiled, truncating

@@ -25,7 +25,7 @@ from pgm.inference.discrete.flat_model import MOST_STATES, FlatModel
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import ZeroProbability
 from pgm.inference.gaussian.model import LinearModel
-from pgm.inference.logistic.links import Link, Links, UnseenCause
+from pgm.inference.links import Link, Links, UnseenCause
 from pgm.inference.rows import Rows
 from pgm.models.findings import Finding, Findings, Parser, conflict_error, findings_in
 from pgm.models.series import SeriesMaker, text_index
@@ -236,7 +236,7 @@ def _links(
     if not cpds:
         return None
     by_label = {numbers[cpd.name]: cpd for cpd in cpds}
-    parents = {own[-1]: own[:-1] for own in families}
+    parents: dict[Any, Sequence[int]] = {own[-1]: own[:-1] for own in families}
     parents |= {at: [numbers[own] for own in cpd.parents] for at, cpd in by_label.items()}
     parents = {at: parents[at] for at in topological_order(parents)}
     links: list[Link] = []

@@ -74,20 +74,20 @@ def draw_values(
     values: Array,
     rng: np.random.Generator,
     n_jobs: int | None,
-    spread: float = 1.0,
+    noises: Array | None = None,
 ) -> Array:
     """Fill the gaps in `values` with draws, for rows whose `codes` have none.
 
-    Returns each row's log-likelihood of the values that it had, given its states. With a
-    `spread` of 0, the draws are the means.
+    Returns each row's log-likelihood of the values that it had, given its states. The draws follow
+    from standard normal `noises[row, continuous variable]`, if there are any.
     """
     codes = np.ascontiguousarray(codes)  # Another order would compile the kernel again.
     seed, logs = new_seed(rng), np.empty(codes.shape[1])
 
     def draw(rows: slice) -> None:
         shape = rows.stop - rows.start, len(values)
-        noise, done = np.random.default_rng([seed, rows.start]).standard_normal(shape), 0
-        noise *= spread
+        stream, done = np.random.default_rng([seed, rows.start]), 0
+        noise = stream.standard_normal(shape) if noises is None else noises[rows]
         space: Any
         with solver.workspace() as space:
             space.pose(evidence)

@@ -13,7 +13,7 @@ class Linear(NamedTuple):
 
     first: int
     end: int
-    first_link: int  # The last nodes may be links; see `pgm.inference.logistic`.
+    first_link: int  # The last nodes may be links; see `pgm.inference.links`.
     family_start: Ints
     continuous_start: Ints
     family: Ints  # each variable's discrete parents, its continuous ones, and itself

@@ -10,7 +10,7 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.inference.discrete.layouts import UNSEEN
 from pgm.inference.evidence import ZeroProbability
-from pgm.inference.logistic.links import Link, Links, as_mask
+from pgm.inference.links import Link, Links, as_mask
 from pgm.inference.rows import Rows
 
 Masked = Sequence[tuple[Link, Array]]  # links, each with a mask of rows

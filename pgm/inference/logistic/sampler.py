@@ -16,8 +16,8 @@ from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.inference.annealing import Annealer
 from pgm.inference.evidence import Evidence
+from pgm.inference.links import Targets, with_links
 from pgm.inference.logistic.completion import draw_barren, log_weights
-from pgm.inference.logistic.links import Targets, with_links
 from pgm.inference.rows import Rows
 from pgm.inference.sampler import Sampler
 from pgm.inference.sampling.estimates import Draws, Estimates
@@ -138,39 +138,40 @@ class LogisticSampler:
             draws = Annealer(*how).boosted(n_rows, anneals=True)
         draws.codes[:, draws.weights == 0] = draws.codes[:, [draws.weights.argmax()]]
         given = Rows.of_states(plain.engine, draws.codes, plain.evidence, plain.n_jobs)
-        rows = replace(given, values=self._drawn(given))
-        logs = self._annealed(given, rows) if self._anneals else self._logs(rows.codes, rows.values)
-        return rows, draws.log_weights + logs
+        noises = self._rng.standard_normal(given.values.shape[::-1])
+        total, power = self._annealed(given, noises) if self._anneals else (0.0, 0.0)
+        rows, logs = self._drawn(given, noises)
+        return rows, draws.log_weights + total + (1 - power) * logs
 
-    def _annealed(self, given: Rows, rows: Rows) -> Array:
-        """Move the continuous gaps toward the labels, and return the log-weights (Neal 2001).
+    def _annealed(self, given: Rows, noises: Array) -> tuple[Array, float]:
+        """Move the noises toward the labels, whose probabilities gain in power (Neal 2001).
 
-        Each move is a Crank-Nicolson step, which leaves the gaps' Gaussian as it is.
+        Returns the log-weights and the power that was reached. Each move is a Crank-Nicolson step
+        around the rows' mean, so it is as long in the far tail as anywhere.
         """
-        means, logs = self._drawn(given, spread=0.0), self._logs(rows.codes, rows.values)
+        logs, rng = self._drawn(given, noises)[1], self._rng
         total, power = np.zeros(len(logs)), 0.0
-        for stage in progress(range(_MOST_STAGES), "Annealing"):
+        for _ in progress(range(_MOST_STAGES), "Annealing"):
             rise = _STAGE_SPREAD / max(logs.std(), _STAGE_SPREAD)
-            if power + rise >= 1 or stage == _MOST_STAGES - 1:
+            if power + rise >= 1:
                 break
             total, power = total + rise * logs, power + rise
             for _ in range(_MOVES_PER_STAGE):
-                angles = np.pi / 2 * self._rng.random(len(logs))
-                moved = means + np.cos(angles) * (rows.values - means)
-                moved += np.sin(angles) * (self._drawn(given) - means)
-                there = self._logs(rows.codes, moved)
-                is_taken = power * (there - logs) > -self._rng.standard_exponential(len(logs))
-                rows.values[:, is_taken], logs[is_taken] = moved[:, is_taken], there[is_taken]
-        return total + (1 - power) * logs
+                centre, angles = noises.mean(axis=0), np.pi / 2 * rng.random((len(logs), 1))
+                moved = centre + np.cos(angles) * (noises - centre)
+                moved += np.sin(angles) * rng.standard_normal(noises.shape)
+                there = self._drawn(given, moved)[1]
+                gains = power * (there - logs) - (moved - noises) @ centre
+                is_taken = gains > -rng.standard_exponential(len(logs))
+                noises[is_taken], logs[is_taken] = moved[is_taken], there[is_taken]
+        return total, power
 
-    def _drawn(self, given: Rows, spread: float = 1.0) -> Array:
+    def _drawn(self, given: Rows, noises: Array) -> tuple[Rows, Array]:
+        """The rows with their continuous gaps filled, and the log-probabilities of the labels."""
         rows = replace(given, values=given.values.copy())
-        rows.draw_values(self._rng, spread)
-        return rows.values
-
-    def _logs(self, codes: Array, values: Array) -> Array:
-        each = (log_weights(link, codes, values) for link in self._weighed)
-        return sum(each, np.zeros(codes.shape[1]))
+        rows.draw_values(self._rng, noises)
+        each = (log_weights(link, rows.codes, rows.values) for link in self._weighed)
+        return rows, sum(each, np.zeros(len(noises)))
 
 
 @dataclass

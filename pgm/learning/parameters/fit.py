@@ -36,7 +36,6 @@ from pgm.data.schema import schema_of
 from pgm.factors.conditional import Conditional
 from pgm.factors.dirichlet import check_prior
 from pgm.graphs.dags import as_dag
-from pgm.learning.lost_causes import require_causes_held
 from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
 from pgm.learning.parameters.imputation import with_imputations
 from pgm.learning.parameters.partitions import Partitions, prepared
@@ -81,8 +80,6 @@ def fit(
     graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     rows = rows_for(graph, data, hidden, options)
-    if isinstance(graph, Structure):
-        require_causes_held(graph.graph, graph.search, rows.table)
     return fit_rows(graph, rows, method, prior, steering)
 
 

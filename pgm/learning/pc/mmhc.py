@@ -65,7 +65,7 @@ def mmhc(
         if len({column.is_discrete for column in table.columns}) == 1:
             return found
         # The model turns every edge toward a number, which makes colliders that the tests deny.
-        knowledge = Constraints.of(table, **known, for_model=False)
+        knowledge = Constraints.of(table, **known)
         undecided = unsettled(*orient(skeleton, knowledge), knowledge, as_pdag(found.edges))
         return replace(found, undecided=undecided)
 

@@ -69,19 +69,23 @@ def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflict
 
 
 def for_model(
-    pattern: PDAG, skeleton: Skeleton, knowledge: Constraints, model: Constraints
+    pattern: PDAG, conflicts: Conflicts, skeleton: Skeleton, knowledge: Constraints
 ) -> PDAG:
-    """The pattern as a model can hold it, in which no discrete variable has a continuous parent.
+    """The pattern in which each unsettled edge between a label and a number leads to the number.
 
-    Such an edge is turned, or left out if the knowledge rules that out.
+    Queries are then exact wherever the rows and the knowledge let them be.
     """
-    shaped, barred = pattern.copy(), knowledge.allowed & ~model.allowed
-    for tail, head in pattern.arcs():
-        if barred[head, tail]:
-            shaped.remove(tail, head)
-            if model.allowed[tail, head]:
-                shaped.orient(head, tail)
-    while (surplus := _surplus(shaped.nearest_extension(), skeleton, model)).any():
+    shaped, columns = pattern.copy(), skeleton.tester.table.columns
+    turned = [
+        (number, label)
+        for number, label in sorted(unsettled(pattern, conflicts, knowledge, pattern))
+        if columns[label].is_discrete and not columns[number].is_discrete
+    ]
+    for edge in turned:
+        shaped.remove(*edge)
+    for number, label in turned:
+        shaped.orient(*((number, label) if shaped.reaches(number, label) else (label, number)))
+    while (surplus := _surplus(shaped.nearest_extension(), skeleton, knowledge)).any():
         for edge in _pairs(surplus):
             shaped.remove(*edge)
     return shaped

@@ -30,7 +30,7 @@ class Pattern(Structure):
     """A `Structure` found by independence tests, with its `conflicts` and the evidence.
 
     `p_values` has the largest p-value found for each pair of variables. The DAG comes from
-    `shaped`, which is the pattern as a model can hold it.
+    `shaped`, in which labels come before numbers where nothing says otherwise.
     """
 
     def __init__(
@@ -77,7 +77,7 @@ class Pattern(Structure):
 
     @cached_property
     def graph(self) -> nx.DiGraph:
-        """A DAG that the pattern stands for, if `has_dag`, as nearly as a model can hold it."""
+        """A DAG that the pattern stands for, if `has_dag`. Open edges lead to numbers."""
         if not self.has_dag:
             raise PGMError(
                 "The tests gave a pattern that has no DAG: see the conflicts on "

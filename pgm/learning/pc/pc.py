@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any, Unpack
 
-from pgm.core.errors import listing
 from pgm.core.options import documented, options_for
 from pgm.learning.independence.ci_test import TestChoice
 from pgm.learning.knowledge import ConstraintOptions, Constraints
@@ -47,26 +46,16 @@ def pc(
     options = settled(options)
     skeleton = Skeleton(data, test, alpha, **options_for(SkeletonOptions, options))
     table, known = in_name_order(skeleton.tester.source), options_for(ConstraintOptions, options)
-    knowledge, model = (Constraints.of(table, **known, for_model=own) for own in (False, True))
+    knowledge = Constraints.of(table, **known)
     scored = choose_score(table, score, **options_for(ScoreOptions, options)).settings
     record = {"search": "pc", "score": score, **options, **scored, **skeleton.settings}
     search = recorded(record | {"random_state": options.get("random_state", 0)})
     skeleton.search()
     pattern, conflicts = orient(skeleton, knowledge)
-    shaped = for_model(pattern, skeleton, knowledge, model)
+    shaped = for_model(pattern, conflicts, skeleton, knowledge)
     notes = skeleton.report()
     if conflicts:
         notes.append(f"The tests left conflicts on {len(conflicts)} edges.")
-    if changed := sorted(
-        (tail, head)
-        for head, tails in pattern.parents.items()
-        for tail in tails - shaped.parents[head]
-    ):
-        arcs = listing((table.names[tail], table.names[head]) for tail, head in changed)
-        notes.append(
-            f"A discrete variable can have no continuous parent, so the DAG turns or lacks {arcs}. "
-            "With kind='discrete' it need not."
-        )
     scorer = partial(scoring.score, data=table, **scored) if table.n_rows else None
     undecided = unsettled(pattern, conflicts, knowledge, shaped)
     return Pattern(skeleton, pattern, shaped, undecided, conflicts, scorer, search, notes)

@@ -1,14 +1,18 @@
-"""Scoring a continuous child in a mixed network: a regression per discrete setting."""
+"""Scoring the families of a mixed network that have a continuous member."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from pgm.core.information import log_sum_exp
 from pgm.core.jit.kernels import as_int, bare_helper
 from pgm.core.jit.pointers import Floats, Ints, Shared, opener
 from pgm.core.regression import EXACT, factorise, weighted_moments
 from pgm.core.types import Array
+from pgm.data.table import Table
+from pgm.factors.logistic import blank_logistic
 from pgm.learning.scores.request import CompiledScore, parent_place, request_at
 from pgm.learning.scores.standardising import Standardised
 
@@ -40,6 +44,19 @@ def mixed_score(columns: Standardised, cost: float) -> CompiledScore:
     scales = columns.variances, columns.log_units
     inputs = _Inputs(len(values), table.n_rows, n_states, values, columns.weights, *scales, cost)
     return CompiledScore(_score_changes, Shared(inputs), nanoseconds=100 + 10 * table.n_rows)
+
+
+def logistic_score(table: Table, child: int, parents: Sequence[int], cost: float) -> float:
+    """That of a label that has a continuous parent, with the CPD that `pgm.fit` would give it."""
+    states = {column.name: column.states for column in table.columns}
+    cpd = blank_logistic(table.names[child], [table.names[at] for at in parents], states)
+    rows = cpd.statistics(table)
+    numbers = cpd.fitted(rows, "mle", None).linear_logits
+    settings, codes = np.divmod(rows.cells, len(cpd.states))
+    numbers = numbers.reshape(-1, *numbers.shape[-2:])[settings]
+    logits = numbers[..., 0] + np.einsum("rsp,rp->rs", numbers[..., 1:], rows.values)
+    logs = logits[np.arange(len(codes)), codes] - log_sum_exp(logits)
+    return float(logs @ rows.weights) - cost * cpd.n_parameters
 
 
 def _score_changes(address: int) -> None:

@@ -84,7 +84,17 @@ class Scorer:
 
     def family(self, child: int, parents: Sequence[int]) -> float:
         """The score of one family."""
+        columns, name = self.table.columns, self.score.local
+        has_numbers = not all(columns[at].is_discrete for at in parents)
+        if columns[child].is_discrete and has_numbers and isinstance(name, str):
+            return self._logistic(name, child, parents)
         return float(self.changes(child, parents)[0])
+
+    def _logistic(self, name: str, child: int, parents: Sequence[int]) -> float:
+        cost = SCORES[name].cost(self.table.total_weight)
+        odds = edge_log_odds(self.table, self.score.structure_prior)
+        prior = 0.0 if odds is None else odds[child, list(parents)].sum()
+        return mixed.logistic_score(self.table, child, parents, cost) + prior
 
     def total(self, edges: Array) -> float:
         """The score of a graph, given as a matrix indexed [child, parent]."""

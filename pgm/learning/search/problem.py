@@ -10,6 +10,7 @@ restarts
     How many times to perturb the best graph and climb again.
 """
 
+import functools
 import itertools
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +28,9 @@ from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.options import RUNNING, TimedOptions, in_name_order, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
+from pgm.learning.scores.incomplete import score_with_gaps
 from pgm.learning.scores.scorer import Scorer
+from pgm.learning.search.continuous_causes import ContinuousCauses
 from pgm.learning.structural_em import structural_em
 from pgm.learning.structure import Structure
 
@@ -106,13 +109,18 @@ def run_search(
     rng = np.random.default_rng(seed)
     notes: dict[str, None] = {}
     solved: list[Found] = []
+    causes: ContinuousCauses | None = None
 
     def solve(rows: Table, earlier: Array | None = None) -> Found:
+        nonlocal causes
         scorer = Scorer(rows, choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
         problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier)
-        solved.append(search(problem, **settings))
+        if len({column.is_discrete for column in rows.columns}) > 1:
+            causes = ContinuousCauses(scorer, problem.constraints, deadline, name == "chow_liu")
+        bound = functools.partial(search, **settings)
+        solved.append(_with_known_causes(bound, problem, causes) if causes else bound(problem))
         return solved[-1]
 
     if table.has_gaps:
@@ -123,6 +131,15 @@ def run_search(
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]
     else:
         found, notes_after = solve(table), []
+    if causes:  # With gaps, it goes by their last completion.
+        edges, doubted = causes.shown(found.edges)
+        if (edges != found.edges).any():
+            if table.has_gaps:
+                total = score_with_gaps(table, edges, choice, n_jobs)
+            else:
+                total = Scorer(table, choice, n_jobs).total(edges)
+            found = replace(found, edges=edges, score=total)
+        found = replace(found, undecided=[*found.undecided, *doubted])
     for note in notes:
         warn(note)
     if deadline.passed:
@@ -138,6 +155,20 @@ def run_search(
         columns=given.schema,
         undecided=((table.names[tail], table.names[head]) for tail, head in found.undecided),
     )
+
+
+def _with_known_causes(search: Search, problem: Problem, causes: ContinuousCauses) -> Found:
+    """Search with no edge from a number to a label, and then add those that knowledge calls for."""
+    narrow, earlier = (
+        problem.constraints.conditional_gaussian(problem.scorer.table),
+        problem.earlier,
+    )
+    earlier = None if earlier is None else narrow.nearest(earlier)
+    found = search(replace(problem, constraints=narrow, earlier=earlier))
+    edges = causes.known(found.edges)
+    if (edges == found.edges).all():
+        return found
+    return replace(found, edges=edges, score=problem.scorer.total(edges))
 
 
 def _sensible(constraints: Constraints, scorer: Scorer) -> Constraints:

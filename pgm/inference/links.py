@@ -1,4 +1,9 @@
-"""Which links a question needs, and what they give rows that have no gaps."""
+"""Labels that have continuous parents, and which of them a question needs.
+
+Such a label has a uniform table, and a *link*: one more node after the continuous variables. A link
+that is given a value is on, and multiplies the label's true probability in, as a continuous finding
+does its density. It can be on only where those parents are known.
+"""
 
 import functools
 import operator
