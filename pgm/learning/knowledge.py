@@ -103,10 +103,13 @@ class Constraints:
         return replace(self, allowed=self.allowed & allowed | self.required)
 
     def conditional_gaussian(self, table: Table) -> Self:
-        """These constraints with no edge from a number to a label, even a required one."""
+        """These constraints with each edge from a number to a label allowed the other way instead.
+
+        A search under them may break the knowledge, so `ContinuousCauses.known` must follow it.
+        """
         discrete = np.array([column.is_discrete for column in table.columns])
         causes = discrete[:, None] & ~discrete
-        allowed = self.allowed & ~causes & ~(self.required & causes).T
+        allowed = self.allowed & ~causes | (self.allowed & causes).T
         return replace(self, allowed=allowed, required=self.required & ~causes)
 
     def nearest(self, edges: Array) -> Array:

@@ -287,6 +287,12 @@ class BayesianNetwork(Network):
                 f"The continuous {cpd.name!r} would lose a parent. Remove it too, or first give it "
                 "another CPD with with_cpds."
             )
+        if cpd.continuous_parents:
+            raise PGMError(
+                f"{cpd.name!r} has a continuous parent, so "
+                f"{listing(own for own in cpd.parents if own in gone)} cannot be averaged out "
+                "exactly. Remove it too, or first give it another CPD with with_cpds."
+            )
         rows = self.query(cpd.name, by=kept or None).fillna(1 / len(cpd.states)).to_numpy()
         sources = (self._cpds[name] for name in (cpd.name, *nx.ancestors(self.graph, cpd.name)))
         is_estimate = any(own.fit is not None or own.is_derived for own in sources)

@@ -178,8 +178,8 @@ class Compiled:
         named = {number: name for name, number in self.numbers.items()}
         return NotExact(
             f"{place} has no exact answer: it depends on {named[error.label]!r}, whose continuous "
-            f"parent {named[error.cause]!r} has no value. Give one, or use bn.estimate, which "
-            "samples and gives standard errors."
+            f"parent {named[error.cause]!r} has no value. Give one, or use bn.estimate "
+            "(--estimate auto on the command line), which samples and gives standard errors."
         )
 
     def impossible(self, findings: Sequence[Finding], place: str = "The evidence") -> PGMError:

@@ -128,19 +128,7 @@ def test_a_number_may_cause_a_label(kind):
     found = pgm.pc(rows, kind=kind)
     assert (set(found.cpdag.edges), found.conflicts) == (arcs, [])
     bn = pgm.fit(found, rows)
-    if kind is None:
-        assert (set(bn.graph.edges), bn.open_edges) == (arcs, ())
-    else:
-        assert set(bn.graph.pred["D"]) == set()
-        assert set(bn.open_edges) >= {("D", "X"), ("D", "Y")}
-        assert "continuous parent" in found.notes[-1]
-
-
-def test_knowledge_that_a_mixed_model_cannot_hold_stays_in_the_pattern():
-    found = pgm.pc(with_labels()[["X", "D"]], kind="mixed", tiers=[["X"], ["D"]])
-    assert list(found.cpdag.edges) == [("X", "D")]
-    assert not found.graph.edges
-    assert "continuous parent" in found.notes[-1]
+    assert (set(bn.graph.edges), bn.open_edges) == (arcs, ())
 
 
 def test_a_collider_that_only_the_model_makes_is_open():

@@ -171,8 +171,8 @@ def test_knowledge_takes_no_effect_out_of_a_mixed_network(search, told):
     dose, noise = np.random.default_rng(0).normal(size=(2, 1000))
     rows = pd.DataFrame({"dose": dose, "ill": dose + noise / 2 > 0})
     learn = {"search": search, "kind": "mixed", **told}
-    with pytest.raises(pgm.PGMError, match="'ill' depends on 'dose'"):
-        pgm.learn(rows, **learn)
+    risk = pgm.learn(rows, **learn).query("ill", do={"dose": 0.5})[True]
+    assert risk == pytest.approx(0.84, abs=0.04)
     assert not pgm.learn(rows.assign(dose=noise, ill=dose > 0), **learn).graph.edges
     bn = pgm.learn(rows, types={"dose": "binned"}, **learn)
     assert bn.query("ill", do={"dose": 2.0})[True] > 0.9

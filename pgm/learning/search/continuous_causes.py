@@ -15,7 +15,7 @@ import numpy as np
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.learning.independence.ci_test import ci_test
-from pgm.learning.knowledge import Constraints
+from pgm.learning.knowledge import Constraints, as_pdag
 from pgm.learning.scores.scorer import Scorer
 
 Arc = tuple[int, int]  # a tail and a head
@@ -43,9 +43,25 @@ class ContinuousCauses:
         forced = self._causes & (~knowledge.allowed.T | knowledge.required)
         if not forced.any():
             return edges
+        start = self._lawful(edges, forced)
         # A label that gains a parent may need others too, and what stood in for it may go.
-        free = forced | forced.any(axis=1)[:, None] & self._discrete | edges | edges.T
-        return self._climbed(knowledge.nearest(edges), free & (forced | ~self._causes))
+        free = (forced.any(axis=1)[:, None] & self._discrete | edges | edges.T) & ~self._causes
+        return self._climbed(start, free | forced | start)
+
+    def _lawful(self, edges: Array, forced: Array) -> Array:
+        """The edges, turned where the knowledge demands it. One that fits neither way is lost."""
+        knowledge = self._knowledge
+        graph, placed = as_pdag(knowledge.required), knowledge.required.copy()
+        turned = edges.T & forced
+        for group in (turned, edges & self._causes.T, edges):
+            for arc in np.argwhere(group).tolist():
+                for head, tail in (arc, arc[::-1]):
+                    has_room = placed[head].sum() < knowledge.max_parents
+                    is_open = has_room and knowledge.allowed[head, tail] and not placed[tail, head]
+                    if is_open and not graph.reaches(head, tail):
+                        graph.orient(tail, head)
+                        placed[head, tail] = True
+        return placed
 
     def shown(self, edges: Array) -> tuple[Array, list[Arc]]:
         """The graph with the causes that the rows show, and the arcs that they leave in doubt.

@@ -158,7 +158,7 @@ def run_search(
 
 
 def _with_known_causes(search: Search, problem: Problem, causes: ContinuousCauses) -> Found:
-    """Search with no edge from a number to a label, and then add those that knowledge calls for."""
+    """Search with no edge from a number to a label, and then turn those that knowledge says."""
     narrow, earlier = (
         problem.constraints.conditional_gaussian(problem.scorer.table),
         problem.earlier,

@@ -1,0 +1,101 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit
+
+import pgm
+from pgm.learning.learn import SEARCHES
+from tests.inference.logistic.quadrature import YES_NO, clinic
+
+
+def collider(seed=0, n_rows=2000):
+    rng = np.random.default_rng(seed)
+    x, z, noise = rng.normal(size=(3, n_rows))
+    label = rng.random(n_rows) < expit(1.5 * x - 1.5 * z)
+    return pd.DataFrame({"X": x, "Z": z, "L": label, "Y": label + noise})
+
+
+def regressed(bn):
+    return [name for name, cpd in bn.cpds.items() if cpd.states and cpd.continuous_parents]
+
+
+@pytest.mark.parametrize("search", ["order_search", "hill_climb", "ges", "exact_search", "pc"])
+def test_a_collider_of_numbers_is_found(search):
+    bn = pgm.learn(collider(), kind="mixed", search=search)
+    assert (set(bn.graph.edges), bn.open_edges) == ({("X", "L"), ("Z", "L"), ("L", "Y")}, ())
+    assert bn.query("L", do={"X": 1, "Z": 0})[True] == approx(expit(1.5), abs=0.04)
+    assert bn.mean("X", do={"L": True}) == approx(0, abs=0.1)
+
+
+def test_a_collider_is_found_through_gaps():
+    rows = collider(n_rows=1000)
+    rows = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.1)
+    found = pgm.order_search(rows, kind="mixed")
+    assert set(found.graph.edges) == {("X", "L"), ("Z", "L"), ("L", "Y")}
+    assert found.score == approx(pgm.score(found, rows, None))
+
+
+def test_a_number_and_a_label_may_collide():
+    rows = clinic().with_cpds(pgm.GaussianCPD("Age", 45, variance=100)).sample(5000, random_state=0)
+    bn = pgm.learn(rows[["Age", "Smokes", "Ill"]], kind="mixed")
+    assert set(bn.graph.edges) == {("Age", "Ill"), ("Smokes", "Ill")}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_conditional_gaussian_truth_stays_one(seed):
+    truth = pgm.examples.random_network(10, n_edges=14, kind="mixed", random_state=seed)
+    assert not regressed(pgm.learn(truth.sample(1500, random_state=seed), kind="mixed"))
+
+
+def test_a_lone_edge_leads_to_the_number_and_is_open():
+    bn = pgm.learn(collider()[["X", "L"]], kind="mixed")
+    assert bn.open_edges == (("L", "X"),)
+    with pytest.raises(pgm.NotIdentified):
+        bn.query("X", do={"L": True})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_collider_that_only_the_exact_form_makes_is_no_cause(seed):
+    x, *noises = np.random.default_rng(seed).normal(size=(3, 400))
+    rows = pd.DataFrame({"X": x, "A": x + 2 * noises[0] > 0, "B": x + 2 * noises[1] > 0})
+    with pytest.raises(pgm.NotIdentified):
+        pgm.learn(rows, kind="mixed").query("X", do={"A": True})
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize(
+    "told", [{"required": [("X", "L")]}, {"forbidden": [("L", "X")]}, {"tiers": [["X"], ["L"]]}]
+)
+def test_knowledge_puts_a_number_before_a_label(search, told):
+    rows = collider(n_rows=500)[["X", "L", "Y"]]
+    bn = pgm.learn(rows, kind="mixed", search=search, **told)
+    assert ("X", "L") in bn.graph.edges and ("X", "L") not in bn.open_edges
+    assert {*map(frozenset, bn.graph.edges)} == {frozenset("XL"), frozenset("LY")}
+
+
+def test_limits_on_parents_hold():
+    tiers = [["X", "Z"], ["L"]]
+    for bn in (
+        pgm.learn(collider(), kind="mixed", max_parents=1),
+        pgm.learn(collider(), kind="mixed", tiers=tiers, max_parents=1),
+        pgm.learn(collider(), kind="mixed", tiers=tiers, search="chow_liu"),
+    ):
+        assert nx.is_branching(bn.graph)
+    assert "X" not in pgm.learn(collider(), kind="mixed", forbidden=[("X", "L")]).cpds["L"].parents
+
+
+def test_tiers_recover_a_network_with_two_such_labels():
+    tiers = ["Smokes", "Age", "Ill", ["Cough", "Temp"], "Grade"]
+    rows = clinic().sample(4000, random_state=0)
+    found = pgm.order_search(rows, kind="mixed", tiers=tiers)
+    assert set(found.graph.edges) == set(clinic().graph.edges)
+    assert found.score == approx(pgm.score(found, rows, None))
+
+
+def test_the_score_is_the_fitted_likelihood_less_the_parameters():
+    rows = clinic().sample(1000, random_state=0)
+    bn = pgm.fit(clinic().graph, rows, "mle", kind="mixed")
+    assert pgm.score(clinic().graph, rows, kind="mixed") == approx(-bn.bic(rows) / 2)
+    assert bn.states("Ill") == YES_NO
