@@ -139,7 +139,9 @@ def run_search(
             else:
                 total = Scorer(table, choice, n_jobs).total(edges)
             found = replace(found, edges=edges, score=total)
-        found = replace(found, undecided=[*found.undecided, *doubted])
+        free = constraints.allowed & ~constraints.required
+        doubted = [arc for arc in (*found.undecided, *doubted) if free[arc] and free[arc[::-1]]]
+        found = replace(found, undecided=doubted)
     for note in notes:
         warn(note)
     if deadline.passed:
