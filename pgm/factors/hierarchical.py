@@ -14,7 +14,7 @@ from scipy.special import softmax as normalised_exp
 from pgm.core.multinomial import Cases, Laplace, maximise, probabilities
 from pgm.core.types import Array
 from pgm.factors.dirichlet import TableFit, dirichlet_draws, evenness, log_evidence
-from pgm.factors.logistic_fit import Design, softmax
+from pgm.factors.logistic_fit import Design, Posterior, softmax
 from pgm.factors.shrinkage import Shrinkage
 
 HIERARCHICAL = "hierarchical"
@@ -64,7 +64,8 @@ class Hyperposterior(NamedTuple):
         else:
             bases = np.empty((n, *self.shape))
             for at, size in zip(*np.unique(places, return_counts=True), strict=True):
-                bases[places == at] = self.design.drawn(self.modes[at], self.totals[at], size, rng)
+                posterior = Posterior(self.design, self.modes[at], self.totals[at])
+                bases[places == at] = posterior.drawn(size, rng)
         return self.strengths[places].reshape(lone), bases
 
 

@@ -18,7 +18,7 @@ from pgm.data.table import Table
 from pgm.factors.conditional import Fields, StatesByName, Statistics, interface
 from pgm.factors.dirichlet import EMPIRICAL
 from pgm.factors.discrete import DiscreteConditional, states_of_parents
-from pgm.factors.logistic_fit import Design, LogisticFit, overall_shares, softmax
+from pgm.factors.logistic_fit import Design, LogisticFit, Posterior, overall_shares, softmax
 from pgm.factors.logistic_regression import FamilyRows, RegressionFit, first_fit, later_fit
 from pgm.factors.logit_table import no_table
 from pgm.factors.settings import (
@@ -36,6 +36,7 @@ from pgm.factors.tabular import blank_table
 _VAGUE = Shrinkage(2.5)  # for a coefficient that was set by hand
 _FLAT = Shrinkage(1e4)  # maximum likelihood, kept finite where a parent separates the states
 _FLAT_TERM = Shrinkage(1e3)  # the same where every term has a prior, and sums must cancel
+_TOL, _EM_TOL = 1e-9, 0.1  # in nats. Each step of EM goes on from the last, so need not finish.
 _MOST_SETTINGS = 100  # with an intercept each, in the usual kind of CPD
 
 
@@ -271,12 +272,14 @@ class LogisticCPD(DiscreteConditional):
             intercept = moved(intercept)
             if fit is not None:
                 whole = rearranger(self.name, self.discrete_parents, old, parent_states)
-                held = {key: whole(vars(fit)[key]) for key in ("counts", "complete", "imputed")}
+                held = {key: whole(vars(fit)[key]) for key in ("counts", "complete")}
                 fit = replace(fit, prior=moved(fit.prior), **held)
-            if isinstance(fit, RegressionFit):  # Its rows move as the terms do.
-                places = np.arange(float(len(fit.root))).reshape(-1, k)
-                order = self._with_terms(places)._laid_out(parent_states)._terms
-                fit = replace(fit, root=fit.root[order.ravel().astype(int)])
+                places = np.arange(float(self.n_terms)).reshape(-1, k)  # Rows move as terms do.
+                order = self._with_terms(places)._laid_out(parent_states)._terms.astype(int)
+                if isinstance(fit, RegressionFit):
+                    fit = replace(fit, root=fit.root[order.ravel()])
+                elif fit.imputed is not None:
+                    fit = replace(fit, imputed=fit.imputed[order[:, 0] // k])
         elif isinstance(intercept, dict) or intercept.ndim > 1:
             intercept = by_setting(self.name, intercept, joint, layout, (k,))
         else:
@@ -420,14 +423,17 @@ class LogisticCPD(DiscreteConditional):
         table = blank_table(self.name, self.table_parents, states | {self.name: self.states})
         return LogisticFit(counts, table.fitted(totals, method, prior).fit.prior, method)
 
-    def _mode(self, fit: Any, counts: Array) -> tuple[Design, Laplace]:
+    def _mode(self, fit: Any, tol: float = _TOL) -> tuple[Design, Laplace]:
         design = self._design_under("mle") if fit.method == "mle" else self.design
         is_near = self.fit is not None and self.fit.method == fit.method != "mle"
-        start = self._numbers_of() if is_near else None
-        return design, design.posterior(counts, fit.pseudo_counts, start)
+        start, tol = (self._numbers_of(), tol) if is_near else (None, _TOL)
+        return design, design.posterior(fit.counts, fit.pseudo_counts, start, tol)
 
-    def _estimate(self, fit: Any) -> Self:
-        design, mode = self._mode(fit, fit.counts)
+    def em_step(self, statistics: Array) -> Self:
+        return self._estimate(replace(self.fit, counts=statistics), _EM_TOL)
+
+    def _estimate(self, fit: Any, tol: float = _TOL) -> Self:
+        design, mode = self._mode(fit, tol)
         rows = np.split(mode.slopes, design.starts[1:-1])
         effects = dict(zip(self._effects, rows, strict=False))
         return self._renumbered(mode.intercepts.reshape(self._intercept.shape), effects).with_fit(
@@ -460,27 +466,28 @@ class LogisticCPD(DiscreteConditional):
         return self._estimate(replace(self.fit, counts=counts)).with_fit(self.fit)
 
     @cached_property
-    def _posterior(self) -> tuple[Design, Laplace, Array]:
+    def posterior(self) -> Posterior:
+        """That of a fitted CPD's numbers, if its parents are discrete."""
         fit, share = self.fit, 1.0
         if fit.imputed is None:  # Nothing else will add the doubt about any gaps.
             share = fit.support.sum() / (fit.counts.sum() or 1.0)
-        design, mode = self._mode(fit, fit.counts)
+        design, mode = self._mode(fit)
         totals = share * design.table_counts(fit.counts)
         totals += 1 / len(self.states) if fit.method == "mle" else fit.prior
         unit = np.eye(len(mode.precision))
-        return design, mode._replace(precision=unit + share * (mode.precision - unit)), totals
+        precision = unit + share * (mode.precision - unit)
+        return Posterior(design, mode._replace(precision=precision), totals)
 
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
         if self.continuous_parents:
             terms, root = self._standard_terms, self.fit.root
             moves = (rng.standard_normal((n, root.shape[1])) @ root.T).reshape(n, *terms.shape)
             return self._linear_logits(self.fit.in_own_units(terms + moves, self._n_intercepts))
-        design, mode, totals = self._posterior
-        return design.drawn(mode, totals, n, rng)
+        return self.posterior.drawn(n, rng)
 
     def with_fit(self, fit: Any, *, is_derived: bool = False) -> Self:
         changed = super().with_fit(fit, is_derived=is_derived)
-        vars(changed).pop("_posterior", None)
+        vars(changed).pop("posterior", None)
         return changed
 
     def to_json(self) -> Fields:

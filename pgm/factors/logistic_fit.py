@@ -1,8 +1,10 @@
 """Estimating a logistic CPD from the counts of its family, and drawing from its posterior."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag, solve_triangular
@@ -17,7 +19,10 @@ _LEAST_LOG = -230.0  # of a drawn probability: no draw may rule the findings out
 
 @dataclass(frozen=True, eq=False)
 class LogisticFit(TableFit):
-    """What a fitted logistic CPD rests on. Its `prior` has axes for the table parents alone."""
+    """What a fitted logistic CPD rests on. Its `prior` has axes for the table parents alone.
+
+    Its `imputed` is how each filling of the gaps changes the `Design.residuals`.
+    """
 
     def with_counts(self, counts: Array, complete: Array | None) -> "LogisticFit":
         prior = self.prior
@@ -78,7 +83,7 @@ class Design:
         return np.concatenate([np.zeros(0), *parts])
 
     def posterior(
-        self, counts: Array, pseudo_counts: Array, start: tuple[Array, Array] | None = None
+        self, counts: Array, pseudo_counts: Array, start: tuple[Array, Array] | None, tol: float
     ) -> Laplace:
         """The mode and its curvature. `start` is intercepts and slopes that lie near it."""
         imaginary = pseudo_counts.reshape(-1, self.shape[-1]).clip(_TRACE)
@@ -87,22 +92,25 @@ class Design:
             numbers = logs[:, 1:] - logs[:, :1], np.zeros(self.basis.shape[1])
         else:
             numbers = start[0], self.whitened(start[1])
-        return maximise(self.cases(counts).with_imaginary(imaginary), self.basis, *numbers)
+        return maximise(self.cases(counts).with_imaginary(imaginary), self.basis, *numbers, tol)
 
-    def drawn(self, mode: Laplace, totals: Array, n: int, rng: np.random.Generator) -> Array:
-        """Tables from the posterior. `totals` are the `table_counts`, with imaginary rows.
+    def residuals(self, counts: Array, table: Array) -> Array:
+        """Counts less what the table expects: for each intercept, then for each slope.
 
-        The slopes are Gaussian. Given them, each setting of the table parents varies as a Dirichlet
-        does, which is far from Gaussian where a state is rare.
+        Both have an axis for several sets of counts, before the child's.
         """
-        noise = rng.standard_normal((len(mode.whitened), n))
-        moves = (self.basis @ solve_triangular(np.linalg.cholesky(mode.precision).T, noise)).T
-        totals = totals.reshape(-1, self.shape[-1])
-        logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
-        logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)
-        shifts = logs[..., 1:] - logs[..., :1] - np.tensordot(moves, mode.coupling, (1, 2))
-        slopes = mode.slopes + moves.reshape(n, *mode.slopes.shape)
-        return softmax(self.logits(mode.intercepts + shifts, slopes))
+        rest = counts - (counts @ np.ones(self.shape[-1]))[..., None] * table[..., None, :]
+        ends, n_groups = counts.shape[-2:], math.prod(self.shape[: self.n_table_parents])
+
+        def by_first(size: int) -> Array:
+            rows = rest.reshape(size, -1, math.prod(ends))
+            return (np.ones(rows.shape[1]) @ rows).reshape(size, *ends)
+
+        parts = [by_first(n_groups)]
+        for axis, size in enumerate(self.shape[:-1]):
+            parts += [by_first(size)] if axis in self.axes else []
+            rest = rest.sum(axis=0)
+        return np.concatenate(parts)
 
     def logits(self, intercepts: Array, slopes: Array) -> Array:
         """For several sets of numbers: axes for the child's states, the set, and each parent."""
@@ -117,6 +125,49 @@ class Design:
             own = slopes[:, self.starts[place] : self.starts[place + 1]]
             total = total + spread(own, [*[1] * axis, sizes[axis]])
         return total
+
+
+class Posterior(NamedTuple):
+    """That of a family's numbers. `totals` are the `table_counts`, with imaginary rows."""
+
+    design: Design
+    mode: Laplace
+    totals: Array
+
+    def moved(self, residuals: Array) -> "Posterior":
+        """With a mode for each set of changes to the `residuals`, by one Newton step."""
+        design, mode, totals = self
+        totals = totals.reshape(-1, design.shape[-1])
+        own, shared = np.split(residuals.swapaxes(0, 1), [len(totals)], axis=1)
+        pulls = shared[..., 1:].reshape(len(own), -1) - np.tensordot(own[..., 1:], mode.coupling, 2)
+        moves = (design.basis @ np.linalg.solve(mode.precision, (pulls @ design.basis).T)).T
+        # Logarithms of the counts do not overshoot where a state is rare, as a plain step would.
+        return self._shifted(np.log((1 + own / totals).clip(1 / (2 + totals))), moves)
+
+    def drawn(self, n: int, rng: np.random.Generator) -> Array:
+        """Tables from the posterior.
+
+        The slopes are Gaussian. Given them, each setting of the table parents varies as a Dirichlet
+        does, which is far from Gaussian where a state is rare.
+        """
+        design, mode, totals = self
+        noise = rng.standard_normal((len(mode.whitened), n))
+        moves = (design.basis @ solve_triangular(np.linalg.cholesky(mode.precision).T, noise)).T
+        totals = totals.reshape(-1, design.shape[-1])
+        logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
+        logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)
+        return self._shifted(logs, moves).tables()
+
+    def tables(self) -> Array:
+        """One for each of the modes that `moved` gave."""
+        return softmax(self.design.logits(self.mode.intercepts, self.mode.slopes))
+
+    def _shifted(self, logs: Array, moves: Array) -> "Posterior":
+        """After changes to the logarithms of the totals, and to the flattened slopes."""
+        mode = self.mode
+        shifts = logs[..., 1:] - logs[..., :1] - np.tensordot(moves, mode.coupling, (1, 2))
+        slopes = mode.slopes + moves.reshape(len(moves), *mode.slopes.shape[-2:])
+        return self._replace(mode=mode._replace(intercepts=mode.intercepts + shifts, slopes=slopes))
 
 
 def softmax(logits: Array) -> Array:

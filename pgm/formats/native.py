@@ -22,8 +22,9 @@ from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.logistic import LogisticCPD
 from pgm.factors.logistic_regression import RegressionFit
 from pgm.factors.noisy import NoisyMAX, NoisyOR
-from pgm.factors.settings import check_parents, frozen_floats
+from pgm.factors.settings import check_parents
 from pgm.factors.tabular import CPD
+from pgm.formats.sparse import array_fields, array_from
 from pgm.formats.tagging import checking, tagged, untagged
 from pgm.formats.writing import Network
 from pgm.models.bayesian import BayesianNetwork, as_learned
@@ -136,7 +137,7 @@ def _record_fields(record: Any) -> Fields:
     for field in dataclasses.fields(record):
         value = getattr(record, field.name)
         if isinstance(value, np.ndarray):
-            fields[field.name] = value.tolist()
+            fields[field.name] = array_fields(value)
         elif isinstance(value, Moments | Histogram):
             fields[field.name] = _record_fields(value)
         elif value != field.default or field.default not in (None, (), "", False):
@@ -201,9 +202,9 @@ def _cpd_from(fields: Fields, kinds: dict[str, type[Conditional]]) -> Conditiona
 
 
 def _statistics_from(name: Any, values: Any) -> Any:
-    if isinstance(values, dict):
-        return Moments(**{key: frozen_floats(name, own) for key, own in values.items()})
-    return frozen_floats(name, values)
+    if isinstance(values, dict) and "counts" in values:
+        return Moments(**{key: array_from(name, own) for key, own in values.items()})
+    return array_from(name, values)
 
 
 def _check_fit(cpd: Any) -> None:
@@ -221,6 +222,8 @@ def _check_fit(cpd: Any) -> None:
     arrays = [(key, own, leading.get(key, settings)) for key, own in held.items()]
     if (imputed := cpd.fit.imputed) is not None:
         parts = {"imputed": imputed} if cpd.states else vars(imputed)
+        if isinstance(cpd, LogisticCPD):
+            settings = (cpd.n_terms // (len(cpd.states) - 1),)
         arrays += [(key, own, (*settings, N_FILLINGS)) for key, own in parts.items()]
     for key, value, start in arrays:
         if isinstance(value, np.ndarray) and value.shape != (shape := start + ends.get(key, usual)):

@@ -131,7 +131,7 @@ def learn(
     prior: Any = None,
     n_init: int | None = None,
     max_iter: int = EMOptions.max_iter,
-    tol: float = EMOptions.tol,
+    tol: float | None = EMOptions.tol,
     **options: Unpack[ChosenOptions],
 ) -> BayesianNetwork:
     """Prepare a table, search for its graph and fit the parameters.

@@ -27,6 +27,7 @@ from pgm.factors.conditional import N_FILLINGS, Conditional, mapped
 from pgm.factors.density import Density
 from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
+from pgm.factors.logistic import LogisticCPD
 from pgm.factors.logit_table import LogitTable
 from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
@@ -154,6 +155,8 @@ def _imputed(cpd: Any, part: slice) -> Array | None:
     """The estimates under some fillings of the gaps."""
     if cpd.fit.imputed is None:
         return None
+    if isinstance(cpd, LogisticCPD):
+        return cpd.posterior.moved(cpd.fit.imputed[:, part]).tables()
     stacked = mapped(cpd.fit.imputed, lambda own: np.moveaxis(own, len(cpd.discrete_parents), 0))
     each = (mapped(stacked, itemgetter(at)) for at in range(part.start, part.stop))
     refits = (cpd.refitted(statistics, cpd.fit.complete) for statistics in each)

@@ -14,7 +14,7 @@ from pgm.core.regression import Moments
 from pgm.core.types import Array, Label, Name, RandomState
 from pgm.factors.conditional import Conditional, StatesByName, Statistics, counts_of
 from pgm.factors.gaussian import blank_regression
-from pgm.factors.logistic import blank_logistic
+from pgm.factors.logistic import LogisticCPD, blank_logistic
 from pgm.factors.tabular import blank_table
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import Observed, expected, observed
@@ -32,13 +32,20 @@ class EMOptions:
 
     n_init: int | None = None
     max_iter: int = 500
-    tol: float = 1e-9
+    tol: float | None = None
     random_state: RandomState = 0
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
         check_count("max_iter", self.max_iter, least=1)
-        check_number("tol", self.tol)
+        if self.tol is not None:
+            check_number("tol", self.tol)
+
+    def tol_for(self, cpds: Iterable[Conditional]) -> float:
+        """The gain per row at which to stop. A step is dear if it must fit a regression."""
+        if self.tol is not None:
+            return self.tol
+        return 1e-6 if any(isinstance(cpd, LogisticCPD) for cpd in cpds) else 1e-9
 
 
 def blank_cpd(name: Name, parents: Iterable[Name], variables: StatesByName) -> Conditional:
@@ -81,13 +88,16 @@ def fit_by_em(
         }
         return [perturbed.get(cpd.name, cpd) for cpd in firsts]
 
+    latest = list(firsts)  # A step that takes a search goes on from these.
+
     def expect(cpds: list[Conditional]) -> tuple[list[Statistics], float]:
+        latest[:] = cpds
         statistics, objective = expected(BayesianNetwork(cpds), rows, options.n_jobs)
         pairs = zip(cpds, statistics, strict=True)
         return statistics, objective + sum(cpd.log_prior(own) for cpd, own in pairs)
 
     def maximise(statistics: list[Statistics]) -> list[Conditional]:
-        return [cpd.em_step(own) for cpd, own in zip(firsts, statistics, strict=True)]
+        return [cpd.em_step(own) for cpd, own in zip(latest, statistics, strict=True)]
 
     run = functools.partial(
         run_em,
@@ -97,22 +107,22 @@ def fit_by_em(
         max_iter=options.max_iter,
         random_state=options.random_state,
     )
-    expert = None
+    expert, tol = None, options.tol_for(cpds)
     if begun := _given_start(firsts, given, hidden):
         try:
-            expert = run(lambda _: begun, tol=options.tol)
+            expert = run(lambda _: begun, tol=tol)
         except ImpossibleEvidence:
-            expert = run(lambda _: [cpd.smoothed() for cpd in begun], tol=options.tol)
+            expert = run(lambda _: [cpd.smoothed() for cpd in begun], tol=tol)
     usual = _HIDDEN_STARTS if hidden and not expert else 1
     n_init = usual if options.n_init is None else options.n_init
     objectives: list[float] = []
     if n_init == 1:
-        result = expert or run(start, tol=options.tol)
+        result = expert or run(start, tol=tol)
     else:
         n_init -= expert is not None
-        best = run(start, n_init=n_init, tol=max(options.tol, _SCOUTING_TOL))
+        best = run(start, n_init=n_init, tol=max(tol, _SCOUTING_TOL))
         objectives = _winning_objectives(best)[:-1]
-        result = run(lambda _: best.parameters, tol=options.tol)
+        result = run(lambda _: best.parameters, tol=tol)
         if expert and result.objective < expert.objective + _CLEAR_GAIN:
             result, objectives = expert, []
     objectives += _winning_objectives(result)

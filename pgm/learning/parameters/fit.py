@@ -17,7 +17,8 @@ n_init
 max_iter
     The most steps that EM takes to fit rows with gaps.
 tol
-    EM stops when a step gains less than this per row.
+    EM stops when a step gains less than this per row. None is 1e-9, or 1e-6 in a network that has
+    a `LogisticCPD`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,7 +59,7 @@ def fit(
     hidden: Mapping[Name, int | Sequence[Any]] | None = None,
     n_init: int | None = None,
     max_iter: int = EMOptions.max_iter,
-    tol: float = EMOptions.tol,
+    tol: float | None = EMOptions.tol,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     **options: Unpack[TableOptions],

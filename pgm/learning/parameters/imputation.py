@@ -21,10 +21,9 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.column import Column
 from pgm.data.table import Table
-from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of, mapped
-from pgm.factors.dirichlet import EMPIRICAL
-from pgm.factors.hierarchical import HIERARCHICAL
+from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import blank_cpd
+from pgm.learning.parameters.fillings import Fillings, fillings_of, repeated
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import added, statistics_of
 from pgm.models.bayesian import BayesianNetwork
@@ -32,44 +31,62 @@ from pgm.models.expectation import complete, expected_statistics
 from pgm.models.intervals import DRAW, cpd_with, draw_cpd, is_partial
 
 _ROWS_AT_ONCE = 4096
+_CELLS_AT_ONCE = 2**20  # in the tables of the fillings that are drawn together
 _COPIES = 8  # of each filling's tables, as counts, priors, draws and their sums
 _MODULUS = 1009  # Small whole numbers add up exactly, in any order.
 
 
 def can_impute(cpds: Sequence[Conditional]) -> bool:
-    """Whether the statistics of all the fillings fit in memory."""
-    n_numbers = sum(max(cpd.n_parameters, cpd.fit.counts.size) for cpd in cpds)
+    """Whether what is kept of all the fillings fits in memory."""
+    n_numbers = sum(fillings_of(cpd).n_numbers for cpd in cpds)
     return 8 * _COPIES * N_FILLINGS * n_numbers <= memory_limit()
 
 
-def repeated(cpd: Conditional, statistics: Statistics) -> Statistics:
-    """The same statistics for each filling, along an axis after the parents'."""
-    axis = len(cpd.discrete_parents)
-    return mapped(statistics, lambda own: np.stack([own] * N_FILLINGS, axis))
-
-
-def imputed_statistics(
-    cpds: Sequence[Conditional],
+def imputed_parts(
+    families: Sequence[Fillings],
     rows: Partitions,
-    start: list[Statistics],
-    earlier: list[Statistics] | None,
-    n_sweeps: int,
+    whole: Sequence[Statistics] | None,
     seed: RandomState,
     n_jobs: int | None,
-) -> list[Statistics | None]:
-    """Each family's statistics by filling, with those of any `earlier` rows. None if too large."""
-    states = {cpd.name: cpd.states for cpd in cpds} | {DRAW: tuple(range(N_FILLINGS))}
-    rng = _generator(seed, start)
+) -> list[Sequence[Statistics]] | None:
+    """For each family, what it keeps of a few fillings at a time. None if that is too large.
+
+    The chains start from the earlier rows and the `whole` statistics. Without those they take one
+    sweep, so that the gaps are filled from the earlier rows alone.
+    """
+    cpds = [own.cpd for own in families]
+    rng, found = _generator(seed, whole or [cpd.fit.counts for cpd in cpds]), []
+    order = sorted(range(len(cpds)), key=lambda at: sort_key(cpds[at].name))
+    n_cells = sum(cpd.fit.counts.size for cpd in cpds)
+    size = max(1, min(_CELLS_AT_ONCE, memory_limit() // (8 * _COPIES)) // n_cells)
+
+    def swept(draws: dict[int, Array], stacks: list[Conditional], part: slice) -> list[Statistics]:
+        # The filling's number is a parent of every variable.
+        drawn = [
+            cpd_with(cpd, draws[at], stacks[at].discrete_parents) for at, cpd in enumerate(cpds)
+        ]
+        network = BayesianNetwork([*drawn, draw_cpd(part.stop - part.start)])
+        work = functools.partial(_filled, cpds, stacks, network, new_seed(rng), n_jobs)
+        pairs = zip(families, added(rows.map(work)), strict=True)
+        return [own.kept(stacked, part) for own, stacked in pairs]
+
     try:
-        stacks = [blank_cpd(cpd.name, (*cpd.parents, DRAW), states) for cpd in cpds]
-        found = start
-        for _ in range(n_sweeps):
-            drawn = _drawn_network(cpds, stacks, found, rng)
-            work = functools.partial(_filled, cpds, stacks, drawn, new_seed(rng), n_jobs)
-            found = added([*rows.map(work), *([earlier] if earlier else [])])
+        for part in chunks(N_FILLINGS, size):
+            states = {cpd.name: cpd.states for cpd in cpds}
+            states[DRAW] = tuple(range(part.stop - part.start))
+            stacks = [blank_cpd(cpd.name, (*cpd.parents, DRAW), states) for cpd in cpds]
+            draws = {
+                at: families[at].first_draws(whole and whole[at], part, stacks[at], rng)
+                for at in order
+            }
+            kept = swept(draws, stacks, part)
+            if whole:
+                draws = {at: families[at].draws(kept[at], stacks[at], rng) for at in order}
+                kept = swept(draws, stacks, part)
+            found.append(kept)
     except TooLarge:
-        return [None] * len(cpds)
-    return found
+        return None
+    return list(zip(*found, strict=True))
 
 
 def with_imputations(
@@ -79,36 +96,23 @@ def with_imputations(
     if not (any(map(is_partial, cpds)) and can_impute(cpds)):
         return list(cpds)
     start = [
-        repeated(cpd, own if counts_of(own).any() else cpd.fit.statistics)
+        own if counts_of(own).any() else cpd.fit.statistics
         for cpd, own in zip(cpds, whole, strict=True)
     ]
-    found = imputed_statistics(cpds, rows, start, None, 2, seed, n_jobs)
+    families = list(map(fillings_of, cpds))
+    if (found := imputed_parts(families, rows, start, seed, n_jobs)) is None:
+        return list(cpds)
     return [
-        cpd.with_fit(replace(cpd.fit, imputed=own)) if is_partial(cpd) else cpd
-        for cpd, own in zip(cpds, found, strict=True)
+        own.attached(parts) if is_partial(own.cpd) else own.cpd
+        for own, parts in zip(families, found, strict=True)
     ]
 
 
-def _generator(seed: RandomState, statistics: list[Statistics]) -> np.random.Generator:
+def _generator(seed: RandomState, statistics: Sequence[Statistics]) -> np.random.Generator:
     """Few draws may lie close by luck. A seed's luck must not be the same for every table."""
     residues = (counts_of(own).round() % _MODULUS for own in statistics)
     mark = sum(int((own**2).sum()) for own in residues)
     return np.random.default_rng([new_seed(np.random.default_rng(seed)), mark])
-
-
-def _drawn_network(
-    cpds: Sequence[Any], stacks: Sequence[Any], found: list[Statistics], rng: np.random.Generator
-) -> BayesianNetwork:
-    """One draw of the parameters for each filling, whose number is a parent of every variable."""
-    drawn = {}
-    for place in sorted(range(len(cpds)), key=lambda at: sort_key(cpds[at].name)):
-        cpd, stack, prior = cpds[place], stacks[place], None
-        if cpd.states:  # A prior taken from the rows would pass for knowledge of their gaps.
-            is_own = cpd.fit.method not in (EMPIRICAL, HIERARCHICAL, "mle")
-            prior = repeated(cpd, cpd.fit.prior.clip(1e-9)) if is_own else 1 / len(cpd.states)
-        draw = stack.fitted(found[place], "bayes", prior).posterior_draws(1, rng)
-        drawn[place] = cpd_with(cpd, draw[0], stack.discrete_parents)
-    return BayesianNetwork([*(drawn[at] for at in range(len(cpds))), draw_cpd(N_FILLINGS)])
 
 
 def _filled(
@@ -121,11 +125,12 @@ def _filled(
 ) -> list[Statistics]:
     has_gap = table.partial_rows()
     whole = statistics_of(cpds, table.take(~has_gap))
-    found = [repeated(cpd, own) for cpd, own in zip(cpds, whole, strict=True)]
+    n_fillings = len(drawn.cpds[DRAW].states)
+    found = [repeated(cpd, own, n_fillings) for cpd, own in zip(cpds, whole, strict=True)]
     partial = np.flatnonzero(has_gap & (table.row_weights > 0))
     rng = np.random.default_rng([seed, len(partial)])
-    for part in chunks(len(partial), _ROWS_AT_ONCE):
-        copies = _copies(table, partial[part])
+    for part in chunks(len(partial), _ROWS_AT_ONCE * N_FILLINGS // n_fillings):
+        copies = _copies(table, partial[part], n_fillings)
         # A row that stands for n would vary n times too much as one draw. So only the root of n is
         # drawn, and the rest is expected.
         weights = copies.row_weights
@@ -149,9 +154,9 @@ def _without_barren(bn: BayesianNetwork, rows: Table, filled: Table) -> Table:
     return replace(filled, values=tuple(values))
 
 
-def _copies(table: Table, rows: Array) -> Table:
+def _copies(table: Table, rows: Array, n_fillings: int) -> Table:
     """These rows once for each filling, with its number."""
-    copies = table.take(np.tile(rows, N_FILLINGS))
-    numbers = np.arange(N_FILLINGS, dtype=np.int8).repeat(len(rows))
-    column = Column(DRAW, "states", tuple(range(N_FILLINGS)))
+    copies = table.take(np.tile(rows, n_fillings))
+    numbers = np.arange(n_fillings, dtype=np.int8).repeat(len(rows))
+    column = Column(DRAW, "states", tuple(range(n_fillings)))
     return replace(copies, columns=(*copies.columns, column), values=(*copies.values, numbers))

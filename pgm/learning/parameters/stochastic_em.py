@@ -14,11 +14,11 @@ import numpy as np
 from pgm.core.jit.random import new_seed
 from pgm.core.labels import sort_key
 from pgm.core.progress import progress
-from pgm.core.regression import Moments
 from pgm.core.types import Name
 from pgm.data.table import Table
 from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
+from pgm.learning.parameters.fillings import fillings_of
 from pgm.learning.parameters.imputation import can_impute, with_imputations
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import Observed, added, observed, statistics_of
@@ -151,7 +151,7 @@ def with_fillings(
 ) -> list[Any]:
     """The CPDs with the doubt that the gaps add, by data augmentation (Tanner and Wong 1987).
 
-    `earlier` has each family's statistics by filling, of any rows that came before.
+    `earlier` has the CPDs of any rows that came before.
     """
     if not can_impute(cpds):
         return cpds
@@ -174,16 +174,9 @@ def with_fillings(
         elif is_whole and not (earlier and cpd.fit.complete is not None):
             result.append(cpd)
         else:
-            stack = _stacked([own[at] for own in fillings], len(cpd.discrete_parents))
-            imputed = earlier[at] + stack if earlier else stack
-            result.append(cpd.with_fit(replace(cpd.fit, imputed=imputed)))
+            family = fillings_of(cpd, earlier[at] if earlier else None)
+            result.append(family.attached(family.kept_of_each([own[at] for own in fillings])))
     return result
-
-
-def _stacked(each: Sequence[Statistics], axis: int) -> Statistics:
-    if isinstance(each[0], Moments):
-        return Moments(*(np.stack([vars(own)[key] for own in each], axis) for key in vars(each[0])))
-    return np.stack(each, axis)
 
 
 def _drawn(

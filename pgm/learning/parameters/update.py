@@ -14,10 +14,11 @@ from pgm.core.options import documented
 from pgm.core.regression import Moments
 from pgm.core.types import RandomState
 from pgm.data.prepare import TABLE
-from pgm.factors.conditional import Conditional, Statistics, counts_of
+from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import EMOptions
+from pgm.learning.parameters.fillings import fillings_of
 from pgm.learning.parameters.fit import fit_notes
-from pgm.learning.parameters.imputation import can_impute, imputed_statistics, repeated
+from pgm.learning.parameters.imputation import can_impute, imputed_parts
 from pgm.learning.parameters.partitions import Partitions, encoded
 from pgm.learning.parameters.statistics import Observed, expected, observed
 from pgm.learning.parameters.stochastic_em import (
@@ -175,12 +176,7 @@ def _with_drawn_rows(
     estimate = functools.partial(_refitted, old, found)
     start = [cpd.smoothed() for cpd in old]
     cpds = estimate(settled_statistics(old, start, estimate, rows, n_steps, rng, n_jobs))
-    earlier = [None if is_regressed(cpd) else _earlier_fillings(cpd) for cpd in old]
-    return with_fillings(cpds, estimate, rows, found, earlier, rng, n_jobs)
-
-
-def _earlier_fillings(cpd: Any) -> Statistics:
-    return repeated(cpd, cpd.fit.statistics) if cpd.fit.imputed is None else cpd.fit.imputed
+    return with_fillings(cpds, estimate, rows, found, old, rng, n_jobs)
 
 
 def _with_rows(
@@ -197,7 +193,8 @@ def _with_rows(
 
     if not found.has_gaps or n_steps == 1:
         return maximise(expect(old)[0] if found.has_gaps else found.complete)
-    steering: Any = {"n_rows": found.n_rows, "max_iter": n_steps, "tol": EMOptions.tol}
+    tol = EMOptions().tol_for(old)
+    steering: Any = {"n_rows": found.n_rows, "max_iter": n_steps, "tol": tol}
     return run_em(lambda _: old, expect, maximise, **steering).parameters
 
 
@@ -214,15 +211,17 @@ def _with_fillings(
     is_whole = not found.has_gaps and all(cpd.fit.imputed is None for cpd in old)
     if is_whole or not can_impute(cpds):
         return cpds
-    earlier = [None if is_regressed(cpd) else _earlier_fillings(cpd) for cpd in old]
-    triples = zip(old, earlier, found.complete, strict=True)
-    fillings = [None if own is None else own + repeated(cpd, whole) for cpd, own, whole in triples]
+    families = list(map(fillings_of, cpds, old))
+    parts = None
     if found.has_gaps:
-        start, n_sweeps = (fillings, 2) if is_expert else (earlier, 1)
-        fillings = imputed_statistics(old, rows, start, earlier, n_sweeps, seed, n_jobs)
-    return [
-        cpd.with_fit(replace(cpd.fit, imputed=own))
-        if before.fit.imputed is not None or (is_partial(cpd) and not is_partial(before))
-        else cpd
-        for cpd, before, own in zip(cpds, old, fillings, strict=True)
-    ]
+        parts = imputed_parts(families, rows, found.complete if is_expert else None, seed, n_jobs)
+        if parts is None:
+            return cpds
+    result = []
+    for at, own in enumerate(families):
+        if own.old.fit.imputed is None and (is_partial(own.old) or not is_partial(own.cpd)):
+            result.append(own.cpd)
+        else:
+            kept = parts[at] if parts else own.kept_of_each([found.complete[at]] * N_FILLINGS)
+            result.append(own.attached(kept))
+    return result
