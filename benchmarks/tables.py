@@ -97,7 +97,7 @@ def effect_kept(rng: np.random.Generator, n_rows: int, low: float, high: float) 
 
     Three other columns depend on the binned one far more than the outcome does.
     """
-    x = rng.random(n_rows)
+    x = rng.permutation(n_rows) / n_rows
     is_inside = (x >= low) & (x < high)
     chances = np.where(is_inside, 0.7, 0.1)
     others = {f"other {k}": x + rng.normal(0, k / 10, n_rows) for k in (1, 2, 3)}
