@@ -213,3 +213,16 @@ def test_a_target_that_has_no_states_is_refused():
     frame = {"x": np.linspace(0, 1, 50), "y": np.linspace(0, 1, 50) ** 2}
     with pytest.raises(pgm.PGMError, match="cannot be cut to predict 'y'"):
         prepare(frame, target="y", types={"y": "continuous"})
+
+
+def test_a_cut_in_few_rows_does_not_hug_the_last_exception():
+    rng, surprises = np.random.default_rng(0), 0
+    for x, noise in rng.normal(size=(150, 2, 120)):
+        rows = {"x": x, "y": np.digitize(x + noise / 2, [-0.8, 0, 0.8])}
+        table = prepare(rows, target="y")
+        seen = set(zip(*table.values, strict=True))
+        new = rng.normal(size=(2, 500))
+        bins = np.digitize(new[0], table.columns[0].edges)
+        labels = np.digitize(new[0] + new[1] / 2, [-0.8, 0, 0.8])
+        surprises += sum(pair not in seen for pair in zip(bins, labels, strict=True))
+    assert surprises / (150 * 500) < 0.016  # new rows whose label their bin has never had

@@ -22,6 +22,8 @@ _SHARE_OF_GAIN = 0.97
 _PLAIN = 30  # Of a slope that gains this many prices, a third cut would earn its own.
 _MOST_STEPS = 2
 _LEAST_BINS = 4
+_FEW_ROWS = 2000  # In more, a few rows do not move a cut.
+_SWAPS, _SWAPPED_ROWS = 3, 2
 _CHANCE = 2.0  # in log-likelihood
 _PRIOR_ROWS = 2.0
 
@@ -64,11 +66,9 @@ class Cutter:
     def __init__(self, tables: Array, starts: Array, totals: Array, gains: Array) -> None:
         n_cells, n_rows = len(totals), totals.sum()
         tables, starts = _closest(tables, starts, gains)
-        first, last = _stretches(n_cells)
-        below = np.vstack([np.zeros(tables.shape[1]), tables.cumsum(axis=0)])
-        counts = below.take(last, axis=0) - below.take(first, axis=0)
-        self._scores = np.full((n_cells + 1, n_cells + 1), -np.inf)
-        self._scores[first, last] = held_out(counts, below[-1], starts).sum(axis=1)
+        self._scores = self._blurred = _bin_scores(tables, starts)
+        if n_rows < _FEW_ROWS:
+            self._blurred = _bin_scores(_blurred(tables, totals), starts)
         weight_below = np.append(0, totals.cumsum())
         weights = weight_below - weight_below[:, None]
         self._is_thin = weights < np.clip(n_rows / 200, min(5, n_rows / 4), 100)
@@ -93,7 +93,7 @@ class Cutter:
         fewest = splits[np.argmax(gains >= _SHARE_OF_GAIN * gains.max())][1]
         # A cut need not prove itself to be of use, so there is one more than those that did.
         n_bins = min(most_bins, max(len(fewest) + 2, len(kept) + _LEAST_BINS))
-        balanced = _finest(barrier + self._scores + _BALANCE_ROWS * self._entropy, n_bins)
+        balanced = _finest(barrier + self._blurred + _BALANCE_ROWS * self._entropy, n_bins)
         n_steps, score = len(fewest) - len(kept), self.score(fewest)
         if n_steps > _MOST_STEPS or score < self.score(balanced) - self._price:
             return balanced
@@ -142,6 +142,30 @@ def best_splits(scores: Array, most_bins: int) -> list[tuple[float, list[int]]]:
             cuts.append(int(start_of_last[cuts[-1]]))
         splits.append((float(best[-1]), cuts[:0:-1]))
     return splits
+
+
+def _bin_scores(tables: Array, starts: Array) -> Array:
+    """At `[i, j]`, the held-out log-likelihood of the bin of cells i to j - 1."""
+    first, last = _stretches(len(tables))
+    below = np.vstack([np.zeros(tables.shape[1]), tables.cumsum(axis=0)])
+    counts = below.take(last, axis=0) - below.take(first, axis=0)
+    scores = np.full((len(below), len(below)), -np.inf)
+    scores[first, last] = held_out(counts, below[-1], starts).sum(axis=1)
+    return scores
+
+
+def _blurred(tables: Array, totals: Array) -> Array:
+    """The tables after neighbouring cells swap a few rows, as another sample would have them.
+
+    Otherwise a cut hugs the last exception, and leaves a bin that looks purer than it is.
+    """
+    swapped = np.minimum(np.minimum(totals[1:], totals[:-1]) / 3, _SWAPPED_ROWS)[:, None]
+    tables = tables.copy()
+    for _ in range(_SWAPS):
+        flow = swapped * np.diff(tables / totals[:, None], axis=0)
+        tables[:-1] += flow
+        tables[1:] -= flow
+    return tables
 
 
 @cache
