@@ -31,6 +31,7 @@ from pgm.graphs.directions import open_beside_weak, open_edges
 from pgm.learning.additive.weak_edges import with_weak_edges
 from pgm.learning.independence.ci_test import prepare_for
 from pgm.learning.knowledge import ConstraintOptions
+from pgm.learning.misfit import with_misfits
 from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fit import FIT, fit
@@ -159,6 +160,8 @@ def learn(
     main, knowledge = as_dag(structure or found), chosen.knowledge
     start = with_weak_edges(main, table, knowledge, deadline, **running) if additive else None
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
+    if not network.provenance.misfits:
+        network = with_misfits(network, table, **running)
     undecided = structure.open_edges if structure else open_edges(main.pred, knowledge)
     if weak := network.weak_edges:
         undecided = open_beside_weak(network.graph.pred, weak, knowledge, undecided)

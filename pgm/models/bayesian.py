@@ -165,12 +165,15 @@ class BayesianNetwork(Network):
     ) -> pd.DataFrame:
         """`query` with a credible interval, for a fitted network. A CPD set by hand is certain.
 
+        The interval allows for a learned graph being wrong, and for a slope across a bin.
+
         Parameters
         ----------
         level
             The posterior probability of the interval, which has equal tails.
         n_draws
-            How many times the parameters are drawn.
+            How many times the parameters are drawn. Where weak edges make the tables large, fewer
+            are drawn, and only their spread is used.
 
         Returns
         -------
@@ -183,7 +186,8 @@ class BayesianNetwork(Network):
         answer = self.query(targets, given, by=by, do=do, soft=soft)
         names, splits = map(self._schema.names_in, (targets, () if by is None else by))
         findings = findings_in(given=given, do=do, soft=soft)
-        question = Question(self._cpds, self.graph, self._schema, names, splits, findings)
+        parts = self._cpds, self.graph, self._compiled, self._provenance
+        question = Question(*parts, names, splits, findings)
         n_draws = check_count("n_draws", n_draws, least=2)
         return question.interval(answer, level, n_draws, np.random.default_rng(random_state))
 
@@ -241,7 +245,8 @@ class BayesianNetwork(Network):
             for parent, child in self.open_edges
         )
         blank = tuple(names.get(name, name) for name in self._provenance.blank_rows)
-        record = replace(self._provenance, open_edges=edges, blank_rows=blank)
+        misfits = tuple((names.get(name, name), own) for name, own in self._provenance.misfits)
+        record = replace(self._provenance, open_edges=edges, blank_rows=blank, misfits=misfits)
         return BayesianNetwork(cpds, columns=schema, provenance=record)
 
     def to_markov(self) -> MarkovNetwork:

@@ -7,7 +7,9 @@ from pgm.core.errors import PGMError
 from pgm.core.types import Name
 from pgm.data.table import Table, all_gaps
 from pgm.factors.conditional import Statistics
+from pgm.inference.evidence import Evidence
 from pgm.inference.logistic.completion import complete_rows, estimated_scores
+from pgm.inference.sampler import Sampler
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.network import Network
 
@@ -37,6 +39,14 @@ def expected_statistics(
     if len(found) > len(bn.cpds):
         raise PGMError("A CPD that inference takes as several factors cannot be fitted with gaps.")
     return {name: found[number] for name, number in bn._compiled.numbers.items()}, log_likelihood
+
+
+def simulated(
+    bn: BayesianNetwork, like: Table, n_rows: int, rng: np.random.Generator, n_jobs: int | None
+) -> Table:
+    """Rows drawn from the network, with the columns of a table."""
+    rows = Sampler(bn._compiled.engine, Evidence(), "exact", rng, n_jobs).sample(n_rows)[0]
+    return bn._compiled.filled(Table(like.columns, like.values, pd.RangeIndex(n_rows)), rows)
 
 
 def complete(

@@ -13,6 +13,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import sort_key
@@ -32,12 +33,18 @@ from pgm.factors.logit_table import LogitTable
 from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
 from pgm.models.answers import posterior
+from pgm.models.bias import bin_variances, graph_variances
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Finding, by_kind
+from pgm.models.report import Provenance
 
 DRAW = Auxiliary(None)
 
 _CELLS_PER_QUERY = 2**21
+_WEAK_CELLS = 2**21  # in all the draws of the tables with weak parents
+_FEWEST_DRAWS = 40
+_LEAST_BORROWED = 0.5
+_CERTAIN = 1e-14  # An answer that varies less was fixed by the findings, or by hand.
 _COPIES = 4  # of the drawn answers, while they are joined, widened and sorted
 
 Parameters = Callable[[Any, slice], Array | None]  # some draws of a CPD's; None if it has none
@@ -49,12 +56,14 @@ class Question:
 
     cpds: Mapping[Name, Conditional]
     graph: nx.DiGraph
-    schema: Schema
+    compiled: Compiled
+    provenance: Provenance
     targets: list[Name]
     by: list[Name]
     findings: Sequence[Finding]
 
     def __post_init__(self) -> None:
+        self.schema = self.compiled.schema
         named = list({*self.targets, *self.by, *(finding.name for finding in self.findings)})
         layers = nx.bfs_layers(self.graph.reverse(copy=False), named)
         ancestors = sorted(itertools.chain.from_iterable(layers), key=sort_key)
@@ -66,7 +75,7 @@ class Question:
         self, answer: Any, level: float, n_draws: int, rng: np.random.Generator
     ) -> pd.DataFrame:
         """The `answer` of the query, with the ends of its equal-tailed credible interval."""
-        answer = self._as_series(answer)
+        whole, answer = answer, self._as_series(answer)
         _check_fitted(self._needed, self._fitted)
         n_bytes = 8 * _COPIES * max(n_draws, N_FILLINGS) * len(answer)
         what = f"An interval for {len(answer):,} answers, from {n_draws:,} draws,"
@@ -76,15 +85,55 @@ class Question:
         def drawn(cpd: Any, part: slice) -> Array:
             return cpd.posterior_draws(part.stop - part.start, rng)
 
-        draws = self._answers(drawn, n_draws, len(answer))[:, is_possible]
+        weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
+        n_worked = min(n_draws, max(_FEWEST_DRAWS, _WEAK_CELLS // max(weak_cells, 1)))
+        draws = self._on_scale(self._answers(drawn, n_worked, len(answer))[:, is_possible])
+        added = self._bias(whole, _variances(draws), is_possible)
+        if n_worked < n_draws:
+            added += _variances(draws)
+            draws = np.tile(self._on_scale(answer.to_numpy()[is_possible]), (n_draws, 1))
+        if added.any():
+            steps = ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
+            draws = draws + np.sqrt(added) * steps[:, None]
         if any(cpd.fit.imputed is not None for cpd in self._fitted):
-            filled = self._answers(_imputed, N_FILLINGS, len(answer))[:, is_possible]
-            draws = _widened(draws, filled, self._has_states, rng)
+            filled = self._on_scale(
+                self._answers(_imputed, N_FILLINGS, len(answer))[:, is_possible]
+            )
+            draws = draws + np.sqrt(_variances(filled)) * rng.standard_t(
+                N_FILLINGS - 1, (n_draws, 1)
+            )
+        if self._has_states:
+            draws = np.sin(draws.clip(0, np.pi / 2)) ** 2
         low, high = np.full((2, len(answer)), np.nan)
         tails = [(1 - level) / 2, (1 + level) / 2]
         low[is_possible], high[is_possible] = np.nanquantile(draws, tails, axis=0)
         # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
         return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
+
+    def _on_scale(self, answers: Array) -> Array:
+        """As angles, shares near 0 and 1 spread as others do."""
+        return np.arcsin(np.sqrt(answers.clip(0, 1))) if self._has_states else answers
+
+    def _bias(self, answer: Any, sampling: Array, is_possible: Array) -> Array:
+        """The variance that wrong bins and a wrong graph add to that of `sampling`."""
+
+        def ask(findings: Sequence[Finding]) -> Array:
+            found = self.compiled.ask(posterior, *by_kind(findings).values(), self.targets, self.by)
+            return self._on_scale(self._as_series(found).to_numpy()[is_possible])
+
+        total = np.zeros(len(sampling)) + bin_variances(self.compiled, self.findings, ask)
+        if misfits := dict(self.provenance.misfits):
+            names, n_rows = (self.targets, self.by), self.provenance.n_rows
+            found = graph_variances(self.compiled, misfits, n_rows, names, self.findings)
+            one_row: Any = 0.25
+            if not self._has_states:
+                one_row = answer["variance"].to_numpy() if self.by else answer.variance
+            width = len(is_possible) // len(found[0])
+            bias, raw = ((own * one_row).repeat(width)[is_possible] for own in found)
+            # The nearer an answer comes to resting on its own rows alone, the less it is biased.
+            least = _LEAST_BORROWED if self.findings or self.by or self.targets[1:] else 0
+            total += bias * (1 - sampling / raw.clip(1e-300)).clip(least)
+        return np.where(sampling > _CERTAIN if self._has_states else sampling > 0, total, 0.0)
 
     def _as_series(self, answer: Any) -> pd.Series:
         if not self._has_states and len(self.targets) > 1:
@@ -163,13 +212,8 @@ def _imputed(cpd: Any, part: slice) -> Array | None:
     return np.array([own.values if cpd.states else own.parameters for own in refits])
 
 
-def _widened(draws: Array, filled: Array, are_shares: bool, rng: np.random.Generator) -> Array:
-    """The draws, with the spread between the fillings added as Student's t."""
-    if are_shares:  # As angles, shares near 0 and 1 spread as others do.
-        draws, filled = (np.arcsin(np.sqrt(own.clip(0, 1))) for own in (draws, filled))
-    spread = np.ma.masked_invalid(filled).std(axis=0, ddof=1).filled(0)
-    draws = draws + spread * rng.standard_t(len(filled) - 1, (len(draws), 1))
-    return np.sin(draws.clip(0, np.pi / 2)) ** 2 if are_shares else draws
+def _variances(draws: Array) -> Array:
+    return np.ma.masked_invalid(draws).var(axis=0, ddof=1).filled(0)
 
 
 def _check_fitted(cpds: Sequence[Conditional], fitted: Sequence[Conditional]) -> None:

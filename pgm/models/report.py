@@ -30,6 +30,8 @@ class Provenance:
     open_edges: tuple[tuple[Name, Name], ...] | None = None
     blank_rows: tuple[Name, ...] = ()  # variables for which a file left impossible settings out
     survey_scale: float | None = None  # what survey weights were multiplied by
+    # For a learned graph: how biased the answers about each variable are, by `learning.misfit`.
+    misfits: tuple[tuple[Name, float], ...] = ()
 
 
 class Report:

@@ -37,6 +37,7 @@ from pgm.data.schema import schema_of
 from pgm.factors.conditional import Conditional
 from pgm.factors.dirichlet import check_prior
 from pgm.graphs.dags import as_dag
+from pgm.learning.misfit import with_misfits
 from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
 from pgm.learning.parameters.imputation import with_imputations
 from pgm.learning.parameters.partitions import Partitions, prepared
@@ -81,7 +82,11 @@ def fit(
     graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     rows = rows_for(graph, data, hidden, options)
-    return fit_rows(graph, rows, method, prior, steering)
+    bn = fit_rows(graph, rows, method, prior, steering)
+    is_learned = isinstance(graph, BayesianNetwork) and graph.provenance.misfits
+    if is_learned or isinstance(graph, Structure):
+        return with_misfits(bn, rows.table, random_state, n_jobs)
+    return bn
 
 
 def fit_rows(
