@@ -11,6 +11,7 @@ from benchmarks.harness import ROOT, Figure
 from pgm.core.threads import thread_count
 
 SUITES = {
+    "answers": "Answers on real tables",
     "search": "Structure learning",
     "inference": "Inference",
     "tables": "Raw and large tables",
@@ -40,6 +41,12 @@ means over up to 39 questions, each with a fresh random fifth of the variables o
 answers are checked against the peer's. The peer is the fastest of those tried, on all cores. A
 ratio above 1 means that pgmkit is ahead. SHD is the structural Hamming distance between CPDAGs,
 listed in the order of the climbs. `NetworkMixture` is chosen on the validation split.
+
+A subgroup question is one random column given one or two others, at a random member's values, in a
+group of at least 4%. A whole table, with its numbers in quartiles, is the population, and each of five
+networks is learned from 1,500 rows drawn from it. The raw rate is the group's share in those rows, with
+its normal interval. Log loss is over three folds of complete rows; logistic regression (C = 0.1) and
+boosting (100 trees of depth 3) are fitted to the one target.
 
 Measured on {machine}.
 

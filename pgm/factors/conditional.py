@@ -27,6 +27,7 @@ rng
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -197,6 +198,20 @@ class Conditional(ABC):
         n
             How many.
         """
+
+    def by_filling(self, part: slice) -> Array:
+        """The estimates under some fillings of the gaps, laid out as `posterior_draws` are.
+
+        Parameters
+        ----------
+        part
+            Which fillings.
+        """
+        fit, axis = self.fit, len(self.discrete_parents)
+        stacked = mapped(fit.imputed, lambda own: np.moveaxis(own, axis, 0))
+        each = (mapped(stacked, itemgetter(at)) for at in range(part.start, part.stop))
+        refits: Any = (self.refitted(statistics, fit.complete) for statistics in each)
+        return np.array([own.values if self.states else own.parameters for own in refits])
 
     def fit_notes(self) -> list[str]:
         """What the user should know about estimates that the rows could not settle."""

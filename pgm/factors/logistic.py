@@ -485,6 +485,9 @@ class LogisticCPD(DiscreteConditional):
             return self._linear_logits(self.fit.in_own_units(terms + moves, self._n_intercepts))
         return self.posterior.drawn(n, rng)
 
+    def by_filling(self, part: slice) -> Array:
+        return self.posterior.moved(self.fit.imputed[:, part]).tables()
+
     def with_fit(self, fit: Any, *, is_derived: bool = False) -> Self:
         changed = super().with_fit(fit, is_derived=is_derived)
         vars(changed).pop("posterior", None)

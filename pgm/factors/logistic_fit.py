@@ -138,9 +138,8 @@ class Posterior(NamedTuple):
         """With a mode for each set of changes to the `residuals`, by one Newton step."""
         design, mode, totals = self
         totals = totals.reshape(-1, design.shape[-1])
-        own, shared = np.split(residuals.swapaxes(0, 1), [len(totals)], axis=1)
-        pulls = shared[..., 1:].reshape(len(own), -1) - np.tensordot(own[..., 1:], mode.coupling, 2)
-        moves = (design.basis @ np.linalg.solve(mode.precision, (pulls @ design.basis).T)).T
+        own, pulls = self._pulls(residuals.swapaxes(0, 1))
+        moves = (design.basis @ np.linalg.solve(mode.precision, pulls.T)).T
         # Logarithms of the counts do not overshoot where a state is rare, as a plain step would.
         return self._shifted(np.log((1 + own / totals).clip(1 / (2 + totals))), moves)
 
@@ -157,6 +156,20 @@ class Posterior(NamedTuple):
         logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
         logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)
         return self._shifted(logs, moves).tables()
+
+    def variances(self, gradients: Array) -> Array:
+        """To first order, those of functions whose gradients are given as flat `residuals`."""
+        design, mode, totals = self
+        totals = totals.reshape(-1, design.shape[-1])
+        own, pulls = self._pulls(gradients.reshape(len(gradients), -1, design.shape[-1]))
+        shared = (pulls * np.linalg.solve(mode.precision, pulls.T).T).sum(axis=1)
+        return shared + (own**2 / totals).sum(axis=(1, 2))
+
+    def _pulls(self, residuals: Array) -> tuple[Array, Array]:
+        """The intercepts' residuals, and the whitened slopes' once the intercepts have adapted."""
+        own, shared = np.split(residuals, [len(self.mode.coupling)], axis=1)
+        coupled = np.tensordot(own[..., 1:], self.mode.coupling, 2)
+        return own, (shared[..., 1:].reshape(len(own), -1) - coupled) @ self.design.basis
 
     def tables(self) -> Array:
         """One for each of the modes that `moved` gave."""

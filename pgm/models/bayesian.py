@@ -172,8 +172,8 @@ class BayesianNetwork(Network):
         level
             The posterior probability of the interval, which has equal tails.
         n_draws
-            How many times the parameters are drawn. Where weak edges make the tables large, fewer
-            are drawn, and only their spread is used.
+            How many times the parameters are drawn. Where weak edges make the tables large, only
+            the answer's variance is worked out.
 
         Returns
         -------

@@ -7,7 +7,6 @@ parent then answers under many draws at once.
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any
 
 import networkx as nx
@@ -24,17 +23,17 @@ from pgm.core.threads import chunks
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.schema import Schema
-from pgm.factors.conditional import N_FILLINGS, Conditional, mapped
+from pgm.factors.conditional import N_FILLINGS, Conditional
 from pgm.factors.density import Density
 from pgm.factors.discrete import Auxiliary
 from pgm.factors.gaussian import GaussianCPD
-from pgm.factors.logistic import LogisticCPD
 from pgm.factors.logit_table import LogitTable
 from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
 from pgm.models.answers import posterior
 from pgm.models.bias import bin_variances, graph_variances
 from pgm.models.compiled import Compiled
+from pgm.models.delta_method import Derivatives
 from pgm.models.findings import Finding, by_kind
 from pgm.models.report import Provenance
 
@@ -43,6 +42,7 @@ DRAW = Auxiliary(None)
 _CELLS_PER_QUERY = 2**21
 _WEAK_CELLS = 2**21  # in all the draws of the tables with weak parents
 _FEWEST_DRAWS = 40
+_MOST_DERIVATIVES = 128  # past which those draws are quicker
 _LEAST_BORROWED = 0.5
 _CERTAIN = 1e-14  # An answer that varies less was fixed by the findings, or by hand.
 _COPIES = 4  # of the drawn answers, while they are joined, widened and sorted
@@ -82,26 +82,16 @@ class Question:
         require_memory(n_bytes, what, "Ask about fewer variables, or lower n_draws.")
         is_possible = answer.notna().to_numpy()
 
-        def drawn(cpd: Any, part: slice) -> Array:
-            return cpd.posterior_draws(part.stop - part.start, rng)
-
-        weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
-        n_worked = min(n_draws, max(_FEWEST_DRAWS, _WEAK_CELLS // max(weak_cells, 1)))
-        draws = self._on_scale(self._answers(drawn, n_worked, len(answer))[:, is_possible])
-        added = self._bias(whole, _variances(draws), is_possible)
-        if n_worked < n_draws:
-            added += _variances(draws)
-            draws = np.tile(self._on_scale(answer.to_numpy()[is_possible]), (n_draws, 1))
+        centres = answer.to_numpy()[is_possible]
+        draws, sampling, filling = self._spread(answer.to_numpy(), n_draws, rng)
+        added = self._bias(whole, sampling, is_possible)
+        if draws is None:
+            draws, added = np.tile(self._on_scale(centres), (n_draws, 1)), added + sampling
         if added.any():
             steps = ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
             draws = draws + np.sqrt(added) * steps[:, None]
-        if any(cpd.fit.imputed is not None for cpd in self._fitted):
-            filled = self._on_scale(
-                self._answers(_imputed, N_FILLINGS, len(answer))[:, is_possible]
-            )
-            draws = draws + np.sqrt(_variances(filled)) * rng.standard_t(
-                N_FILLINGS - 1, (n_draws, 1)
-            )
+        if filling.any():
+            draws = draws + np.sqrt(filling) * rng.standard_t(N_FILLINGS - 1, (n_draws, 1))
         if self._has_states:
             draws = np.sin(draws.clip(0, np.pi / 2)) ** 2
         low, high = np.full((2, len(answer)), np.nan)
@@ -109,6 +99,32 @@ class Question:
         low[is_possible], high[is_possible] = np.nanquantile(draws, tails, axis=0)
         # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
         return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
+
+    def _spread(
+        self, answers: Array, n_draws: int, rng: np.random.Generator
+    ) -> tuple[Array | None, Array, Array]:
+        """Draws of the possible answers if they are cheap, their variance, and that from gaps."""
+        is_possible = ~np.isnan(answers)
+        weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
+        n_cheap = min(n_draws, max(_FEWEST_DRAWS, _WEAK_CELLS // max(weak_cells, 1)))
+        is_tabular = all(cpd.states and len(cpd.factors()) == 1 for cpd in self._needed)
+        if weak_cells and len(answers) <= _MOST_DERIVATIVES and is_tabular:
+            evidence = self.compiled.evidence(*by_kind(self.findings).values())
+            names = self.targets, self.by
+            found = Derivatives(self.compiled, evidence, self._fitted, names, answers)
+            to_angles = 1 / (4 * answers * (1 - answers)).clip(_CERTAIN)
+            spreads = found.variances(rng), _variances(found.by_filling())
+            sampling, filling = ((own * to_angles)[is_possible] for own in spreads)
+            return None, sampling, filling
+
+        def under(parameters: Parameters, n: int) -> Array:
+            return self._on_scale(self._answers(parameters, n, len(answers))[:, is_possible])
+
+        draws = under(lambda cpd, part: cpd.posterior_draws(part.stop - part.start, rng), n_cheap)
+        filling = np.zeros(is_possible.sum())
+        if any(cpd.fit.imputed is not None for cpd in self._fitted):
+            filling = _variances(under(_by_filling, N_FILLINGS))
+        return draws if n_cheap == n_draws else None, _variances(draws), filling
 
     def _on_scale(self, answers: Array) -> Array:
         """As angles, shares near 0 and 1 spread as others do."""
@@ -200,16 +216,8 @@ def cpd_with(cpd: Conditional, numbers: Array, parents: Sequence[Name]) -> Condi
     return GaussianCPD(cpd.name, intercepts, coefficients, variances, parents)
 
 
-def _imputed(cpd: Any, part: slice) -> Array | None:
-    """The estimates under some fillings of the gaps."""
-    if cpd.fit.imputed is None:
-        return None
-    if isinstance(cpd, LogisticCPD):
-        return cpd.posterior.moved(cpd.fit.imputed[:, part]).tables()
-    stacked = mapped(cpd.fit.imputed, lambda own: np.moveaxis(own, len(cpd.discrete_parents), 0))
-    each = (mapped(stacked, itemgetter(at)) for at in range(part.start, part.stop))
-    refits = (cpd.refitted(statistics, cpd.fit.complete) for statistics in each)
-    return np.array([own.values if cpd.states else own.parameters for own in refits])
+def _by_filling(cpd: Any, part: slice) -> Array | None:
+    return None if cpd.fit.imputed is None else cpd.by_filling(part)
 
 
 def _variances(draws: Array) -> Array:

@@ -112,6 +112,14 @@ class VariableElimination:
         marginals[[starts[variable] + code for variable, code in evidence.states.items()]] = 1
         return marginals
 
+    def add_family_posteriors(self, evidence: Evidence, counts: Array) -> None:
+        """Add the posterior of each factor that bears on the evidence, laid out as its values."""
+        with self.workspace() as space:
+            space.pose(evidence)
+            space.reserve(space.plan(ANCESTORS, keeps_tables=True))
+            space.run()
+            distribute(space.address, 1.0, counts.ctypes.data)
+
     def most_probable(self, evidence: Evidence, chosen: Sequence[int]) -> tuple[list[int], float]:
         """The best states of `chosen` with the rest summed out, and the log of their posterior."""
         with self.workspace() as space:
