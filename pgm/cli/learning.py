@@ -79,18 +79,18 @@ def demo(output: str) -> None:
     metavar="COLUMN",
     help="Its numbers are all measurements, and none is a code such as -999. Repeatable.",
 )
-@click.option("--weights", metavar="COLUMN", help="The column that holds row weights.")
-@click.option("--weight-kind", help="count or survey. Default: whole numbers are counts.")
+@options.weighing
 @click.option("--require", "required", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--forbid", "forbidden", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--tier", "tiers", multiple=True, metavar="A,B,...", help="Give earliest first.")
 @click.option("--max-parents", type=int, help="The most parents that a variable may have.")
+@click.option("--plain", is_flag=True, help="Plain tables alone, with no weak edges.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Ends the search early.")
 @click.option("--seed", "random_state", type=click.IntRange(0), help="Seeds random choices.")
-def learn(table: Any, output: str | None, **given: Any) -> None:
+def learn(table: Any, output: str | None, plain: bool, **given: Any) -> None:
     """Learn a network from a CSV, Parquet or xlsx table.
 
-    Prints the edges, and a report of what was done with each column.
+    Prints what was done with each column, and the edges with their strengths.
     """
     from pgm.formats.files import check_savable
 
@@ -109,7 +109,7 @@ def learn(table: Any, output: str | None, **given: Any) -> None:
         chosen["bins"] = int(chosen["bins"])
     if table.header is False:  # The columns are then named 0, 1, 2.
         chosen |= {key: _numbered(chosen[key]) for key in _NAMING_OPTIONS if key in chosen}
-    network = pgm.learn(table, **chosen)
+    network = pgm.learn(table, additive=False if plain else None, **chosen)
     if output is not None:
         pgm.save(network, output)
     click.echo(describe(network))
@@ -133,17 +133,12 @@ def _numbered(texts: Any) -> Any:
 
 
 def describe(network: Any) -> str:
-    """The report, and each variable's parents and undirected neighbours."""
-    graph, lines = network.graph, []
-    undirected = set(network.open_edges or () if graph.is_directed() else graph.edges)
-    for name in graph:
-        others = graph.pred[name] if graph.is_directed() else graph.adj[name]
-        parents = [own for own in others if (own, name) not in undirected and graph.is_directed()]
-        for sign, own in (("<-", parents), ("--", [own for own in others if own not in parents])):
-            lines += [f"  {name} {sign} {', '.join(map(str, own))}"] if own else []
-    key = " (-- has no known direction)" if undirected and graph.is_directed() else ""
-    heading = getattr(network, "report", network)
-    return "\n".join([f"{heading}\n", f"Edges{key}", *(lines or ["  none"])])
+    """The report or, for a Markov network, each variable's neighbours."""
+    if hasattr(network, "report"):
+        return str(network.report)
+    neighbours = network.graph.adj.items()
+    lines = [f"  {name} -- {', '.join(map(str, own))}" for name, own in neighbours if own]
+    return "\n".join([f"{network}\n", "Edges", *(lines or ["  none"])])
 
 
 @click.command()

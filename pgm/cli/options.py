@@ -27,6 +27,12 @@ def _header(text: str) -> int | bool:
     return False
 
 
+def _weak(text: str) -> int | bool:
+    if not text.isdecimal() and text not in ("all", "none"):
+        raise ValueError(f"Give a number, all or none, not {text!r}.")
+    return int(text) if text.isdecimal() else text == "all"
+
+
 _FILE_OPTIONS = {
     "encoding": (str, "The text encoding, such as cp1252."),
     "separator": (str, "The character between cells."),
@@ -36,6 +42,12 @@ _FILE_OPTIONS = {
 }
 
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seeds random choices.")
+weak = click.option(
+    "--weak", type=_weak, metavar="N", help="How many weak edges to draw, or all or none."
+)
+unknown = click.option(
+    "--unknown", default="error", help="For a new label: error (default), gap or pool."
+)
 rows_output = click.option(
     "-o", "--output", metavar="FILE", help="A .csv, .tsv or .parquet file. Default: print CSV."
 )
@@ -56,6 +68,13 @@ def table_argument(command: Command) -> Command:
         decorated = click.option(f"--{name}", type=kind, metavar="TEXT", help=meaning)(decorated)
     gaps = click.option("--missing", multiple=True, help="A value that means a gap. Repeatable.")
     return click.argument("table")(gaps(decorated))
+
+
+def weighing(command: Command) -> Command:
+    """Add --weights and --weight-kind."""
+    column = click.option("--weights", metavar="COLUMN", help="The column that holds row weights.")
+    kind = click.option("--weight-kind", help="count or survey. Default: whole numbers are counts.")
+    return column(kind(command))
 
 
 def open_network(source: str) -> Any:

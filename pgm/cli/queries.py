@@ -1,4 +1,4 @@
-"""The commands that use a saved network: query, show, sample, predict and convert."""
+"""The commands that use a saved network: query, show, sample, predict, check and convert."""
 
 from typing import Any
 
@@ -62,7 +62,10 @@ def _as_text(name: Any, answer: Any) -> str:
 @click.argument("variables", nargs=-1)
 @finding_options
 @click.option("-o", "--output", metavar="FILE", help="Draw it in a .png, .svg or .pdf file.")
-def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | None) -> None:
+@options.weak
+def show(
+    network: str, variables: Texts, given: Texts, do: Texts, output: str | None, weak: Any
+) -> None:
     """Describe or draw a network.
 
     With VARIABLES, print their tables, or draw only their Markov blankets. With findings, the
@@ -72,7 +75,8 @@ def show(network: str, variables: Texts, given: Texts, do: Texts, output: str | 
     names = [name_in(model, text) for text in variables]
     seen, forced = findings(model, given), findings(model, do)
     if output is not None:
-        options.save_picture(lambda: model.plot(seen, do=forced, around=names or None), output)
+        around = names or None
+        options.save_picture(lambda: model.plot(seen, do=forced, around=around, weak=weak), output)
     elif seen or forced:
         raise PGMError("Findings are shown in a picture: add -o network.png, or use pgm query.")
     elif names and hasattr(model, "cpds"):
@@ -100,7 +104,7 @@ def sample(network: str, rows: int, given: Texts, do: Texts, seed: int, output: 
 @click.argument("network")
 @options.table_argument
 @click.argument("target")
-@click.option("--unknown", default="error", help="For a new label: error (default), gap or pool.")
+@options.unknown
 @options.rows_output
 def predict(
     network: str, table: Any, target: str, missing: Any, unknown: str, output: str | None
@@ -130,14 +134,47 @@ def predict(
 
 @click.command()
 @click.argument("network")
+@options.table_argument
+@click.option("--top", default=10, show_default=True, help="The most subgroups to list.")
+@options.weighing
+@options.unknown
+@options.seed
+@click.option("-o", "--output", metavar="FILE", help="Also save them: .csv, .tsv or .parquet.")
+def check(network: str, table: Any, seed: int, output: str | None, **given: Any) -> None:
+    """List the subgroups in which a network and a table disagree most."""
+    from pgm.models.findings import findings_in
+
+    model = options.open_network(network)
+    if not hasattr(model, "check"):
+        raise PGMError("check needs a Bayesian network.")
+    options.check_folder(output)
+    if table.header is False and (given["weights"] or "").isdecimal():
+        given["weights"] = int(given["weights"])
+    found = model.check(table, random_state=seed, **given)
+    subgroups = [", ".join(map(str, findings_in(given=own))) for own in found["given"]]
+    found = found.assign(given=[own or "all rows" for own in subgroups])
+    found = found.astype({"target": str, "state": str})
+    if output is not None:
+        options.put_rows(found, output)
+    shown = found.drop(columns=["flagged", "exact"] if found["exact"].all() else "flagged")
+    formats: Any = {"rows": "{:,.0f}".format, "z": "{:+.1f}".format, "p_adjusted": "{:.2g}".format}
+    click.echo(shown.to_string(index=False, formatters=formats, float_format="{:.4g}".format))
+    n_flagged = found["flagged"].sum()
+    which = {0: "None of these is", 1: "The first is"}.get(n_flagged, f"The first {n_flagged} are")
+    click.echo(f"\n{which} beyond chance, given how many subgroups were looked at.")
+
+
+@click.command()
+@click.argument("network")
 @click.argument("output")
-def convert(network: str, output: str) -> None:
+@options.weak
+def convert(network: str, output: str, weak: Any) -> None:
     """Save a network in another format.
 
     The extension says which: .json, .bif, .xmlbif, .net, .xdsl, .dsc, .uai or .dot, and then
     perhaps .gz.
     """
-    pgm.save(options.open_network(network), output)
+    pgm.save(options.open_network(network), output, weak=weak)
 
 
-COMMANDS = (query, show, sample, predict, convert)
+COMMANDS = (query, show, sample, predict, check, convert)

@@ -5,9 +5,11 @@ from typing import Any
 import networkx as nx
 
 from pgm.core.errors import PGMError
+from pgm.plotting.network.emphasis import Emphasis
+from pgm.plotting.network.looks import WEAK_COLOUR
 
 
-def write(source: Any) -> str:
+def write(source: Any, weak: bool | int | None = None) -> str:
     """A networkx graph, or that of a network or a `Structure`. An open edge has no arrowhead."""
     graph = source
     if not isinstance(source, nx.Graph):
@@ -15,16 +17,25 @@ def write(source: Any) -> str:
         graph = source.cpdag if is_learned else getattr(source, "graph", None)
     if not isinstance(graph, nx.Graph):
         raise PGMError(f"Expected a network or a graph, but got a {type(source).__name__}.")
+    emphasis = getattr(source, "_emphasis", Emphasis())
+    graph, caption = emphasis.thinned(graph, weak)
     spell = str if len(set(map(str, graph))) == len(graph) else repr  # 1 and "1" must differ
     quoted = {name: _quoted(spell(name)) for name in graph}
     kind, arrow = ("digraph", "->") if graph.is_directed() else ("graph", "--")
     lines = [f"{kind} {{", "  node [shape=box, style=rounded];"]
+    lines += [f"  label={_quoted(caption)};"] if caption else []
     lines += [f"  {text};" for text in quoted.values()]
     drawn = set()
     for tail, head in graph.edges:
         if (head, tail) not in drawn:
             is_pair = graph.is_directed() and graph.has_edge(head, tail)
-            lines.append(f"  {quoted[tail]} {arrow} {quoted[head]}{' [dir=none]' * is_pair};")
+            looks = ["dir=none"] * is_pair
+            if width := emphasis.width(tail, head):
+                looks.append(f"penwidth={width}")
+            if emphasis.is_weak(tail, head):
+                looks += [f'color="{WEAK_COLOUR}"', "style=dashed", "constraint=false", "weight=0"]
+            listed = f" [{', '.join(looks)}]" if looks else ""
+            lines.append(f"  {quoted[tail]} {arrow} {quoted[head]}{listed};")
             drawn.add((tail, head))
     return "\n".join(lines) + "\n}\n"
 

@@ -45,7 +45,7 @@ def load(path: FilePath) -> Any:
         return _by_extension(_READABLE, path).read(_contents(path))
 
 
-def save(network: Any, path: FilePath) -> None:
+def save(network: Any, path: FilePath, *, weak: bool | int | None = None) -> None:
     """Save a network, whole or not at all, in a format that `load` reads or as .dot.
 
     Only .json also keeps the counts and the report of a learned network.
@@ -56,6 +56,8 @@ def save(network: Any, path: FilePath) -> None:
         A format that cannot hold it refuses. For .dot, a graph or a `Structure` will do.
     path
         Its extension gives the format. Add .gz to compress it.
+    weak
+        For .dot, how many weak edges to draw, as in `plot`.
 
     >>> import pgm, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +69,9 @@ def save(network: Any, path: FilePath) -> None:
         write = _by_extension(_WRITABLE, path).write
         if write is not dot.write and not isinstance(network, Network):
             raise PGMError(f"Expected a network, but got a {type(network).__name__}.")
-        data = write(network).encode()
+        if write is not dot.write and weak is not None:
+            raise PGMError("weak is only for .dot. The other formats keep every edge.")
+        data = (write(network) if weak is None else dot.write(network, weak)).encode()
         require_readable(BYTES_PER_LETTER * len(data))
         if Path(path).suffix.lower() == ".gz":
             data = gzip.compress(data, compresslevel=6, mtime=0)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.types import Array, Name, RandomState
+from pgm.data.table import Table
 from pgm.factors.density import Density, JointDensity
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.links import Targets
@@ -134,6 +135,17 @@ def sample(compiled: Compiled, evidence: Evidence, n_rows: int, how: Sampling) -
     rows, weights = sampler.sample(check_count("The number of rows", n_rows))
     drawn = {name: compiled.schema[name].decode(rows[at]) for name, at in compiled.numbers.items()}
     return pd.DataFrame(drawn | ({_WEIGHT: weights} if is_weighted else {}), copy=False)
+
+
+def drawn_table(
+    compiled: Compiled, n_rows: int, random_state: RandomState, n_jobs: int | None = None
+) -> Table:
+    """Exact draws of every variable, given nothing."""
+    rows = _sampler(compiled, Evidence(), None, ("exact", random_state, n_jobs)).sample(n_rows)[0]
+    columns = tuple(compiled.schema[name] for name in compiled.numbers)
+    return Table(
+        columns, tuple(rows[at] for at in compiled.numbers.values()), pd.RangeIndex(n_rows)
+    )
 
 
 def _sampler(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Unpack
 
 import networkx as nx
 import numpy as np
@@ -22,9 +22,10 @@ from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
 from pgm.graphs import separation
 from pgm.graphs.dags import graph_of, topological_order
-from pgm.graphs.directions import Edge, open_edges, pattern_of
+from pgm.graphs.directions import Edge, open_beside_weak, open_edges, pattern_of
 from pgm.graphs.equivalence import PDAG, cpdag
 from pgm.inference.evidence import ZeroProbability
+from pgm.models.batches import RowOptions, read_rows
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Findings, findings_in
 from pgm.models.intervals import Question
@@ -32,6 +33,7 @@ from pgm.models.interventions import require_identified, require_row
 from pgm.models.markov import MarkovNetwork
 from pgm.models.network import Network, asking
 from pgm.models.report import Provenance, Report
+from pgm.plotting.network.emphasis import Emphasis
 
 
 @asking
@@ -133,8 +135,22 @@ class BayesianNetwork(Network):
 
     @property
     def report(self) -> Report:
-        """What was done with each column and why, the search, and what rests on few rows."""
-        return Report(self._cpds.values(), self._schema, self._provenance)
+        """What was done with each column, the search, the edges, and what rests on few rows."""
+        return Report(self._cpds.values(), self._schema, self._provenance, self._edge_strengths)
+
+    def _edge_strengths(self) -> dict[Edge, float]:
+        return self._strengths
+
+    @cached_property
+    def _strengths(self) -> dict[Edge, float]:
+        from pgm.models.strengths import edge_strengths
+
+        return edge_strengths(self._compiled, self._cpds)
+
+    @property
+    def _emphasis(self) -> Emphasis:
+        is_fitted = any(cpd.fit is not None for cpd in self._cpds.values())
+        return Emphasis(self._strengths if is_fitted else {}, frozenset(self.weak_edges))
 
     def markov_blanket(self, name: Name) -> set[Name]:
         """A variable's parents, its children, and their other parents."""
@@ -190,6 +206,48 @@ class BayesianNetwork(Network):
         question = Question(*parts, names, splits, findings)
         n_draws = check_count("n_draws", n_draws, least=2)
         return question.interval(answer, level, n_draws, np.random.default_rng(random_state))
+
+    @asking
+    def check(
+        self,
+        rows: Any,
+        *,
+        top: int = 10,
+        weights: Any = None,
+        weight_kind: str | None = None,
+        random_state: RandomState = 0,
+        **options: Unpack[RowOptions],
+    ) -> pd.DataFrame:
+        """The subgroups in which the network and the rows disagree most, worst first.
+
+        Each column is compared in all the rows, and in the subgroups that one or two others make.
+        A subgroup that only restates a worse one is left out.
+
+        Parameters
+        ----------
+        top
+            The most subgroups to list.
+
+        Returns
+        -------
+        DataFrame
+            In the `rows` that fit `given`, `target` is in `state` at the `observed` rate, and the
+            network's is `expected`. For a continuous target, the state is a range or "mean". `z` is
+            the gap in standard errors, and is infinite if the network calls the rows impossible.
+            `p_adjusted` allows for all the subgroups looked at, and one under 0.05 is `flagged`.
+            `exact` is False if the network's figure could only be estimated, from drawn rows.
+
+        >>> import pgm
+        >>> asia = pgm.examples.asia()
+        >>> smokers = asia.sample(1000, given={"smoke": "yes"}, random_state=0)
+        >>> asia.check(smokers).query("flagged")[["target", "given", "expected"]].values.tolist()
+        [['smoke', {}, 0.5]]
+        """
+        from pgm.models.check import disagreements
+
+        top, weighing = check_count("top", top, 1), {"weights": weights, "weight_kind": weight_kind}
+        table = read_rows(rows, self._schema, weighted=True, **weighing, **options)[1]
+        return disagreements(self, table, top, random_state, options.get("n_jobs"))
 
     def assume_causal(self) -> "BayesianNetwork":
         """The network with its arrows taken as causes, as a hand-built one's are.
@@ -326,7 +384,10 @@ class BayesianNetwork(Network):
 
 def as_learned(bn: BayesianNetwork, knowledge: Mapping[str, Any]) -> BayesianNetwork:
     """The network whose arrows are causes only where its class, or the knowledge, settles them."""
-    record = replace(bn.provenance, open_edges=open_edges(bn.graph.pred, knowledge))
+    undecided = open_edges(nx.restricted_view(bn.graph, (), bn.weak_edges).pred, knowledge)
+    if bn.weak_edges:
+        undecided = open_beside_weak(bn.graph.pred, bn.weak_edges, knowledge, undecided)
+    record = replace(bn.provenance, open_edges=undecided)
     return BayesianNetwork(bn.cpds.values(), columns=bn.columns, provenance=record)
 
 

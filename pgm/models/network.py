@@ -45,6 +45,7 @@ from pgm.models.compiled import Compiled, NotExact
 from pgm.models.explain import rank_findings
 from pgm.models.findings import Findings, by_kind, findings_in
 from pgm.models.results import Explanation, Marginals, Plan
+from pgm.plotting.network.emphasis import Emphasis
 
 asking = documented(TABLE, glossary(__doc__))
 
@@ -73,6 +74,10 @@ class Network(LikelihoodModel):
     @property
     def _drawn(self) -> nx.Graph:
         return self._graph
+
+    @property
+    def _emphasis(self) -> Emphasis:
+        return Emphasis()
 
     @property
     def _log_normaliser(self) -> float:
@@ -357,9 +362,12 @@ class Network(LikelihoodModel):
         around: Any = None,
         radius: int | None = None,
         highlight: Any = None,
+        weak: bool | int | None = None,
         ax: Any = None,
     ) -> Any:
         """Draw the graph, and return the matplotlib Axes. An open edge has no arrowhead.
+
+        In a fitted network, a stronger edge has a wider line.
 
         Parameters
         ----------
@@ -371,6 +379,9 @@ class Network(LikelihoodModel):
             With `around`, draw all that lie within this many edges instead.
         highlight
             Variables to pick out in colour.
+        weak
+            How many weak edges to draw, faintly and strongest first: a number, True for all, or
+            False for none. None draws up to 8. Those left out bring no variable into `around`.
         """
         from pgm.plotting.network.plot import plot_network
 
@@ -387,6 +398,8 @@ class Network(LikelihoodModel):
             around=around,
             radius=radius,
             continuous=self._schema.continuous,
+            emphasis=self._emphasis,
+            weak=weak,
             ax=ax,
         )
 
@@ -407,6 +420,8 @@ class Network(LikelihoodModel):
         return f"{type(self).__name__}({len(self.graph)} variables, {n_edges} edges)"
 
     def _repr_svg_(self) -> str | None:
-        from pgm.plotting.network.plot import network_svg
+        from pgm.plotting.network.plot import MOST_NODES_IN_SVG, network_svg
 
-        return network_svg(self._drawn, continuous=self._schema.continuous)
+        if len(self.graph) > MOST_NODES_IN_SVG:  # before any strength is worked out
+            return None
+        return network_svg(self._drawn, self._emphasis, continuous=self._schema.continuous)

@@ -1,13 +1,14 @@
 """The record of how a network came from a table."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pgm.core.labels import sort_key
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.factors.settings import describe_setting
@@ -16,6 +17,8 @@ from pgm.models.results import html_table, html_text
 FEW_ROWS = 5
 
 _MOST_LISTED_SETTINGS = 1000  # of one variable
+_MOST_LISTED_WEAK = 3  # parents of one variable
+_EDGES = "Edges, with strengths from 0 to 1 (report.edges); two dashes mean no known direction"
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,14 @@ class Report:
     """
 
     def __init__(
-        self, cpds: Iterable[Any], columns: Mapping[Name, Column], provenance: Provenance
+        self,
+        cpds: Iterable[Any],
+        columns: Mapping[Name, Column],
+        provenance: Provenance,
+        strengths: Callable[[], Mapping[tuple[Name, Name], float]],
     ) -> None:
-        self._fitted = [cpd for cpd in cpds if cpd.fit is not None]
+        self._cpds, self._strengths = {cpd.name: cpd for cpd in cpds}, strengths
+        self._fitted = [cpd for cpd in self._cpds.values() if cpd.fit is not None]
         self._columns, self._provenance = dict(columns), provenance
 
     @property
@@ -57,6 +65,22 @@ class Report:
         rows = [(own.kind, list(own.states), own.reason) for own in self._columns.values()]
         index = pd.Index(list(self._columns), name="column", tupleize_cols=False)
         return pd.DataFrame(rows, index, ["kind", "states", "reason"])
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """Each edge's `parent`, `child` and `strength`, and whether it is `weak` and `open`.
+
+        The strongest comes first. Strength is the share of the child's probability that moves, on
+        average, when a row's value of the parent is swapped for another row's.
+        """
+        undirected = set(self._provenance.open_edges or ())
+        rows = [
+            (*edge, strength, edge[0] in self._cpds[edge[1]].weak_parents, edge in undirected)
+            for edge, strength in self._strengths().items()
+        ]
+        rows.sort(key=lambda row: (-row[2], sort_key(row[0]), sort_key(row[1])))
+        kinds = {"strength": float, "weak": bool, "open": bool}
+        return pd.DataFrame(rows, columns=["parent", "child", *kinds], dtype=object).astype(kinds)
 
     @property
     def notes(self) -> list[str]:
@@ -95,6 +119,24 @@ class Report:
                 )
         return lines
 
+    def _edge_summary(self) -> list[str]:
+        """A line for each child: its main parents, and then its strongest weak ones."""
+        by_child: dict[Name, list[Any]] = {name: [] for name in self._cpds}
+        for edge in self.edges.itertuples():
+            by_child[edge.child].append(edge)
+        lines = []
+        for child, edges in by_child.items():
+            parts, weak = [], [own for own in edges if own.weak]
+            for sign, is_open in (("<-", False), ("--", True)):
+                if main := [own for own in edges if not own.weak and own.open == is_open]:
+                    parts.append(f"{sign} {_with_strengths(main)}")
+            if weak:
+                n_more = len(weak) - _MOST_LISTED_WEAK
+                more = f" and {n_more} more" if n_more > 0 else ""
+                parts.append(f"weak: {_with_strengths(weak[:_MOST_LISTED_WEAK])}{more}")
+            lines += [f"{child} {'; '.join(parts)}"] if parts else []
+        return lines
+
     def _headline(self) -> str:
         n_variables = sum(column.kind != "left out" for column in self._columns.values())
         source = f"fitted to {self.n_rows:,.10g} rows" if self.n_rows else "not fitted to data"
@@ -108,6 +150,7 @@ class Report:
             "Traces (report.traces)": traces,
             "Notes": self.notes,
             "Thin parent settings (report.thin_settings)": self._thin_summary(),
+            _EDGES: self._edge_summary() or ["none"],
         }
         return {heading: lines for heading, lines in sections.items() if lines}
 
@@ -127,6 +170,12 @@ class Report:
         for heading, entries in self._sections().items():
             parts += [f"<h4>{heading}</h4>", *map(html_text, entries)]
         return "".join(parts)
+
+
+def _with_strengths(edges: Iterable[Any]) -> str:
+    return ", ".join(
+        f"{edge.parent} ({edge.strength:.{2 + (edge.strength < 0.01)}f})" for edge in edges
+    )
 
 
 def _support(cpd: Any) -> Array:

@@ -18,8 +18,9 @@ from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from pgm.core.types import Name
+from pgm.core.types import Array, Name
 from pgm.plotting import style
+from pgm.plotting.network.arcs import arcs
 from pgm.plotting.network.layout import Point, layered
 from pgm.plotting.network.looks import BAR_COLOURS, EDGE_LOOKS, NODE_LOOKS, Link, Node
 
@@ -28,7 +29,7 @@ _NAME_SIZE, _SMALL_SIZE = 10, 8
 _NAME_LINE, _SMALL_LINE = 12.5, 11
 _PAD, _MARGIN, _LEGEND_HEIGHT, _LEGEND_ENTRY = 6, 8, 26, 112
 _BAR, _SHARE, _CURVE = 46, 38, 26  # the widths of a full bar and its number; a curve's height
-_ARROW = 7
+_ARROW, _CAPTION = 7, 20
 _MOST_STATES, _LONGEST_LINE, _MOST_INCHES = 8, 24, 60
 
 
@@ -43,24 +44,33 @@ class _Label(Text):
         super().draw(renderer)
 
 
-def draw(nodes: dict[Name, Node], links: list[Link], ax: Axes | None) -> Axes:
+def draw(nodes: dict[Name, Node], links: list[Link], ax: Axes | None, caption: str = "") -> Axes:
     """Lay the picture out and draw it, on a new figure of its natural size unless `ax` is given."""
     boxes = {name: _Box(node) for name, node in nodes.items()}
+    weak, links = ([own for own in links if own.is_weak == flag] for flag in (True, False))
     is_labelled = any(link.confidence is not None for link in links)
+    sizes = {name: (box.width, box.height) for name, box in boxes.items()}
     layout = layered(
-        {name: (box.width, box.height) for name, box in boxes.items()},
+        sizes,
         [(link.tail, link.head, link.is_directed) for link in links],
         (24, _SMALL_LINE) if is_labelled else None,
     )
     keys = _legend_keys(nodes, links)
-    width = max(layout.width, _LEGEND_ENTRY * len(keys)) + 2 * _MARGIN
-    height = layout.height + 2 * _MARGIN + _LEGEND_HEIGHT * bool(keys)
+    curves = arcs(layout.centres, sizes, [(link.tail, link.head) for link in weak])
+    points = np.concatenate([[(0, 0), (layout.width, layout.height)], *curves])
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    width = max(right - left, _LEGEND_ENTRY * len(keys), _width(caption, _SMALL_SIZE)) + 2 * _MARGIN
+    height = bottom - top + 2 * _MARGIN + _LEGEND_HEIGHT * bool(keys) + _CAPTION * bool(caption)
     if ax is None:
         inches_per_point = min(1 / 72, _MOST_INCHES / max(width, height))
         ax = style.axes(None, (width * inches_per_point + 0.1, height * inches_per_point + 0.1))
-    left = (layout.width - width) / 2
-    ax.set(xlim=(left, left + width), ylim=(height - _MARGIN, -_MARGIN), aspect="equal")
+    left, top = (left + right - width) / 2, top - _MARGIN
+    ax.set(xlim=(left, left + width), ylim=(top + height, top), aspect="equal")
     ax.set_axis_off()
+    if caption:
+        _write(ax, left + width / 2, bottom + 0.7 * _CAPTION, caption, _SMALL_SIZE)
+    for link, curve in zip(weak, curves, strict=True):
+        _draw_weak_link(ax, link, curve)
     for link, route in zip(links, layout.routes, strict=True):
         _draw_link(ax, link, route)
     for link, (x, y) in zip(links, layout.labels, strict=False):
@@ -215,6 +225,16 @@ def _draw_link(ax: Axes, link: Link, route: list[Point]) -> None:
         points += [(x0, y0 + 0.4 * (y1 - y0)), (x1, y1 - 0.4 * (y1 - y0)), (x1, y1)]
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1)
     ax.add_artist(PathPatch(Path(points, codes), fill=False, zorder=0.5, **look))
+
+
+def _draw_weak_link(ax: Axes, link: Link, curve: Array) -> None:
+    if link.is_directed:
+        tip, is_line = curve[-1], np.hypot(*(curve - curve[-1]).T) >= _ARROW
+        curve = curve[: max(is_line.sum(), 2)]
+        across = (tip - curve[-1])[::-1] * (0.4, -0.4)
+        head = Path([tip, curve[-1] - across, curve[-1] + across])
+        ax.add_artist(PathPatch(head, facecolor=link.look["color"], linewidth=0, zorder=0.3))
+    ax.add_artist(PathPatch(Path(curve), fill=False, zorder=0.3, **link.look))
 
 
 def _legend_keys(nodes: dict[Name, Node], links: list[Link]) -> list[Any]:

@@ -10,7 +10,7 @@ from pgm.core.labels import as_names
 from pgm.core.types import Name
 from pgm.plotting.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, VERMILION
 
-_SLATE = "#55606A"
+_SLATE, WEAK_COLOUR = "#55606A", "#A9C4DA"
 
 # Outlines and dashes differ as well as colours, so that a grey print still tells them apart.
 NODE_LOOKS: dict[str, dict[str, Any]] = {
@@ -49,13 +49,17 @@ class Link:
     is_directed: bool
     status: str = "plain"
     confidence: float | None = None
+    width: float | None = None
+    is_weak: bool = False
 
     @property
     def look(self) -> dict[str, Any]:
         """The colour, width and dashes."""
-        if self.confidence is None:
-            return EDGE_LOOKS[self.status]
-        return EDGE_LOOKS[self.status] | {"linewidth": 0.4 + 2.2 * self.confidence**2}
+        look = EDGE_LOOKS[self.status]
+        if self.is_weak:
+            look = look | {"color": WEAK_COLOUR, "linestyle": (0, (3, 1.5))}
+        width = self.width if self.confidence is None else 0.4 + 2.2 * self.confidence**2
+        return look if width is None else look | {"linewidth": width}
 
 
 def finding(value: Any) -> str | None:

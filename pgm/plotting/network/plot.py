@@ -11,12 +11,14 @@ import pandas as pd
 from pgm.core.errors import PGMError, TooLarge, check_count
 from pgm.core.types import Name
 from pgm.graphs.dags import nodes_in
+from pgm.plotting.network.emphasis import Emphasis
 from pgm.plotting.network.looks import Link, Node, finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_NODES_IN_SVG, MOST_EDGES_IN_SVG = 150, 300
+_EVEN = Emphasis()
 
 
 def plot_network(
@@ -30,6 +32,8 @@ def plot_network(
     radius: int | None = None,
     continuous: Collection[Name] = (),
     confidence: Mapping[tuple[Name, Name], float] | None = None,
+    emphasis: Emphasis = _EVEN,
+    weak: bool | int | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a DAG, a CPDAG (opposite arcs are one undirected edge) or an undirected graph.
@@ -37,7 +41,8 @@ def plot_network(
     `marginals` gives nodes a Series, drawn as bars, or a `Density`, drawn as a curve. Nodes in
     `evidence` or `do` are marked, and show their value if they have no marginal. `highlight`
     colours some nodes. `around` draws only `neighbourhood(graph, around, radius)`. `continuous`
-    nodes get round corners. `confidence` gives edges a number from 0 to 1.
+    nodes get round corners. `confidence` gives edges a number from 0 to 1. `emphasis` gives
+    them widths, and says which are weak; `weak` is how many of those to draw.
 
     >>> ax = plot_network(nx.DiGraph([("Rain", "Wet")]), highlight="Wet")
     """
@@ -48,6 +53,7 @@ def plot_network(
         | dict.fromkeys(nodes_in(graph, list(evidence)), "observed")
         | dict.fromkeys(nodes_in(graph, list(do)), "intervened")
     )
+    graph, caption = emphasis.thinned(graph, weak, nodes_in(graph, around))
     if around is not None:
         graph = graph.subgraph(neighbourhood(graph, around, radius))
     findings = {**evidence, **do}
@@ -60,7 +66,7 @@ def plot_network(
         )
         for name in graph
     }
-    return _draw(nodes, _links(graph, confidence or {}), ax)
+    return _draw(nodes, _links(graph, confidence or {}, emphasis), ax, caption)
 
 
 def plot_differences(
@@ -77,9 +83,10 @@ def plot_differences(
     return _draw({name: Node(name) for name in names}, links, ax)
 
 
-def network_svg(graph: nx.Graph, **options: Any) -> str | None:
+def network_svg(graph: nx.Graph, emphasis: Emphasis = _EVEN, **options: Any) -> str | None:
     """`plot_network` as SVG in which names stay text, or None if it is too large for a glance."""
-    if len(graph) > MOST_NODES_IN_SVG or graph.number_of_edges() > MOST_EDGES_IN_SVG:
+    n_edges = emphasis.thinned(graph, False)[0].number_of_edges()
+    if len(graph) > MOST_NODES_IN_SVG or n_edges > MOST_EDGES_IN_SVG:
         return None
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -88,7 +95,7 @@ def network_svg(graph: nx.Graph, **options: Any) -> str | None:
     with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "pgm"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts will draw it
         try:
-            ax = plot_network(graph, ax=figure.add_axes((0, 0, 1, 1)), **options)
+            ax = plot_network(graph, emphasis=emphasis, ax=figure.add_axes((0, 0, 1, 1)), **options)
         except TooLarge:
             return None
         figure.set_size_inches(abs(ax.viewLim.width) / 72, abs(ax.viewLim.height) / 72)
@@ -116,18 +123,23 @@ def neighbourhood(graph: nx.Graph, around: Any, radius: int | None = None) -> li
     return [name for name in graph if name in near]
 
 
-def _links(graph: nx.Graph, confidence: Mapping[tuple[Name, Name], float]) -> list[Link]:
+def _links(
+    graph: nx.Graph, confidence: Mapping[tuple[Name, Name], float], emphasis: Emphasis
+) -> list[Link]:
     links: dict[frozenset[Name], Link] = {}
     for tail, head in graph.edges:
         if tail == head:
             raise PGMError(f"{tail!r} has an edge to itself, which cannot be drawn.")
         share = confidence.get((tail, head), confidence.get((head, tail)))
-        link = Link(tail, head, not graph.has_edge(head, tail), confidence=share)
+        looks = share, emphasis.width(tail, head), emphasis.is_weak(tail, head)
+        link = Link(tail, head, not graph.has_edge(head, tail), "plain", *looks)
         links.setdefault(frozenset((tail, head)), link)
     return list(links.values())
 
 
-def _draw(nodes: dict[Name, Node], links: list[Link], ax: "Axes | None") -> "Axes":
+def _draw(
+    nodes: dict[Name, Node], links: list[Link], ax: "Axes | None", caption: str = ""
+) -> "Axes":
     from pgm.plotting.network.canvas import draw
 
-    return draw(nodes, links, ax)
+    return draw(nodes, links, ax, caption)

@@ -1,0 +1,42 @@
+"""Curves between boxes that have been laid out already, for edges that had no say in the layout."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pgm.core.types import Array, Name
+from pgm.plotting.network.layout import Point
+
+_BULGES = np.outer([8, 16, 24, 32, 45, 60, 80, 110, 150], [1, -1]).ravel()
+_CLEARANCE = 3
+_HIDDEN_COST = 4  # of a point of length behind a box, against one of bulge
+
+
+def arcs(
+    centres: Mapping[Name, Point], sizes: Mapping[Name, Point], edges: Sequence[tuple[Name, Name]]
+) -> list[Array]:
+    """For each edge, the points of a parabola from box to box that keeps clear of the others."""
+    place = {name: at for at, name in enumerate(centres)}
+    middles = np.array([*centres.values()])
+    halves = np.array([sizes[name] for name in centres]) / 2
+
+    def inside(points: Array, boxes: Array | int, margin: float = 0) -> Array:
+        return np.asarray((np.abs(points - middles[boxes]) <= halves[boxes] + margin).all(axis=-1))
+
+    curves = []
+    for tail, head in ((place[tail], place[head]) for tail, head in edges):
+        ends, others = middles[[tail, head]], np.delete(np.arange(len(middles)), [tail, head])
+        length = np.hypot(*(ends[1] - ends[0]))
+        trials = (_parabola(ends, bulge, 80)[:, None] for bulge in _BULGES)
+        hidden = np.array([inside(own, others, _CLEARANCE).any(axis=1).mean() for own in trials])
+        bulge = _BULGES[np.argmin(_HIDDEN_COST * length * hidden + np.abs(_BULGES))]
+        curve = _parabola(ends, bulge, int(length + 4 * abs(bulge)))
+        first, last = inside(curve, tail).argmin(), inside(curve, head).argmax()
+        curves.append(curve[first - 1 : last + 1])
+    return curves
+
+
+def _parabola(ends: Array, bulge: float, n_points: int) -> Array:
+    steps, chord = np.linspace(0, 1, n_points)[:, None], ends[1] - ends[0]
+    sideways = chord[::-1] * (1, -1) / np.hypot(*chord)
+    return np.asarray(ends[0] + steps * chord + 4 * bulge * steps * (1 - steps) * sideways)
