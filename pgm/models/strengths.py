@@ -46,7 +46,8 @@ def _probabilities(cpd: Any, rows: Rows) -> Array:
         columns = {name: values[:, None] for name, values in rows.items()}
         return np.asarray(softmax(_linear(cpd, terms, columns), axis=-1))
     # The factors may be a chain, whose links are summed out as soon as they can be.
-    factors, joint, held = cpd.factors(), np.ones(1), list[Name]()
+    factors, held = cpd.factors(), list[Name]()
+    joint: Array = np.ones(1)
     last_use = {name: at for at, (scope, _) in enumerate(factors) for name in scope}
     for at, (scope, table) in enumerate(factors):
         seen = [axis for axis, name in enumerate(scope) if name in rows]
@@ -54,8 +55,8 @@ def _probabilities(cpd: Any, rows: Rows) -> Array:
         part = np.moveaxis(table, seen, range(len(seen)))[tuple(rows[scope[own]] for own in seen)]
         axes = {name: axis for axis, name in enumerate(dict.fromkeys([*held, *free]))}
         kept = [name for name in axes if last_use[name] > at or name == cpd.name]
-        left, right, result = ([..., *map(axes.get, own)] for own in (held, free, kept))
-        joint, held = np.einsum(joint, left, part, right, result), kept
+        labels: Any = [[..., *map(axes.get, own)] for own in (held, free, kept)]
+        joint, held = np.einsum(joint, labels[0], part, *labels[1:]), kept
     return joint
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
@@ -37,13 +37,13 @@ class Sample(NamedTuple):
         return self.weights @ (members & (self.codes[target] == state)), self.weights @ members
 
 
-def deviance(hits: Array | float, size: Array | float, rate: Array | float) -> Array:
+def deviance(hits: Any, size: Any, rate: Any) -> Array:
     """The square of a count's gap from a rate, in standard errors that hold for rare states too."""
     misses = np.maximum(size - hits, 0)
     return np.maximum(2 * (rel_entr(hits, size * rate) + rel_entr(misses, size * (1 - rate))), 0)
 
 
-def contrast(hits: Array, size: Array, other_hits: Array, other_size: Array) -> Array:
+def contrast(hits: Any, size: Any, other_hits: Any, other_size: Any) -> Array:
     """`deviance` between two samples."""
     rate = np.clip((hits + other_hits) / np.maximum(size + other_size, 1e-12), 1e-12, 1 - 1e-12)
     return deviance(hits, size, rate) + deviance(other_hits, other_size, rate)

@@ -148,8 +148,8 @@ def test_the_bootstrap_keeps_the_knowledge():
 def test_text_and_dot_show_an_open_edge_without_a_direction(tmp_path, capsys):
     bn = pgm.learn(copies("a", "b", "c"), tiers=[["b"], ["c"]])
     pgm.save(bn, tmp_path / "model.dot")
-    lines = [line.strip() for line in (tmp_path / "model.dot").read_text().splitlines()]
-    assert '"b" -> "c";' in lines and '"a" -> "b" [dir=none];' in lines
+    text = (tmp_path / "model.dot").read_text()
+    assert '"b" -> "c" [penwidth' in text and '"a" -> "b" [dir=none, penwidth' in text
     pgm.save(bn, tmp_path / "model.json")
     with pytest.raises(SystemExit):
         main(["show", str(tmp_path / "model.json")])
