@@ -73,12 +73,15 @@ def for_model(
 ) -> PDAG:
     """The pattern in which each unsettled edge between a label and a number leads to the number.
 
-    Queries are then exact wherever the rows and the knowledge let them be.
+    Queries are then exact wherever the rows and the knowledge let them be. That is not given up for
+    an arc that has a conflict at either end.
     """
     shaped, columns = pattern.copy(), skeleton.tester.table.columns
+    disputed = {end for edge in conflicts for end in edge}
+    near = {(min(arc), max(arc)): "" for arc in pattern.arcs() if not disputed.isdisjoint(arc)}
     turned = [
         (number, label)
-        for number, label in sorted(unsettled(pattern, conflicts, knowledge, pattern))
+        for number, label in sorted(unsettled(pattern, near, knowledge, pattern))
         if columns[label].is_discrete and not columns[number].is_discrete
     ]
     for edge in turned:
