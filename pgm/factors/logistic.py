@@ -37,7 +37,7 @@ _VAGUE = Shrinkage(2.5)  # for a coefficient that was set by hand
 _FLAT = Shrinkage(1e4)  # maximum likelihood, kept finite where a parent separates the states
 _FLAT_TERM = Shrinkage(1e3)  # the same where every term has a prior, and sums must cancel
 _TOL, _EM_TOL = 1e-9, 0.1  # in nats. Each step of EM goes on from the last, so need not finish.
-_MOST_SETTINGS = 100  # with an intercept each, in the usual kind of CPD
+_MOST_SETTINGS, _MOST_INTERCEPTS = 100, 400  # of the table parents, in the usual kind of CPD
 
 
 @interface
@@ -557,7 +557,8 @@ def blank_logistic(name: Name, parents: Iterable[Name], variables: StatesByName)
     """
     parents, zeros = list(parents), np.zeros(len(variables[name]) - 1)
     joint = [own for own in parents if variables[own]]
-    if math.prod(len(variables[own]) for own in joint) > _MOST_SETTINGS:
+    n_settings = math.prod(len(variables[own]) for own in joint)
+    if n_settings > _MOST_SETTINGS or n_settings * len(zeros) > _MOST_INTERCEPTS:
         joint = []
     effects: Any = {own: {} if variables[own] else zeros for own in parents if own not in joint}
     return LogisticCPD(name, variables[name], 0.0, effects, joint).for_refit(variables)

@@ -29,13 +29,15 @@ class ContinuousCauses:
     def __init__(
         self, scorer: Scorer, knowledge: Constraints, deadline: Deadline, is_tree: bool
     ) -> None:
+        has_odds = [len(column.states) != 1 for column in scorer.table.columns]
+        knowledge = knowledge.restricted(np.outer(has_odds, has_odds))
         if is_tree:
             knowledge = replace(knowledge, max_parents=min(1, knowledge.max_parents))
         self._scorer, self._knowledge, self._deadline = scorer, knowledge, deadline
         self._family = functools.cache(scorer.family)
-        discrete = np.array([column.is_discrete for column in scorer.table.columns])
-        self._causes = discrete[:, None] & ~discrete & knowledge.allowed
-        self._discrete = discrete
+        sizes = np.array([len(column.states) for column in scorer.table.columns])
+        self._causes = (sizes[:, None] > 0) & (sizes == 0) & knowledge.allowed
+        self._discrete = sizes > 0
 
     def known(self, edges: Array) -> Array:
         """The graph with the causes that are required, or that may not be held as effects."""
