@@ -233,5 +233,8 @@ def _named_learners(learners: Any) -> dict[str, Any]:
 
 def _contents(network: BayesianNetwork) -> Iterable[Any]:
     for cpd in network.cpds.values():
-        numbers = cpd.values if cpd.states else cpd.parameters
+        if cpd.states:
+            numbers = cpd.linear_logits if cpd.continuous_parents else cpd.values
+        else:
+            numbers = cpd.parameters
         yield cpd.name, cpd.parents, hashlib.sha256(numbers.tobytes()).hexdigest()

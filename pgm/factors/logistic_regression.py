@@ -72,6 +72,10 @@ class RegressionFit(LogisticFit):
     def scaled(self, factor: float) -> "RegressionFit":
         return replace(self, counts=self.counts * factor, root=self.root / np.sqrt(factor))
 
+    def resting_on(self, complete: Array | None) -> "RegressionFit":
+        """`root` allows for gaps, so `complete` is kept only to say that no row was whole."""
+        return replace(self, complete=None if complete is None or complete.any() else complete)
+
     def widened(self, terms: Array) -> "RegressionFit":
         """With the spread between estimates from several fillings of the gaps (Rubin 1987)."""
         n, flat = len(terms), terms.reshape(len(terms), -1)
@@ -110,7 +114,7 @@ def first_fit(
     columns = np.zeros((len(pseudo_counts), cases.columns.shape[1]), np.int32)
     values = np.zeros(columns.shape)
     columns[:, -1], values[:, -1] = np.arange(len(columns)), 1.0
-    imaginary = np.zeros(len(columns), np.int64), columns, values, pseudo_counts
+    imaginary = Cases(np.zeros(len(columns), np.int64), columns, values, pseudo_counts)
     cases = Cases(*map(np.concatenate, zip(cases, imaginary, strict=True)))
     return _posterior(cases, np.zeros((len(basis) // k, k)), fit)
 

@@ -107,8 +107,7 @@ class Constraints:
 
         A search under them may break the knowledge, so `ContinuousCauses.known` must follow it.
         """
-        discrete = np.array([column.is_discrete for column in table.columns])
-        causes = discrete[:, None] & ~discrete
+        causes = continuous_causes(table)
         allowed = self.allowed & ~causes | (self.allowed & causes).T
         return replace(self, allowed=allowed, required=self.required & ~causes)
 
@@ -129,6 +128,12 @@ class Constraints:
     def _refuse_any(self, edges: Array, subject: str, reason: str) -> None:
         for child, parent in np.argwhere(edges):
             raise PGMError(f"{subject} {self.names[parent]!r} -> {self.names[child]!r} {reason}.")
+
+
+def continuous_causes(table: Table) -> Array:
+    """Every edge from a number to a label, as a matrix indexed [child, parent]."""
+    discrete = np.array([column.is_discrete for column in table.columns])
+    return discrete[:, None] & ~discrete
 
 
 def edge_matrix(table: Table, edges: Edges) -> Array:

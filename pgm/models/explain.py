@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.core.progress import progress
+from pgm.models.compiled import NotExact
 from pgm.models.findings import Finding, by_kind
 
 
@@ -14,11 +15,18 @@ def rank_findings(ask: Callable[..., Any], findings: Sequence[Finding]) -> pd.Da
     """See `Network.explain`. `ask` takes `given`, `do` and `soft`, and returns a posterior."""
     fixed = [finding for finding in findings if finding.kind == "do"]
     seen = [finding for finding in findings if finding.kind != "do"]
-    answer, prior = ask(**by_kind(findings)), ask(**by_kind(fixed))
+
+    def exact(some: Sequence[Finding]) -> Any:
+        try:
+            return ask(**by_kind(some))
+        except NotExact:
+            return None
+
+    answer, prior = ask(**by_kind(findings)), exact(fixed)
     rows = []
     for finding in progress(seen, "Findings"):
-        without = ask(**by_kind([other for other in findings if other is not finding]))
-        alone = ask(**by_kind([*fixed, finding]))
+        without = exact([other for other in findings if other is not finding])
+        alone = exact([*fixed, finding])
         rows.append((finding.value, *_shift(without, answer), _shift(prior, alone)[0]))
     index = pd.Index([finding.name for finding in seen], name="finding", tupleize_cols=False)
     frame = pd.DataFrame(rows, index, ["value", "shift", "towards", "shift_alone"], dtype=object)
@@ -28,6 +36,8 @@ def rank_findings(ask: Callable[..., Any], findings: Sequence[Finding]) -> pd.Da
 
 def _shift(before: Any, after: Any) -> tuple[float, Any]:
     """How far a posterior moved, and which way. Rounding error counts as no move."""
+    if before is None or after is None:
+        return math.nan, None
     if isinstance(before, pd.Series):
         size, way = (after - before).abs().sum() / 2, (after - before).idxmax()
     else:

@@ -222,6 +222,7 @@ class Network(LikelihoodModel):
             `shift` is the probability that moves when the finding is added to all the others, and
             `towards` the state that gains most. `shift_alone` is what it moves with no other
             finding. For a continuous target, they are the mean's change in standard deviations.
+            A shift is NaN where one of its two answers is not exact.
         """
         ask = functools.partial(self.query, targets)
         return rank_findings(ask, findings_in(given=given, do=do, soft=soft))

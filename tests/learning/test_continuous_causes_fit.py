@@ -181,6 +181,13 @@ def test_gaps_that_depend_on_the_label_do_not_bias_the_fit():
     assert width(pgm.update(updated, THREE)) < width(updated)
 
 
+def test_no_interval_where_no_row_has_the_whole_family():
+    rows, is_even = THREE[:200], np.arange(200) % 2 == 0
+    bn = fit(rows.assign(Age=rows.Age.mask(is_even), Ill=rows.Ill.where(is_even)), max_iter=2)
+    with pytest.raises(pgm.PGMError, match="No row has 'Ill' together"):
+        width(bn)
+
+
 def test_a_label_that_is_never_seen_keeps_its_meaning():
     rows = ROWS[:1000].drop(columns=["Ill", "Grade"])
     bn = pgm.fit(TRUTH.without("Grade"), rows, hidden={"Ill": YES_NO}, max_iter=30)

@@ -31,10 +31,22 @@ def test_a_collider_of_numbers_is_found(search):
 
 def test_a_collider_is_found_through_gaps():
     rows = collider(n_rows=1000)
-    rows = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.1)
+    rows = rows.mask(np.random.default_rng(1).random(rows.shape) < [0, 0, 0.1, 0.1])
     found = pgm.order_search(rows, kind="mixed")
     assert set(found.graph.edges) == {("X", "L"), ("Z", "L"), ("L", "Y")}
     assert found.score == approx(pgm.score(found, rows, None))
+
+
+def test_a_network_learned_with_no_knowledge_can_impute_its_own_rows():
+    rows = collider(n_rows=1000).assign(X=lambda own: own.X.mask(own.index < 100))
+    bn = pgm.learn(rows, kind="mixed")
+    assert bn.impute(rows).notna().all(axis=None)
+    assert ("L", "X") in bn.open_edges
+
+
+def test_a_search_can_start_from_its_own_result():
+    found = pgm.hill_climb(collider(), kind="mixed")
+    assert pgm.hill_climb(collider(), kind="mixed", start=found).graph.edges == found.graph.edges
 
 
 def test_a_number_and_a_label_may_collide():

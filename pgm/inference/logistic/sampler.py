@@ -45,7 +45,8 @@ class LogisticSampler:
         self._is_exact = not any(use.open for use in uses)
         self._exact = with_links(plain.evidence, (use.link for use in uses if use.exact))
         given = with_links(plain.evidence, (use.link for use in uses if use.exact & ~use.barren))
-        self._plain = replace(plain, engine=plain.engine.unchecked, evidence=given)
+        method = "exact" if self.method == "rejection" else self.method  # No draw can hit a link.
+        self._plain = replace(plain, engine=plain.engine.unchecked, evidence=given, method=method)
         self._rng, self._anneals = self._plain.rng, False
         if self._weighed and self.method == "gibbs":
             raise PGMError(
@@ -67,7 +68,7 @@ class LogisticSampler:
 
     def estimate(self, targets: Sequence[int], n_samples: int | None) -> Estimates:
         """See `Sampler.estimate`."""
-        if self._is_exact and self.method != "rejection":
+        if self._is_exact:
             return replace(self._plain, evidence=self._exact).estimate(targets, n_samples)
         n_rows = _SAMPLES if n_samples is None else check_count("n_samples", n_samples, least=1)
         rows, logs = self._trusted(n_rows)

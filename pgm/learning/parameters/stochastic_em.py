@@ -103,7 +103,9 @@ def fit_by_stochastic_em(
     n_steps = min(steps_for(found), options.max_iter)
     statistics = settled_statistics(cpds, firsts, steady, rows, n_steps, rng, options.n_jobs)
     fitted = [
-        cpd if is_regressed(cpd) else cpd.with_fit(replace(cpd.fit, complete=counts_of(own)))
+        cpd.with_fit(cpd.fit.resting_on(counts_of(own)))
+        if is_regressed(cpd)
+        else cpd.with_fit(replace(cpd.fit, complete=counts_of(own)))
         for cpd, own in zip(estimator(method, prior)(statistics), found.complete, strict=True)
     ]
     if imputes:
@@ -149,23 +151,26 @@ def with_fillings(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> list[Any]:
-    """The CPDs with the doubt that the gaps add, by data augmentation (Tanner and Wong 1987).
+    """The CPDs with the doubt that the gaps add, from short chains like those of `imputation`.
 
     `earlier` has the CPDs of any rows that came before.
     """
     if not can_impute(cpds):
         return cpds
-    current, fillings, refits = cpds, [], []
-    for sweep in progress(range(N_FILLINGS * _SWEEPS_PER_FILLING), "Filling gaps"):
-        drawn = [
-            cpd_with(cpd, cpd.posterior_draws(1, rng)[0], cpd.discrete_parents)
-            for cpd in sorted(current, key=lambda cpd: sort_key(cpd.name))
-        ]
-        filled = _drawn(cpds, BayesianNetwork(drawn), _once, rows, rng, n_jobs)
-        current = estimate(filled)
-        if (sweep + 1) % _SWEEPS_PER_FILLING == 0:
-            fillings.append(filled)
-            refits.append(current)
+    pairs = zip(cpds, found.complete, strict=True)
+    whole = [own if earlier or counts_of(own).any() else cpd.fit.statistics for cpd, own in pairs]
+    start, fillings, refits = estimate(whole), [], []
+    for _ in progress(range(N_FILLINGS), "Filling gaps"):
+        current = start
+        for _ in range(_SWEEPS_PER_FILLING):
+            drawn = [
+                cpd_with(cpd, cpd.posterior_draws(1, rng)[0], cpd.discrete_parents)
+                for cpd in sorted(current, key=lambda cpd: sort_key(cpd.name))
+            ]
+            filled = _drawn(cpds, BayesianNetwork(drawn), _once, rows, rng, n_jobs)
+            current = estimate(filled)
+        fillings.append(filled)
+        refits.append(current)
     result = []
     for at, cpd in enumerate(cpds):
         is_whole = math.isclose(counts_of(found.complete[at]).sum(), found.n_rows)

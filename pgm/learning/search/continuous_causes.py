@@ -15,7 +15,7 @@ import numpy as np
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.learning.independence.ci_test import ci_test
-from pgm.learning.knowledge import Constraints, as_pdag
+from pgm.learning.knowledge import Constraints, as_pdag, continuous_causes
 from pgm.learning.scores.scorer import Scorer
 
 Arc = tuple[int, int]  # a tail and a head
@@ -35,9 +35,8 @@ class ContinuousCauses:
             knowledge = replace(knowledge, max_parents=min(1, knowledge.max_parents))
         self._scorer, self._knowledge, self._deadline = scorer, knowledge, deadline
         self._family = functools.cache(scorer.family)
-        sizes = np.array([len(column.states) for column in scorer.table.columns])
-        self._causes = (sizes[:, None] > 0) & (sizes == 0) & knowledge.allowed
-        self._discrete = sizes > 0
+        self._causes = continuous_causes(scorer.table) & knowledge.allowed
+        self._discrete = np.array([column.is_discrete for column in scorer.table.columns])
 
     def known(self, edges: Array) -> Array:
         """The graph with the causes that are required, or that may not be held as effects."""
@@ -47,7 +46,9 @@ class ContinuousCauses:
             return edges
         start = self._lawful(edges, forced)
         # A label that gains a parent may need others too, and what stood in for it may go.
-        free = (forced.any(axis=1)[:, None] & self._discrete | edges | edges.T) & ~self._causes
+        free = (
+            forced.any(axis=1, keepdims=True) & self._discrete | edges | edges.T
+        ) & ~self._causes
         return self._climbed(start, free | forced | start)
 
     def _lawful(self, edges: Array, forced: Array) -> Array:
@@ -65,10 +66,11 @@ class ContinuousCauses:
                         placed[head, tail] = True
         return placed
 
-    def shown(self, edges: Array) -> tuple[Array, list[Arc]]:
+    def shown(self, edges: Array, has_gaps: Array) -> tuple[Array, list[Arc]]:
         """The graph with the causes that the rows show, and the arcs that they leave in doubt.
 
-        An arc is in doubt if a graph that turns it scores higher with no more edges.
+        An arc is in doubt if a graph that turns it scores higher with no more edges. A column that
+        `has_gaps` does not become a cause, or the network could not score or impute its own rows.
         """
         if callable(self._scorer.score.local):  # A user's score may not expect such a family.
             return edges, []
@@ -81,7 +83,8 @@ class ContinuousCauses:
                 (own for own in gains if own[0] > self._scorer.tolerance), key=lambda own: -own[0]
             )
             for gain, trial in better:
-                if gain > clear_gain and self._is_simpler(trial, edges):
+                is_whole = not (trial & ~edges & self._causes)[:, has_gaps].any()
+                if is_whole and gain > clear_gain and self._is_simpler(trial, edges):
                     edges = trial
                     break
             else:

@@ -132,7 +132,8 @@ def run_search(
     else:
         found, notes_after = solve(table), []
     if causes:  # With gaps, it goes by their last completion.
-        edges, doubted = causes.shown(found.edges)
+        has_gaps = np.array([table.gaps(at).any() for at in range(len(table.names))])
+        edges, doubted = causes.shown(found.edges, has_gaps)
         if (edges != found.edges).any():
             if table.has_gaps:
                 total = score_with_gaps(table, edges, choice, n_jobs)

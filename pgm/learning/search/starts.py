@@ -7,7 +7,7 @@ import numpy as np
 from pgm.core.errors import check_choice
 from pgm.core.types import Array
 from pgm.graphs.dags import as_dag, topological_order
-from pgm.learning.knowledge import edge_matrix, parents_by_name
+from pgm.learning.knowledge import continuous_causes, edge_matrix, parents_by_name
 from pgm.learning.search.chow_liu import best_tree
 from pgm.learning.search.problem import Problem
 
@@ -19,6 +19,7 @@ def starting_graph(problem: Problem, start: Any) -> Array:
         return constraints.nearest(problem.earlier)
     if not isinstance(start, str | None):
         edges = edge_matrix(problem.scorer.table, as_dag(start).edges) | constraints.required
+        edges &= ~continuous_causes(problem.scorer.table)  # Those are added afterwards.
         constraints.check(edges, "The starting")
         problem.scorer.require_countable(edges)
         return edges

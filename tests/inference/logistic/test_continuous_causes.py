@@ -81,6 +81,13 @@ def test_the_other_questions():
     assert filled[["Smokes", "Ill", "Grade"]].to_dict() == found.assignment
 
 
+def test_explain_leaves_out_what_is_not_exact():
+    shifts = BN.explain("Ill", {"Age": 60, "Cough": "yes"})["shift"]
+    before = posterior(joint({"Age": 60}), "Ill")[1]
+    after = posterior(joint({"Age": 60, "Cough": "yes"}), "Ill")[1]
+    assert shifts["Cough"] == approx(after - before) and np.isnan(shifts["Age"])
+
+
 def test_ranges_heed_the_label():
     given = {"Age": 50, "Temp": pd.Interval(37.5, 50)}
     parts = posterior(grid := joint({"Age": 50}), "Ill") * norm.sf(37.5, [37, 38], 0.5)
