@@ -55,7 +55,9 @@ def demo(output: str) -> None:
     show_default=True,
     help="Or hill_climb, chow_liu, anneal, best_first, ges, exact_search, pc, mmhc.",
 )
-@click.option("--score", help="qnml, bic, aic, bdeu, k2 or loglik. Default: the search's own.")
+@click.option(
+    "--score", help="hierarchical, qnml, bic, aic, bdeu, k2 or loglik. Default: the search's own."
+)
 @click.option("--kind", help="discrete (numbers are binned; the default), gaussian or mixed.")
 @click.option("--bins", help="A number of bins, or auto, quantile or width.")
 @click.option("--target", metavar="COLUMN", help="Cut the bins to predict this column alone.")

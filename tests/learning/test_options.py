@@ -79,7 +79,7 @@ def test_like_things_take_like_arguments():
 
 
 def test_the_order_search_has_the_sparse_prior_whatever_the_score():
-    assert pgm.learn(ROWS, score="qnml").report.search == pgm.learn(ROWS).report.search
+    assert pgm.learn(ROWS, score="hierarchical").report.search == pgm.learn(ROWS).report.search
     for prior, charge in ((None, np.log(8)), ("uniform", 0)):
         found = pgm.order_search(ROWS, "bic", structure_prior=prior)
         assert found.score == approx(pgm.score(found, ROWS) - charge * len(found.graph.edges))

@@ -12,7 +12,7 @@ from pgm.learning.scores.definition import Definition, cells_at
 from tests.inference.mixed.twins import blanked
 from tests.learning import twins
 
-SCORES = ["loglik", "aic", "bic", "k2", "bdeu", "qnml"]
+SCORES = ["loglik", "aic", "bic", "k2", "bdeu", "qnml", "hierarchical"]
 
 
 @pytest.mark.parametrize("name", SCORES)
@@ -106,7 +106,7 @@ def last_state_squares(address):
     cells, total = cells_at(address), 0.0
     for row in range(len(cells.counts)):
         for cell in range(cells.n_cells):
-            if cells.keys[cell] % cells.n_states == cells.n_states - 1:
+            if cells.states[cell] == cells.n_states - 1:
                 total += cells.constants[0] * cells.counts[row, cell] ** 2
     return total
 

@@ -44,18 +44,20 @@ def threaded_score(model: Request, n_threads: int, most: int) -> PythonScore:
     functions, inputs = model.functions.copy(), model.inputs.copy()
 
     def score_in_parts(request: Request) -> None:
-        def score_part(part: slice) -> float:
+        def score_part(part: slice) -> tuple[float, int]:
             shared, size = new_request(len(functions)), part.stop - part.start
             piece = shared.fields
             piece.functions[:], piece.inputs[:] = functions, inputs
             piece.parents[:], piece.candidates[:size] = request.parents, request.candidates[part]
             own = evaluate(shared.address, request.child[0], request.n_parents[0], size)
             request.scores[part] = piece.scores[:size]
-            return own
+            return own, piece.n_cells[0]
 
         n_candidates = request.n_candidates[0]
         size = int(np.clip(-(-n_candidates // n_threads), 1, most))
         parts = chunks(n_candidates, size) or [slice(0, 0)]
-        request.scores[n_candidates] = thread_map(score_part, parts, n_threads)[0]
+        owns, n_cells = zip(*thread_map(score_part, parts, n_threads), strict=True)
+        request.scores[n_candidates] = owns[0]
+        request.n_cells[0] += sum(n_cells)
 
     return score_in_parts

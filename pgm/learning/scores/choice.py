@@ -4,7 +4,8 @@ Parameters
 ----------
 score
     One of {}, or a function of a family with its `child`, `parents` and `counts`. None is the score
-    of `pgm.learn`: qNML, or BIC with continuous columns, under the "sparse" structure prior.
+    of `pgm.learn`: "hierarchical", or BIC with continuous columns, under the "sparse" structure
+    prior.
 structure_prior
     "sparse" charges each edge the log of the number of variables, and "uniform" charges nothing. It
     may also be the probability of an edge, or a dict of these by (parent, child). None is
@@ -45,6 +46,12 @@ class Score:
     parameters: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def guide(self) -> "Score | None":
+        """A quicker score whose best graph is a good start for this one, if there is such."""
+        name = None if callable(self.local) else SCORES[self.local].guide
+        return Score(name, self.structure_prior) if name else None
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The keywords that choose this score."""
         return {"score": self.local, "structure_prior": self.structure_prior, **self.parameters}
@@ -56,7 +63,7 @@ def choose_score(
     """Check the user's choice. None is the score that recovers graphs best for this table."""
     continuous = [column.name for column in table.columns if not column.is_discrete]
     if score is None:
-        score = "bic" if continuous else "qnml"
+        score = "bic" if continuous else "hierarchical"
         structure_prior = "sparse" if structure_prior is None else structure_prior
     if not callable(score):
         check_choice("score", score, SCORES)

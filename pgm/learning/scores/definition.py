@@ -20,13 +20,14 @@ class Cells(NamedTuple):
     n_runs: int
     counts: Annotated[Floats, "n_blocks", "n_cells"]
     starts: Ints  # of each run, with the end of the last too
-    keys: Ints  # modulo `n_states`, each cell's state of the child
+    states: Ints  # each cell's state of the child
     n_states: int
     n_settings: float  # seen or not
     n_rows: float  # the table's total weight
     constants: Floats  # the score's own
     per_unit: float  # turns a count into its place in `logs`; 0 if counts are fractional
     logs: Floats  # count times log count, for the first `N_LOGS` counts
+    scratch: Floats  # room for two numbers for each state
 
 
 cells_at = opener(Cells)
@@ -47,3 +48,5 @@ class Definition:
     cost: Callable[[float], float] = lambda n_rows: 0.0
     constants: Callable[..., ArrayLike] = lambda n_rows: ()
     parameters: Mapping[str, float] = field(default_factory=dict)  # with their defaults
+    nanoseconds_per_cell: float = 4.0  # roughly
+    guide: str | None = None  # a quicker score, whose best graph is a good start

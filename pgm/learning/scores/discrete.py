@@ -51,7 +51,9 @@ def discrete_score(
         _count_log_counts(counter.unit or 1.0),
     )
     nanoseconds = 100 + table.n_rows / _BITSET_ROWS_PER_NANOSECOND
-    return CompiledScore(_score_changes, Shared(inputs, counter), nanoseconds)
+    return CompiledScore(
+        _score_changes, Shared(inputs, counter), nanoseconds, score.nanoseconds_per_cell
+    )
 
 
 @functools.cache
@@ -74,7 +76,7 @@ def _score_changes(address: int) -> None:
         n_settings *= n_states[family[place]]
     family[n_parents] = child
     fewer, batch = np.empty(n_parents, np.int64), np.empty(n_candidates, np.int64)
-    places = np.empty(n_candidates, np.int64)
+    places, scratch = np.empty(n_candidates, np.int64), np.empty(2 * width)
     room = _CELLS_PER_TALLY / min(n_settings * width, rows_at(inputs.counter).n_rows)
 
     done = 0
@@ -88,7 +90,7 @@ def _score_changes(address: int) -> None:
                 for kept in range(n_parents):
                     fewer[kept] = family[kept + (kept >= place)]
                 keys, counts = tally(inputs.counter, fewer, batch[:0])
-                tallied = counts, keys, _setting_starts(keys, width), width
+                tallied = counts, keys, _split_keys(keys, width), width, scratch
                 request.scores[done] = _score(
                     inputs, tallied, own, one, n_settings / n_states[other]
                 )
@@ -100,7 +102,9 @@ def _score_changes(address: int) -> None:
                 n_batched_states += n_states[other]
             done += 1
         keys, counts = tally(inputs.counter, family, batch[:n_batched])
-        tallied, row = (counts, keys, _setting_starts(keys, width), width), one
+        tallied, row = (counts, keys, _split_keys(keys, width), width, scratch), one
+        for cell in range(len(keys)):  # Which empty cells a tally lists depends on the batch.
+            request.n_cells[0] += n_batched_states if counts[0, cell] > 0 else 0
         for i in range(n_batched):
             size = n_states[batch[i]]
             request.scores[places[i]] = _score(inputs, tallied, row, size, n_settings * size)
@@ -111,27 +115,29 @@ def _score_changes(address: int) -> None:
 
 
 @helper
-def _setting_starts(keys: Array, width: int) -> Array:
-    """Where each parent setting's run of cells starts, and where the last ends."""
-    starts, n_runs = np.empty(len(keys) + 1, np.int64), 0
-    for cell in range(len(keys) + 1):
-        if cell == 0 or cell == len(keys) or keys[cell] // width != keys[cell - 1] // width:
-            starts[n_runs] = cell
+def _split_keys(keys: Array, width: int) -> Array:
+    """Turn keys into the child's states. Returns where each setting starts, and the last ends."""
+    starts, n_runs, first = np.empty(len(keys) + 1, np.int64), 0, -width
+    for cell in range(len(keys)):
+        if keys[cell] >= first + width:
+            starts[n_runs], first = cell, keys[cell] - keys[cell] % width
             n_runs += 1
-    return starts[:n_runs]
+        keys[cell] -= first
+    starts[n_runs] = len(keys)
+    return starts[: n_runs + 1]
 
 
 @bare_helper
 def _score(
     inputs: _Inputs,
-    tallied: tuple[Array, Array, Array, int],
+    tallied: tuple[Array, Array, Array, int, Array],
     first: int,
     n_blocks: int,
     n_settings: float,
 ) -> float:
     """The score of the family whose parent settings are the runs in some rows of a tally."""
-    counts, keys, starts, width = tallied
+    counts, states, starts, width, scratch = tallied
     _, formula, constants, cost, n_rows, per_unit, logs = inputs
-    runs = n_blocks, len(keys), len(starts) - 1, counts[first], starts, keys
-    cells = Cells(*runs, width, n_settings, n_rows, constants, per_unit, logs)
+    runs = n_blocks, len(states), len(starts) - 1, counts[first], starts, states
+    cells = Cells(*runs, width, n_settings, n_rows, constants, per_unit, logs, scratch)
     return _call_formula(formula, address_of(cells)) - cost * n_settings * (width - 1)

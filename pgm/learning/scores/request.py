@@ -32,6 +32,7 @@ class Request(NamedTuple):
     n_parents: Ints
     n_candidates: Ints
     interrupted: Ints
+    n_cells: Ints  # A scoring function may add the cells that its candidates filled, as their cost.
     parents: Ints
     candidates: Ints
     scores: Floats
@@ -45,19 +46,27 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
     """A blank request for this many variables."""
     functions, inputs, parents, candidates = np.zeros((4, size), np.int64)
     odds = np.empty((0, 0)) if edge_prior is None else edge_prior
-    numbers: Any = np.zeros((4, 1), np.int64)
+    numbers: Any = np.zeros((5, 1), np.int64)
     fields = functions, inputs, len(odds), odds, *numbers, parents, candidates, np.zeros(size + 1)
     return Shared(Request._make(fields))
 
 
 class CompiledScore:
-    """A compiled scoring function with its inputs, and roughly how long one score takes."""
+    """A compiled scoring function with its inputs.
+
+    One score takes roughly `nanoseconds`, and a large table takes more for each of its cells.
+    """
 
     def __init__(
-        self, function: Callable[[int], None], inputs: Shared[Any], nanoseconds: float
+        self,
+        function: Callable[[int], None],
+        inputs: Shared[Any],
+        nanoseconds: float,
+        nanoseconds_per_cell: float = 0.0,
     ) -> None:
         self.address = c_function(function, types.void)
         self.inputs, self.nanoseconds = inputs, nanoseconds
+        self.nanoseconds_per_cell = nanoseconds_per_cell
 
 
 @bare_helper

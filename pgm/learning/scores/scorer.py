@@ -33,11 +33,13 @@ class Scorer:
     """
 
     def __init__(self, table: Table, score: Score, n_jobs: int | None = None) -> None:
-        self.table, self.score = table, score
+        self.table, self.score, self.n_jobs = table, score, n_jobs
         self.tolerance = 1e-10 * max(table.total_weight, 100)  # Smaller gains are rounding.
         self.notes: list[str] = []
         self.constant = np.zeros(len(table.names), bool)
         self.nanoseconds = 20_100 + table.n_rows / 16  # roughly, per score; this is a user's
+        self.nanoseconds_per_cell = 0.0
+        self._n_states = np.array([len(column.states) for column in table.columns])
         self._shared = new_request(len(table.names), edge_log_odds(table, score.structure_prior))
         self._request = request = self._shared.fields
         self.address = self._shared.address
@@ -71,6 +73,7 @@ class Scorer:
         self._request.functions[children] = compiled.address
         self._request.inputs[children] = compiled.inputs.address
         self.nanoseconds = compiled.nanoseconds
+        self.nanoseconds_per_cell = compiled.nanoseconds_per_cell
 
     def changes(
         self, child: int, parents: Sequence[int], candidates: Sequence[int] | Array = ()
@@ -103,10 +106,13 @@ class Scorer:
 
     def oversized(self, edges: Array, most_cells: float = MOST_CELLS) -> Array:
         """The children whose tables in this graph are larger than a search would grow them."""
-        sizes = np.array([len(column.states) for column in self.table.columns])
-        bits = np.log2(np.maximum(sizes, 1))
-        most = np.log2(np.where(sizes > 0, most_cells, mixed.MOST_SETTINGS))
-        return np.flatnonzero(edges @ bits + bits > most + 1e-9)
+        return np.flatnonzero(~self.fits(slice(None), edges, most_cells))
+
+    def fits(self, children: int | slice, parents: Array, most_cells: float = MOST_CELLS) -> Array:
+        """Whether a search would grow these tables. `parents` has a mask for each child."""
+        bits = np.log2(np.maximum(self._n_states, 1))
+        most = np.log2(np.where(self._n_states[children] > 0, most_cells, mixed.MOST_SETTINGS))
+        return parents @ bits + bits[children] <= most + 1e-9
 
     def require_countable(self, edges: Array) -> None:
         """Raise `TooLarge` if a family of the graph has too many settings to be scored."""

@@ -14,9 +14,9 @@ from pgm.learning.search.edge_moves import ScoredDag
 def screened(allowed: Array, dag: ScoredDag, alone: Array, width: int) -> Array:
     """Each child's `width` most promising parents, in order of position, and then -1.
 
-    Its neighbours in the DAG come first. The rest are ranked by their best place on any of
-    three lists: what they would gain beside its parents, what it would gain beside theirs, and
-    what the pair gains `alone`.
+    Its parents in the DAG come first, then its children, then their other parents. The rest are
+    ranked by their best place on any of three lists: what they would gain beside its parents, what
+    it would gain beside theirs, and what the pair gains `alone`.
     """
     size = len(allowed)
     ranks = np.full((size, size), float(size))
@@ -24,9 +24,10 @@ def screened(allowed: Array, dag: ScoredDag, alone: Array, width: int) -> Array:
         order = np.argsort(np.where(allowed, -gains, np.inf), axis=1, kind="stable")
         ranks = np.minimum(ranks, np.argsort(order, axis=1))
     edges = dag.edges.astype(np.float32)
-    ranks[edges.T @ edges > 0] /= 4  # They share a child, so reversing an edge may join them.
-    ranks[edges @ edges > 0] /= 4  # So may a grandparent and its grandchild.
-    ranks[dag.edges.T] /= size
+    # Reversing an edge may join two parents of a child, though neither tells of the other as yet.
+    ranks[edges.T @ edges > 0] /= size
+    ranks[edges @ edges > 0] /= 4  # It may also join a grandparent and its grandchild.
+    ranks[dag.edges.T] /= size**2
     ranks[dag.edges] = -1
     ranks[~allowed] = np.inf
     chosen = np.argsort(ranks, axis=1, kind="stable")[:, :width]

@@ -13,7 +13,9 @@ from pgm.learning.search.score_cache import ScoreCache, as_masks, best_parents
 from pgm.learning.search.starts import order_of
 
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
-N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _HUB = range(6)
+N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _KIND, _TAIL, _N_TO_TUCK = range(8)
+_CHAIN, _STAR, _SCATTER = range(3)
+_KINDS = _CHAIN, _CHAIN, _STAR, _STAR, _SCATTER
 _BEST_PLACE = -1
 _MOST_PERTURBED = 5
 
@@ -30,6 +32,8 @@ class Ordering(NamedTuple):
     waiting: Array  # the variables that are still to be slid
     passed_families: Array  # what each variable's parents would be if the slid one passed it
     passed_scores: Array
+    to_tuck: Array  # the variables that are still to go ahead of a tucked edge's tail, last first
+    is_ancestor: Array  # scratch space
     counters: Array
     stream: Array
 
@@ -55,18 +59,20 @@ def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: in
         np.ones(size, bool),
         np.empty(size, np.int64),
         np.empty(size),
-        np.zeros(6, np.int64),
+        np.empty(size, np.int64),
+        np.zeros(size, bool),
+        np.zeros(8, np.int64),
         new_stream(problem.rng),
     )
 
 
 @bare_kernel
-def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_scored: int) -> bool:
-    """Take up to `budget` steps. Returns whether the restarts, or the scores allowed, are used up.
+def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float) -> bool:
+    """Take up to `budget` steps. Returns whether the restarts, or the work allowed, are used up.
 
-    A restart moves a chain of neighbours to random places, or some of one variable's neighbours
-    ahead of it. It then slides every variable near a change until none gains, and is kept if the
-    result is no worse.
+    A restart tucks the edges along a chain of neighbours, or some edges of one variable, or it
+    scatters such a chain to random places. It then slides every variable near a change until none
+    gains, and is kept if the result is no worse.
     """
     state, counters, size = ordering.state, ordering.counters, len(ordering.waiting)
     for _ in range(budget):
@@ -76,14 +82,19 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_scored: int
             state[FAMILY, node], ordering.scores[node] = grown
             counters[_N_GROWN] += 1
             continue
-        if counters[_N_TO_PERTURB]:
+        if counters[_N_TO_TUCK]:
+            counters[_N_TO_TUCK] -= 1
+            node, target = ordering.to_tuck[counters[_N_TO_TUCK]], state[PLACE, counters[_TAIL]]
+        elif counters[_N_TO_PERTURB]:
             counters[_N_TO_PERTURB] -= 1
             node = counters[_PERTURBED]
-            target = int(uniform(ordering.stream) * size)
-            counters[_PERTURBED] = _random_neighbour(ordering, node)
-            if counters[_HUB] >= 0:
-                node = _random_neighbour(ordering, counters[_HUB])
-                target = int(uniform(ordering.stream) * state[PLACE, counters[_HUB]])
+            neighbour = _random_neighbour(ordering, node)
+            if counters[_KIND] != _STAR:
+                counters[_PERTURBED] = neighbour
+            if counters[_KIND] != _SCATTER:
+                _plan_tuck(ordering, cache, state[PLACE, node], state[PLACE, neighbour])
+                continue
+            target, ordering.waiting[node] = int(uniform(ordering.stream) * size), True
         else:
             node, target = _next_waiting(ordering), _BEST_PLACE
         if node >= 0:
@@ -91,13 +102,36 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_scored: int
             continue
         _keep_the_better(ordering, cache.tolerance)
         counters[N_RESTARTS] += 1
-        if counters[N_RESTARTS] == len(ordering.best_scores) or cache.n_scored[0] > most_scored:
+        if counters[N_RESTARTS] == 1:
+            cache.work[0] = 0.0  # The first descent is no restart, and is needed whatever it costs.
+        if counters[N_RESTARTS] == len(ordering.best_scores) or cache.work[0] > most_work:
             return True
         counters[_N_TO_PERTURB] = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
         counters[_PERTURBED] = int(uniform(ordering.stream) * size)
-        counters[_HUB] = counters[_PERTURBED] if uniform(ordering.stream) < 0.5 else -1
+        counters[_KIND] = _KINDS[int(uniform(ordering.stream) * len(_KINDS))]
         counters[_CURSOR] = int(uniform(ordering.stream) * size)
     return False
+
+
+@bare_helper
+def _plan_tuck(ordering: Ordering, cache: ScoreCache, place: int, other_place: int) -> None:
+    """List the later of two variables, and its ancestors between them, to go ahead of the earlier.
+
+    This is the tuck of Lam, Andrews and Ramsey (2022). It reverses an edge, covered or not, and
+    leaves the head all its other parents, which sliding either end alone cannot do.
+    """
+    state, counters, is_ancestor = ordering.state, ordering.counters, ordering.is_ancestor
+    first, last = min(place, other_place), max(place, other_place)
+    counters[_TAIL] = state[ORDER, first]
+    for at in range(last, first, -1):
+        node = state[ORDER, at]
+        if at == last or is_ancestor[node]:
+            ordering.to_tuck[counters[_N_TO_TUCK]], is_ancestor[node] = node, False
+            counters[_N_TO_TUCK] += 1
+            for slot in range(cache.candidates.shape[1]):
+                parent = cache.candidates[node, slot]
+                if state[FAMILY, node] >> slot & 1 and state[PLACE, parent] > first:
+                    is_ancestor[parent] = True
 
 
 @bare_helper
@@ -190,7 +224,7 @@ def _slide(ordering: Ordering, cache: ScoreCache, node: int, target: int) -> Non
             scores[other] = ordering.passed_scores[other]
     state[ORDER, best_place], state[PLACE, node], scores[node] = node, best_place, best_score
     _adopt(ordering, cache, node, best_family)
-    ordering.waiting[node] = target != _BEST_PLACE
+    ordering.waiting[node] &= target != _BEST_PLACE
 
 
 @bare_helper

@@ -1,5 +1,6 @@
 """Hill climbing over orders of the variables: the default search."""
 
+import math
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -17,18 +18,21 @@ from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ord
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
 from pgm.learning.search.starts import starting_graph
+from pgm.learning.search.summaries import without_summaries
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure, as_trace
 
 _CANDIDATES = 24
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 10
 _LARGE_GAIN = 0.01  # After a round that gains this share of the score, the candidates double.
+_GUIDE_GAIN = 0.001  # A guide is only a start, so its rounds end on a gain under this share.
 _PILOT_ROWS = 20_000
-_FIRST_RESTARTS_PER_VARIABLE = 8
-_LATER_RESTARTS_PER_VARIABLE = 4  # These rounds start from a good order.
-_FEWEST_RESTARTS = 600
+_RESTARTS_PER_VARIABLE = 3
+_FEWEST_RESTARTS = 300
+_FEWER_IF_GUIDED = 3
 # Default restarts end once a round has done this much work, as the scorer estimates it. A count
-# of scores, unlike a clock, gives the same graph on every machine.
+# of scores and cells, unlike a clock, gives the same graph on every machine.
+_SCORES_PER_RESTART = 2000  # of small tables; a restart that meets no large one needs far fewer
 _NANOSECONDS_PER_ROUND = 3e9
 
 
@@ -45,7 +49,8 @@ def order_search(
 
     A round picks each variable's likely parents, slides variables to their best places, perturbs
     the order `restarts` times, and ends with a climb over all edges. Rounds go on while they gain.
-    A large table starts from the graph of a sample of its rows.
+    A large table starts from the graph of a sample of its rows, and the hierarchical score from
+    that of qNML, which is quicker.
 
     Parameters
     ----------
@@ -76,10 +81,16 @@ def order_search(
 
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
-    """The best graph of all rounds. The trace has a row for each step that gained."""
     start = starting_graph(problem, start)
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
         start = _pilot(problem, start, restarts)
+    elif problem.earlier is None:
+        start = _guided(problem, start, restarts)
+    return _rounds(problem, start, restarts)
+
+
+def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: float = 0) -> Found:
+    """The best graph of all rounds. The trace has a row for each step that gained."""
     narrowed = without_copies(problem.scorer.table, problem.constraints)
     unscreened, problem = problem, replace(problem, constraints=narrowed)
     dag = scored_dag(problem, narrowed.required)
@@ -91,18 +102,21 @@ def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     for number in range(1, _MOST_ROUNDS + 1):
         if problem.size < 3 or problem.deadline.passed:
             break
-        edges, scores = _improve_order(problem, dag, alone, restarts, breadth, is_first=number == 1)
+        edges, scores = _improve_order(problem, dag, alone, restarts, breadth)
         gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
         for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
             steps.append((number, "orders", restart, scores[restart]))
-        move_to(dag, edges)
+        move_to(dag, without_summaries(problem, edges))
         found = climb(problem, dag, 0)
-        if not found.score > best.score + problem.scorer.tolerance:
+        gain = found.score - best.score
+        if not gain > problem.scorer.tolerance:
             break
-        if found.score - best.score > _LARGE_GAIN * abs(found.score):
-            breadth = min(2 * breadth, MOST_CANDIDATES)
         best = found
         steps.append((number, "climb", len(scores) - 1, best.score))
+        if gain < least_share * abs(best.score):
+            break
+        if gain > _LARGE_GAIN * abs(best.score):
+            breadth = min(2 * breadth, MOST_CANDIDATES)
     if not (narrowed.allowed == unscreened.constraints.allowed).all():
         best = climb(unscreened, scored_dag(unscreened, best.edges), 0)
     return Found(best.edges, best.score, as_trace(("round", "stage", "restart", "score"), steps))
@@ -115,30 +129,34 @@ def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:
     if not table.row_weights[some].any():
         return start
     scorer = Scorer(table.take(some), problem.scorer.score, n_jobs=1)
-    return _search_orders(replace(problem, scorer=scorer, earlier=start), None, restarts).edges
+    problem = replace(problem, scorer=scorer)
+    return _rounds(problem, _guided(problem, start, restarts), restarts).edges
+
+
+def _guided(problem: Problem, start: Array, restarts: int | None) -> Array:
+    """The graph that the score's guide finds, if it has one, and unless `start` is better."""
+    scorer = problem.scorer
+    if scorer.score.guide is None:
+        return start
+    guide = Scorer(scorer.table, scorer.score.guide, scorer.n_jobs)
+    found = _rounds(replace(problem, scorer=guide), start, restarts, _GUIDE_GAIN)
+    return max(found.edges, start, key=scorer.total)
 
 
 def _improve_order(
-    problem: Problem,
-    dag: ScoredDag,
-    alone: Array,
-    restarts: int | None,
-    breadth: int,
-    *,
-    is_first: bool,
+    problem: Problem, dag: ScoredDag, alone: Array, restarts: int | None, breadth: int
 ) -> tuple[Array, Array]:
     """The best order's graph, and the best score after each restart."""
-    size, most_scored = problem.size, 2**62
+    size, most_work = problem.size, math.inf
     if restarts is None:
-        per_variable = _FIRST_RESTARTS_PER_VARIABLE if is_first else _LATER_RESTARTS_PER_VARIABLE
-        restarts = max(per_variable * size, _FEWEST_RESTARTS)
-        most_scored = int(
-            _NANOSECONDS_PER_ROUND * breadth / _CANDIDATES / problem.scorer.nanoseconds
-        )
+        restarts = max(_RESTARTS_PER_VARIABLE * size, _FEWEST_RESTARTS)
+        restarts //= _FEWER_IF_GUIDED if problem.scorer.score.guide else 1
+        ample = restarts * _SCORES_PER_RESTART * problem.scorer.nanoseconds
+        most_work = min(ample, _NANOSECONDS_PER_ROUND) * breadth / _CANDIDATES
     width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
     candidates = screened(problem.constraints.allowed, dag, alone, width)
     cache = new_cache(problem, candidates)
     ordering = new_ordering(problem, candidates, dag.edges, restarts)
-    problem.work(lambda n: advance(ordering, cache, n, most_scored), width**2, "Searching orders")
+    problem.work(lambda n: advance(ordering, cache, n, most_work), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
     return edges, ordering.best_scores[: ordering.counters[N_RESTARTS]]

@@ -33,7 +33,9 @@ class ScoreCache(NamedTuple):
     keys: Array  # for each entry: the child plus 1, the parents, and the changes that gain
     scores: Array
     gains: Array  # of each change
-    n_scored: Array  # one number: how many scores have been computed
+    nanoseconds: float  # for a score, as the scorer estimates them
+    nanoseconds_per_cell: float
+    work: Array  # one number: the nanoseconds of all the scores so far
 
 
 def new_cache(problem: Problem, candidates: Array) -> ScoreCache:
@@ -50,7 +52,9 @@ def new_cache(problem: Problem, candidates: Array) -> ScoreCache:
         np.zeros((n_entries, 3), np.int64),
         np.empty(n_entries),
         np.empty((n_entries, width), np.float32),
-        np.zeros(1, np.int64),
+        float(problem.scorer.nanoseconds),
+        problem.scorer.nanoseconds_per_cell,
+        np.zeros(1),
     )
 
 
@@ -131,6 +135,7 @@ def _fill(cache: ScoreCache, entry: int, child: int, family: int) -> None:
         if changeable >> slot & 1 and cache.candidates[child, slot] >= 0:
             request.candidates[n_candidates] = cache.candidates[child, slot]
             n_candidates += 1
+    request.n_cells[0] = 0
     cache.scores[entry] = score = evaluate(cache.request, child, n_parents, n_candidates)
     improving = 0
     for i in range(n_candidates):
@@ -141,4 +146,5 @@ def _fill(cache: ScoreCache, entry: int, child: int, family: int) -> None:
             improving |= 1 << slot
     cache.keys[entry, _OWNER], cache.keys[entry, _FAMILY] = child + 1, family
     cache.keys[entry, _IMPROVING] = improving
-    cache.n_scored[0] += n_candidates + 1
+    cache.work[0] += (n_candidates + 1) * cache.nanoseconds
+    cache.work[0] += request.n_cells[0] * cache.nanoseconds_per_cell

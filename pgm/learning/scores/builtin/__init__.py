@@ -1,6 +1,6 @@
 """The built-in scores. Each is a file here that defines `SCORE`, and an entry of `SCORES`."""
 
-from pgm.learning.scores.builtin import aic, bdeu, bic, k2, loglik, qnml
+from pgm.learning.scores.builtin import aic, bdeu, bic, hierarchical, k2, loglik, qnml
 
 SCORES = {
     "loglik": loglik.SCORE,
@@ -10,4 +10,5 @@ SCORES = {
     "bdeu": bdeu.SCORE,
     "k2": k2.SCORE,
     "qnml": qnml.SCORE,
+    "hierarchical": hierarchical.SCORE,
 }
