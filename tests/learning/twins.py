@@ -24,15 +24,16 @@ def regret(n, k):
     return math.log(now)
 
 
-def hierarchical(counts):
+def hierarchical(counts, n_settings):
     """`counts` has a row for each parent setting, and a column for each state."""
+    first_parent = 1 if n_settings > 1 else 0
     counts = [row for row in np.asarray(counts, float) if row.sum()]
     r, weights = len(counts[0]), [min(1, row.sum() / 5) for row in counts]
     even = np.full(r, 1 / r)
     shares = [row / row.sum() for row in counts]
     fitted = np.average([even, *shares], axis=0, weights=[2, *weights])
     charge = (r - 1) / 2 * math.log(1 + sum(weights) / 2) + 1 / 2
-    prior = {4.0**k: norm.pdf(math.log(4.0**k), math.log(2), 2) for k in range(-3, 4)}
+    prior = {4.0**k: norm.pdf(math.log(4.0**k), math.log(2), 2) for k in range(-3, 5)}
     terms = [
         sum(log_beta(a * base + row) - log_beta(a * base) for row in counts)
         + math.log(prior[a] / sum(prior.values()) / 2)
@@ -40,7 +41,7 @@ def hierarchical(counts):
         for a in prior
         for base, cost in ((even, 0), (fitted, charge))
     ]
-    return logsumexp(terms)
+    return logsumexp(terms) - first_parent
 
 
 def log_beta(shapes):
@@ -54,7 +55,7 @@ def family_score(rows, child, parents, name):
     settings = Counter(map(tuple, rows[list(parents)].to_numpy()))
     if name == "hierarchical":
         states = rows[child].cat.categories
-        return hierarchical([[cells[*setting, own] for own in states] for setting in settings])
+        return hierarchical([[cells[*setting, own] for own in states] for setting in settings], q)
     if name in ("k2", "bdeu"):
         a = 1 if name == "k2" else 1 / (q * r)
         return sum(math.lgamma(a + count) - math.lgamma(a) for count in cells.values()) - sum(

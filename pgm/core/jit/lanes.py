@@ -88,9 +88,9 @@ def load(typing_context: Any, floats: Any, row: Any) -> Any:
 @intrinsic
 def lane(typing_context: Any, lanes: Any, place: Any) -> Any:
     """One of the floats."""
-    return types.float64(_LANES, types.int64), lambda _, builder, __, given: (
-        builder.extract_element(*given)
-    )
+    return types.float64(
+        _LANES, types.int64
+    ), lambda _, builder, __, given: builder.extract_element(*given)
 
 
 @intrinsic

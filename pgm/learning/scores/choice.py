@@ -46,6 +46,12 @@ class Score:
     parameters: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def is_equivalent(self) -> bool:
+        """Whether DAGs of one equivalence class are known to get the same score."""
+        is_even = not isinstance(self.structure_prior, Mapping)
+        return is_even and not callable(self.local) and SCORES[self.local].is_equivalent
+
+    @property
     def guide(self) -> "Score | None":
         """A quicker score whose best graph is a good start for this one, if there is such."""
         name = None if callable(self.local) else SCORES[self.local].guide

@@ -12,13 +12,14 @@ from pgm.core.types import Array
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.candidate_parents import screened, without_copies
+from pgm.learning.search.covered_edges import best_equivalent
 from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
+from pgm.learning.search.parent_sets import with_better_sets
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
 from pgm.learning.search.starts import starting_graph
-from pgm.learning.search.summaries import without_summaries
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure, as_trace
 
@@ -106,8 +107,7 @@ def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: f
         gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
         for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
             steps.append((number, "orders", restart, scores[restart]))
-        move_to(dag, without_summaries(problem, edges))
-        found = climb(problem, dag, 0)
+        found = _polished(problem, dag, edges)
         gain = found.score - best.score
         if not gain > problem.scorer.tolerance:
             break
@@ -120,6 +120,15 @@ def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: f
     if not (narrowed.allowed == unscreened.constraints.allowed).all():
         best = climb(unscreened, scored_dag(unscreened, best.edges), 0)
     return Found(best.edges, best.score, as_trace(("round", "stage", "restart", "score"), steps))
+
+
+def _polished(problem: Problem, dag: ScoredDag, edges: Array) -> Found:
+    """Climb over all edges, and again after each kind of joint move."""
+    move_to(dag, edges)
+    climb(problem, dag, 0)
+    move_to(dag, with_better_sets(problem, dag))
+    move_to(dag, best_equivalent(problem, climb(problem, dag, 0).edges))
+    return climb(problem, dag, 0)
 
 
 def _pilot(problem: Problem, start: Array, restarts: int | None) -> Array:

@@ -18,6 +18,8 @@ from pgm.learning.scores.definition import Definition, cells_at
 
 _FULL_ROW = 5.0  # In the fitted base, a row with fewer counts than this weighs less than 1.
 _EVEN_ROWS = 2.0  # The fitted base leans toward even shares, as by this many rows.
+# Rows that are all but alike cost so little that chance would join unrelated columns.
+_FIRST_PARENT = 1.0
 _N_TABULATED = 1024
 _LARGE = 8  # From here on, Stirling's series is good to 1e-11.
 _MOST_FACTORS = 12  # With one more count's, their product is still within a float's range.
@@ -29,7 +31,6 @@ def _constants() -> Array:
     """Rows with a lane for each concentration. The weights are log-normal, halved for each base."""
     concentrations = 4.0 ** np.arange(-3, N_LANES - 3)
     log_weights = -((np.log(concentrations / 2) / 2) ** 2) / 2
-    log_weights[-1] = -1e3
     log_weights -= np.log(2 * np.exp(log_weights).sum())
     log_gammas = [math.lgamma(own) - math.log(2 * math.pi) / 2 for own in concentrations]
     log_rises = np.log(concentrations + np.arange(_N_TABULATED)[:, None]).cumsum(axis=0)
@@ -114,7 +115,13 @@ def _formula(address: int) -> float:
     shares = exp(even - most) + exp(fitted - most)
     for place in range(N_LANES):
         total += lane(shares, place)
-    return most + math.log(total)
+    return most + math.log(total) - (_FIRST_PARENT if cells.n_settings > 1 else 0.0)
 
 
-SCORE = Definition(_formula, is_equivalent=False, constants=lambda n_rows: _constants(), nanoseconds_per_cell=20.0, guide="qnml",)
+SCORE = Definition(
+    _formula,
+    is_equivalent=False,
+    constants=lambda n_rows: _constants(),
+    nanoseconds_per_cell=20.0,
+    guide="qnml",
+)
