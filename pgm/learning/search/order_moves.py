@@ -13,11 +13,13 @@ from pgm.learning.search.score_cache import ScoreCache, as_masks, best_parents
 from pgm.learning.search.starts import order_of
 
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
-N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _KIND, _TAIL, _N_TO_TUCK = range(8)
-_CHAIN, _STAR, _SCATTER = range(3)
-_KINDS = _CHAIN, _CHAIN, _STAR, _STAR, _SCATTER
+N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _KIND, _NEXT = range(7)
+_N_TO_TUCK, _TAIL, _TURNED = range(7, 10)
+_PATH, _CHAIN, _STAR, _SCATTER = range(4)
+_KINDS = _PATH, _CHAIN, _STAR, _STAR, _SCATTER
 _BEST_PLACE = -1
 _MOST_PERTURBED = 5
+_LONGEST_PATH = 16
 
 
 class Ordering(NamedTuple):
@@ -61,7 +63,7 @@ def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: in
         np.empty(size),
         np.empty(size, np.int64),
         np.zeros(size, bool),
-        np.zeros(8, np.int64),
+        np.zeros(10, np.int64),
         new_stream(problem.rng),
     )
 
@@ -70,8 +72,8 @@ def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: in
 def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float) -> bool:
     """Take up to `budget` steps. Returns whether the restarts, or the work allowed, are used up.
 
-    A restart tucks the edges along a chain of neighbours, or some edges of one variable, or it
-    scatters such a chain to random places. It then slides every variable near a change until none
+    A restart tucks the edges of a path up to a root, of a chain of neighbours, or of one variable;
+    or it scatters a chain to random places. It then slides every variable near a change until none
     gains, and is kept if the result is no worse.
     """
     state, counters, size = ordering.state, ordering.counters, len(ordering.waiting)
@@ -85,10 +87,15 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float
         if counters[_N_TO_TUCK]:
             counters[_N_TO_TUCK] -= 1
             node, target = ordering.to_tuck[counters[_N_TO_TUCK]], state[PLACE, counters[_TAIL]]
+        elif counters[_TURNED]:
+            _turn_family(ordering, cache)
+            continue
         elif counters[_N_TO_PERTURB]:
             counters[_N_TO_PERTURB] -= 1
-            node = counters[_PERTURBED]
-            neighbour = _random_neighbour(ordering, node)
+            node, is_path = counters[_PERTURBED], counters[_KIND] == _PATH
+            neighbour = _random_neighbour(ordering, counters[_NEXT] if is_path else node, is_path)
+            if is_path:  # It runs a step ahead, as a tuck gives the tail new parents.
+                neighbour, counters[_NEXT] = counters[_NEXT], neighbour
             if counters[_KIND] != _STAR:
                 counters[_PERTURBED] = neighbour
             if counters[_KIND] != _SCATTER:
@@ -107,8 +114,10 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float
         if counters[N_RESTARTS] == len(ordering.best_scores) or cache.work[0] > most_work:
             return True
         counters[_N_TO_PERTURB] = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
-        counters[_PERTURBED] = int(uniform(ordering.stream) * size)
+        counters[_PERTURBED] = counters[_NEXT] = int(uniform(ordering.stream) * size)
         counters[_KIND] = _KINDS[int(uniform(ordering.stream) * len(_KINDS))]
+        if counters[_KIND] == _PATH:
+            counters[_N_TO_PERTURB] = _LONGEST_PATH
         counters[_CURSOR] = int(uniform(ordering.stream) * size)
     return False
 
@@ -122,16 +131,33 @@ def _plan_tuck(ordering: Ordering, cache: ScoreCache, place: int, other_place: i
     """
     state, counters, is_ancestor = ordering.state, ordering.counters, ordering.is_ancestor
     first, last = min(place, other_place), max(place, other_place)
-    counters[_TAIL] = state[ORDER, first]
+    counters[_TAIL] = tail = state[ORDER, first]
     for at in range(last, first, -1):
         node = state[ORDER, at]
         if at == last or is_ancestor[node]:
             ordering.to_tuck[counters[_N_TO_TUCK]], is_ancestor[node] = node, False
             counters[_N_TO_TUCK] += 1
             for slot in range(cache.candidates.shape[1]):
-                parent = cache.candidates[node, slot]
-                if state[FAMILY, node] >> slot & 1 and state[PLACE, parent] > first:
-                    is_ancestor[parent] = True
+                if state[FAMILY, node] >> slot & 1:
+                    parent = cache.candidates[node, slot]
+                    is_ancestor[parent] |= state[PLACE, parent] > first
+                    turned = as_int(ordering.slots[tail, node if parent == tail else parent])
+                    if at == last and turned >= 0:
+                        counters[_TURNED] |= 1 << turned
+
+
+@bare_helper
+def _turn_family(ordering: Ordering, cache: ScoreCache) -> None:
+    """Offer a tucked edge's tail the rest of the head's family, which may gain only as a whole."""
+    state, tail, turned = ordering.state, ordering.counters[_TAIL], ordering.counters[_TURNED]
+    ordering.counters[_TURNED] = 0
+    if not (state[FAMILY, tail] & turned or cache.fixed[tail]):
+        family, score = best_parents(
+            cache, tail, turned & state[EARLIER, tail], state[EARLIER, tail]
+        )
+        if score > ordering.scores[tail]:
+            _adopt(ordering, cache, tail, family)
+            ordering.scores[tail] = score
 
 
 @bare_helper
@@ -161,13 +187,13 @@ def _next_waiting(ordering: Ordering) -> int:
 
 
 @bare_helper
-def _random_neighbour(ordering: Ordering, node: int) -> int:
-    """A parent or child of `node`, or itself if it has none."""
+def _random_neighbour(ordering: Ordering, node: int, is_upward: bool) -> int:
+    """A parent of `node`, or a child unless `is_upward`, or itself if it has none."""
     chosen, n_seen = node, 0
     for other in range(len(ordering.waiting)):
         up, down = ordering.slots[node, other], ordering.slots[other, node]
         if (up >= 0 and ordering.state[FAMILY, node] >> up & 1) or (
-            down >= 0 and ordering.state[FAMILY, other] >> down & 1
+            not is_upward and down >= 0 and ordering.state[FAMILY, other] >> down & 1
         ):
             n_seen += 1
             if uniform(ordering.stream) * n_seen < 1:

@@ -30,10 +30,10 @@ _GUIDE_GAIN = 0.001  # A guide is only a start, so its rounds end on a gain unde
 _PILOT_ROWS = 20_000
 _RESTARTS_PER_VARIABLE = 3
 _FEWEST_RESTARTS = 300
-_FEWER_IF_GUIDED = 3
 # Default restarts end once a round has done this much work, as the scorer estimates it. A count
 # of scores and cells, unlike a clock, gives the same graph on every machine.
 _SCORES_PER_RESTART = 2000  # of small tables; a restart that meets no large one needs far fewer
+_SCORES_PER_GUIDED_RESTART = 600  # The guide has left little to find.
 _NANOSECONDS_PER_ROUND = 3e9
 
 
@@ -159,8 +159,8 @@ def _improve_order(
     size, most_work = problem.size, math.inf
     if restarts is None:
         restarts = max(_RESTARTS_PER_VARIABLE * size, _FEWEST_RESTARTS)
-        restarts //= _FEWER_IF_GUIDED if problem.scorer.score.guide else 1
-        ample = restarts * _SCORES_PER_RESTART * problem.scorer.nanoseconds
+        n_scores = _SCORES_PER_GUIDED_RESTART if problem.scorer.score.guide else _SCORES_PER_RESTART
+        ample = restarts * n_scores * problem.scorer.nanoseconds
         most_work = min(ample, _NANOSECONDS_PER_ROUND) * breadth / _CANDIDATES
     width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
     candidates = screened(problem.constraints.allowed, dag, alone, width)
