@@ -7,13 +7,12 @@ import numpy as np
 from pgm.core.types import Array
 from pgm.data.column import Column
 
-_NARROWEST = 0.5  # of the usual width, so that a pile of rows does not make up for other oddities
-
 
 class WithinBins:
     """A density in each bin of a column that has a histogram: flat, or exponential at the ends.
 
-    It is measured against the column's usual bin, so that units do not matter.
+    It is measured against the column's usual bin, so that units do not matter. No bin counts as
+    narrower than that, or a pile of rows would make up for the oddities of other cells.
     """
 
     def __init__(self, column: Column) -> None:
@@ -40,7 +39,7 @@ class WithinBins:
             order = np.flatnonzero(is_known)[widths[is_known].argsort()]
             below = weights[order].cumsum()
             self._usual = widths[order[below.searchsorted(below[-1] / 2)]]
-        self._widths = np.where(is_spread, widths, self._usual).clip(_NARROWEST * self._usual)
+        self._widths = np.where(is_spread, widths, self._usual).clip(self._usual)
 
     def surprise(self, numbers: Array) -> Array:
         """Minus the log of the density, or 0 for a gap."""
