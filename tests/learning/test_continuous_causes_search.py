@@ -29,6 +29,16 @@ def test_a_collider_of_numbers_is_found(search):
     assert bn.mean("X", do={"L": True}) == approx(0, abs=0.1)
 
 
+def test_numbers_that_a_test_finds_dependent_stay_below_the_label():
+    """Their correlation is 3 standard errors, which the score alone would not pay for."""
+    rng = np.random.default_rng(0)
+    x, z = np.linalg.qr(np.c_[np.ones(2000), rng.normal(size=(2000, 2))])[0].T[1:] * 2000**0.5
+    z = z + 3 * x / 2000**0.5
+    rows = pd.DataFrame({"X": x, "Z": z, "L": rng.random(2000) < expit(1.5 * x - 1.5 * z)})
+    bn = pgm.learn(rows, kind="mixed")
+    assert not regressed(bn) and len(bn.open_edges) == 3
+
+
 def test_a_collider_is_found_through_gaps():
     rows = collider(n_rows=1000)
     rows = rows.mask(np.random.default_rng(1).random(rows.shape) < [0, 0, 0.1, 0.1])
@@ -70,8 +80,8 @@ def test_a_lone_edge_leads_to_the_number_and_is_open():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_collider_that_only_the_exact_form_makes_is_no_cause(seed):
-    x, *noises = np.random.default_rng(seed).normal(size=(3, 400))
-    rows = pd.DataFrame({"X": x, "A": x + 2 * noises[0] > 0, "B": x + 2 * noises[1] > 0})
+    x, *noises = np.random.default_rng(seed).normal(size=(3, 1000))
+    rows = pd.DataFrame({"X": x, "A": x + 3 * noises[0] > 0, "B": x + 3 * noises[1] > 0})
     with pytest.raises(pgm.NotIdentified):
         pgm.learn(rows, kind="mixed").query("X", do={"A": True})
 
