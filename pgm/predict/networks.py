@@ -23,7 +23,7 @@ from pgm.data.table import Table
 from pgm.estimators import parametrized
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import CPD
-from pgm.learning.knowledge import ConstraintOptions
+from pgm.learning.knowledge import ConstraintOptions, continuous_causes
 from pgm.learning.learn import learn
 from pgm.learning.options import recorded
 from pgm.learning.parameters.fit import fit
@@ -59,8 +59,10 @@ class _ByNetwork(TablePredictor):
             target=self.target_,
         )
         # Arrows from the class are there to predict it, and say nothing of causes.
-        knowledge = recorded(options_for(ConstraintOptions, getattr(self, "options", None) or {}))
-        self.network_ = as_learned(self._learn(table), knowledge)
+        self.network_ = as_learned(self._learn(table), self._knowledge())
+
+    def _knowledge(self) -> dict[str, Any]:
+        return recorded(options_for(ConstraintOptions, getattr(self, "options", None) or {}))
 
     def _outputs(self, rows: Rows) -> Array:
         return np.asarray(self.network_.predict_proba(self._new_table(rows), self.target_))
@@ -164,13 +166,15 @@ class NetworkClassifier(_ByNetwork):
         The structure search, as in `pgm.learn`.
     augmented
         Whether the class is a parent of every column, so that the search adds only the other edges.
+        That helps a little if nearly every column bears on the class, and harms if many do not.
     kind
         "discrete" bins numbers, and "mixed" keeps them Gaussian.
     bins
         How numbers are binned, as in `pgm.learn`. None chooses the cuts that best predict the
         class.
     options
-        A dict of further options for `pgm.learn`, such as `score` or `tiers`.
+        A dict of further options for `pgm.learn`, such as `tiers`. {"additive": False} leaves out
+        the weak edges.
     """
 
     search: Any = "order_search"
@@ -185,4 +189,9 @@ class NetworkClassifier(_ByNetwork):
         if self.augmented:
             arcs = [(self.target_, name) for name in self._features(table)]
             options["required"] = [*options.get("required", ()), *arcs]
+        is_told = any(map(self._knowledge().get, ("required", "forbidden", "tiers")))
+        if self.kind == "mixed" and not (is_told or callable(self.search)):
+            # A gap in a number that causes a label could not be summed out exactly.
+            causes = np.argwhere(continuous_causes(table))
+            options["forbidden"] = [(table.names[tail], table.names[head]) for head, tail in causes]
         return learn(table, search=self.search, **options)

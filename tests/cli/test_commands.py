@@ -157,3 +157,31 @@ def test_the_columns_of_a_file_with_no_header_go_by_number(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["learn", str(tmp_path / "rows.csv"), *options])
     assert "0 <- 1" in capsys.readouterr().out
+
+
+def test_check(run):
+    run("sample asia -n 2000 -o own.csv")
+    assert "None of these is beyond chance" in run("check asia own.csv")
+    rows = pd.read_csv("own.csv").assign(n=2)
+    rows.loc[:9, ["lung", "either", "tub"]] = ["yes", "no", "no"]
+    rows.to_csv("odd.csv", sep=";", index=False)
+    printed = run("check asia odd.csv --top 2 --weights n --weight-kind count -o found.csv")
+    assert printed.splitlines()[1].split()[:3] == ["either", "no", "lung='yes'"]
+    first = pd.read_csv("found.csv").iloc[0]
+    assert first["flagged"] and first["rows"] == 2 * (rows["lung"] == "yes").sum()
+    pgm.save(pgm.examples.asia().to_markov(), "markov.json")
+    assert "Bayesian" in run("check markov.json own.csv", status=1)
+
+
+def test_weak_edges_can_be_left_out_of_a_network_or_a_picture(run, tmp_path):
+    rng = np.random.default_rng(0)
+    answers = np.digitize(rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 6)), [-1, 0, 1])
+    pd.DataFrame(answers, columns=list("abcdef")).to_csv("rows.csv", index=False)
+    assert "weak:" not in run("learn rows.csv --plain -o plain.json")
+    assert "weak:" in run("learn rows.csv -o model.json")
+    assert pgm.load("model.json").weak_edges and not pgm.load("plain.json").weak_edges
+    run("convert model.json model.dot --weak 1")
+    assert (tmp_path / "model.dot").read_text().count("dashed") == 1
+    run("show model.json --weak none -o model.svg")
+    assert "dasharray" not in (tmp_path / "model.svg").read_text()
+    assert "all or none" in run("show model.json --weak some -o model.svg", status=2)

@@ -37,10 +37,11 @@ def gaussians(shift=0.0, slope=0.0, variance=1.0):
 
 
 def test_every_figure_agrees_with_a_group_by_and_a_query():
-    rows = ASIA.sample(3000, given={"dysp": "yes"}, random_state=0)
+    rows = ASIA.sample(3000, random_state=0)
+    rows[["dysp", "xray"]] = rows[["xray", "smoke"]].to_numpy()
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
-    found = ASIA.check(rows, top=6)
-    assert len(found) == 6 and found["exact"].all() and found["given"].map(len).any()
+    found = ASIA.check(rows, top=3)
+    assert len(found) == 3 and found["exact"].all() and found["given"].map(len).any()
     assert found["z"].abs().is_monotonic_decreasing
     for own in found.itertuples():
         members = (rows[list(own.given)] == pd.Series(own.given, dtype=object)).all(axis=1)

@@ -212,3 +212,27 @@ def test_naive_bayes_with_an_offset_gaps_and_a_class_of_one_value():
 def test_a_regressor_asked_to_classify_names_the_option(make):
     with pytest.raises(pgm.PGMError, match='task="regression"'):
         make(linear_model.Ridge()).fit(X, Y).predict(X)
+
+
+def test_the_network_classifier_gains_from_weak_edges():
+    rng = np.random.default_rng(0)
+    answers = np.digitize(rng.normal(size=(5000, 1)) + rng.normal(size=(5000, 9)), [-1, 0, 1])
+    rows = pd.DataFrame(answers, columns=list("abcdefghy")).assign(y=answers[:, -1] > 1)
+    train, test = rows[:1000], rows[1000:]
+    full, plain = (
+        predict.NetworkClassifier(options=options).fit(train, "y")
+        for options in (None, {"additive": False})
+    )
+    losses = [predict.metrics.log_loss(test["y"], own.predict_proba(test)) for own in (full, plain)]
+    assert losses[0] < losses[1] - 0.01
+    assert full.network_.weak_edges and not plain.network_.weak_edges
+    assert set(full.network_.open_edges) >= set(full.network_.weak_edges)
+
+
+def test_a_mixed_network_classifier_takes_gaps_where_numbers_cause_the_class():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(3000, 2)), columns=["u", "v"])
+    rows["y"] = np.where(2 * (rows["u"] + rows["v"]) + rng.logistic(size=3000) > 0, "yes", "no")
+    assert pgm.learn(rows, kind="mixed").cpds["y"].continuous_parents
+    model = predict.NetworkClassifier(kind="mixed").fit(rows, "y")
+    assert model.predict(pd.DataFrame({"u": [2, -2], "v": np.nan})).tolist() == ["yes", "no"]
