@@ -37,7 +37,7 @@ def with_misfits(
     rows, n_rows, rng = in_name_order(rows), rows.total_weight, np.random.default_rng(random_state)
     size = len(rows.columns)
     n_drawn = int(min(4 * n_rows + 1000, max(_MOST_CELLS / size, 5000), 250_000))
-    drawn = simulated(bn, rows, n_drawn, rng, n_jobs)
+    drawn = simulated(bn, n_drawn, rng, n_jobs).select(rows.names)
     seen = np.array([rows.row_weights @ ~rows.gaps(at) for at in range(size)])
     (rows, drawn), values = _in_quartiles(rows, drawn)
     totals, numbers = np.zeros((2, size))

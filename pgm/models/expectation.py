@@ -5,11 +5,10 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Name
-from pgm.data.table import Table, all_gaps
+from pgm.data.table import Table
 from pgm.factors.conditional import Statistics
-from pgm.inference.evidence import Evidence
 from pgm.inference.logistic.completion import complete_rows, estimated_scores
-from pgm.inference.sampler import Sampler
+from pgm.models.answers import drawn_table
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.network import Network
 
@@ -42,11 +41,10 @@ def expected_statistics(
 
 
 def simulated(
-    bn: BayesianNetwork, like: Table, n_rows: int, rng: np.random.Generator, n_jobs: int | None
+    bn: BayesianNetwork, n_rows: int, rng: np.random.Generator, n_jobs: int | None = None
 ) -> Table:
-    """Rows drawn from the network, with the columns of a table."""
-    rows = Sampler(bn._compiled.engine, Evidence(), "exact", rng, n_jobs).sample(n_rows)[0]
-    return bn._compiled.filled(Table(like.columns, like.values, pd.RangeIndex(n_rows)), rows)
+    """Rows drawn from the network."""
+    return drawn_table(bn._compiled, n_rows, rng, n_jobs)
 
 
 def complete(
@@ -56,13 +54,6 @@ def complete(
     with bn._compiled.rows(table, n_jobs) as rows:
         complete_rows(rows, rng)
     return bn._compiled.filled(table, rows)
-
-
-def drawn_table(bn: BayesianNetwork, n_rows: int, rng: np.random.Generator) -> Table:
-    """A sample of the network."""
-    columns = tuple(bn.columns[name] for name in bn.variables)
-    values = tuple(all_gaps(column, n_rows) for column in columns)
-    return complete(bn, Table(columns, values, pd.RangeIndex(n_rows)), rng)
 
 
 def completions(

@@ -226,13 +226,13 @@ def test_the_network_classifier_gains_from_weak_edges():
     losses = [predict.metrics.log_loss(test["y"], own.predict_proba(test)) for own in (full, plain)]
     assert losses[0] < losses[1] - 0.01
     assert full.network_.weak_edges and not plain.network_.weak_edges
-    assert set(full.network_.open_edges) >= set(full.network_.weak_edges)
+    assert set(full.network_.open_edges) == set(pgm.learn(train).open_edges)
 
 
 def test_a_mixed_network_classifier_takes_gaps_where_numbers_cause_the_class():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     rows = pd.DataFrame(rng.normal(size=(3000, 2)), columns=["u", "v"])
-    rows["y"] = np.where(2 * (rows["u"] + rows["v"]) + rng.logistic(size=3000) > 0, "yes", "no")
+    rows["y"] = np.where(1.5 * (rows["u"] + rows["v"]) + rng.logistic(size=3000) > 0, "yes", "no")
     assert pgm.learn(rows, kind="mixed").cpds["y"].continuous_parents
     model = predict.NetworkClassifier(kind="mixed").fit(rows, "y")
     assert model.predict(pd.DataFrame({"u": [2, -2], "v": np.nan})).tolist() == ["yes", "no"]

@@ -28,7 +28,7 @@ from pgm.learning.parameters.stochastic_em import (
     with_fillings,
 )
 from pgm.models.bayesian import BayesianNetwork
-from pgm.models.expectation import drawn_table
+from pgm.models.expectation import simulated
 from pgm.models.intervals import is_partial
 from pgm.models.report import Provenance
 
@@ -110,7 +110,7 @@ def _with_priors(bn: BayesianNetwork, sample_size: float | None) -> list[Conditi
         raise PGMError("Every CPD rests on counts already, so drop equivalent_sample_size.")
     expect: Callable[[Any], Statistics] = functools.partial(_imaginary_row, bn)
     if any(map(is_regressed, bn.cpds.values())):  # No query gives what such a network expects.
-        sample = drawn_table(bn, _IMAGINED_ROWS, np.random.default_rng(0))
+        sample = simulated(bn, _IMAGINED_ROWS, np.random.default_rng(0))
         expect, size = operator.methodcaller("statistics", sample), size / _IMAGINED_ROWS
     return [
         cpd.as_prior(expect(cpd) * size) if cpd.fit is None else cpd for cpd in bn.cpds.values()
