@@ -184,8 +184,7 @@ def test_bad_input():
 
 def test_a_subgroup_with_heavy_survey_weights_has_only_its_own_rows_as_evidence():
     bn = pgm.BayesianNetwork([coin("a"), coin("b")])
-    cells = [("yes", "yes")] * 18 + [("yes", "no")] * 2 + [("no", "yes"), ("no", "no")] * 1000
+    cells = [(None, "yes")] * 18 + [(None, "no")] * 2 + [("yes", None), ("no", None)] * 1000
     rows = pd.DataFrame(cells, columns=["a", "b"]).assign(w=[100.0] * 20 + [1.0] * 2000)
-    rows.loc[rows.index >= 20, "b"] = None
     found = bn.check(rows, weights="w", weight_kind="survey").set_index("target")
     assert found.loc["b", "z"] == pytest.approx(bn.check(rows[["b"]])["z"][0])
