@@ -43,10 +43,10 @@ ratio above 1 means that pgmkit is ahead. SHD is the structural Hamming distance
 listed in the order of the climbs. `NetworkMixture` is chosen on the validation split.
 
 A subgroup question is one random column given one or two others, at a random member's values, in a
-group of at least 4%. A whole table, with its numbers in quartiles, is the population, and each of five
-networks is learned from 1,500 rows drawn from it. The raw rate is the group's share in those rows, with
-its normal interval. Log loss is over three folds of complete rows; logistic regression (C = 0.1) and
-boosting (100 trees of depth 3) are fitted to the one target.
+group of at least 4%. A whole table, with its numbers in quartiles, is the population, and each of
+five networks is learned from 1,500 rows drawn from it. The raw rate is the group's share in those
+rows, with its normal interval. Log loss is over three folds of complete rows; logistic regression
+(C = 0.1) and boosting (100 trees of depth 3) are fitted to the one target.
 
 Measured on {machine}.
 

@@ -24,6 +24,7 @@ _POOLED_QUESTIONS = 4  # A variable's own questions are few, so the mean of all 
 # In units of a raw rate's variance. A search leaves out what it cannot tell from chance, and that
 # never shows as misfit. Of the misfit that does show, about this much is the rows' own noise.
 _UNSEEN, _NOISE = 0.5, 0.4
+_TELLING_ROWS = 400  # Past these, finding no weak edge is a sign that little goes unseen.
 
 
 def with_misfits(
@@ -49,7 +50,8 @@ def with_misfits(
     overall = totals.sum() / max(numbers.sum(), 1)
     shown = (totals + _POOLED_QUESTIONS * overall) / (numbers + _POOLED_QUESTIONS)
     whole = bn.provenance.n_rows / n_rows  # The rows may be a sample of those that were fitted.
-    biases = (_UNSEEN / whole + (shown - _NOISE).clip(0)) / seen.clip(1)
+    unseen = _UNSEEN * (1 if bn.weak_edges else np.clip(_TELLING_ROWS / n_rows, 0.3, 1))
+    biases = (unseen / whole + (shown - _NOISE).clip(0)) / seen.clip(1)
     misfits = tuple(zip(rows.names, (float(f"{own:.3g}") for own in biases), strict=True))
     record = replace(bn.provenance, misfits=misfits)
     return BayesianNetwork(bn.cpds.values(), columns=bn.columns, provenance=record)

@@ -44,7 +44,7 @@ def graph_variances(
         shares += split * np.exp(compiled.log_total(given, None, None))
     sizes = n_rows * shares * _NEAR_A_NUMBER ** (len(hard) - len(given)) + _NEARBY_ROWS
     asked, others = ([misfits.get(name, 0.0) for name in own] for own in (targets, [*by, *hard]))
-    misfit = (max(asked) + max([*asked, *others])) / 2
+    misfit = np.sqrt(max(asked) * max([*asked, *others]))
     return misfit * n_rows / sizes, 1 / sizes
 
 

@@ -45,6 +45,7 @@ _FEWEST_DRAWS = 40
 _MOST_DERIVATIVES = 128  # past which those draws are quicker
 _LEAST_BORROWED = 0.5
 _CERTAIN = 1e-14  # An answer that varies less was fixed by the findings, or by hand.
+_NEGLIGIBLE = 1e-3
 _COPIES = 4  # of the drawn answers, while they are joined, widened and sorted
 
 Parameters = Callable[[Any, slice], Array | None]  # some draws of a CPD's; None if it has none
@@ -67,7 +68,7 @@ class Question:
         named = list({*self.targets, *self.by, *(finding.name for finding in self.findings)})
         layers = nx.bfs_layers(self.graph.reverse(copy=False), named)
         ancestors = sorted(itertools.chain.from_iterable(layers), key=sort_key)
-        self._needed = [self.cpds[name] for name in ancestors]  # whatever the CPDs' order
+        self._needed: list[Any] = [self.cpds[name] for name in ancestors]
         self._fitted = [cpd for cpd in self._needed if cpd.fit is not None]
         self._has_states = self.schema[self.targets[0]].is_discrete
 
@@ -97,6 +98,9 @@ class Question:
         low, high = np.full((2, len(answer)), np.nan)
         tails = [(1 - level) / 2, (1 + level) / 2]
         low[is_possible], high[is_possible] = np.nanquantile(draws, tails, axis=0)
+        if self._has_states:  # Draws never reach 0 or 1, though the truth often does.
+            low[low < _NEGLIGIBLE * answer.to_numpy()] = 0
+            high[1 - high < _NEGLIGIBLE * (1 - answer.to_numpy())] = 1
         # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
         return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
 

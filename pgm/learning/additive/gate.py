@@ -17,6 +17,7 @@ from pgm.learning.additive.screening import screen
 from pgm.learning.independence.multiple_testing import adjust_p_values
 
 _LEVEL = 0.025  # for each of two tests that anything was missed
+_JOINED_LEVEL, _LONE_LEVEL = 0.2, 0.005  # the same, about one variable with main edges or none
 _SMALL = 0.05  # a p-value
 _FALSE_SHARE = 0.25  # among the pairs whose gains are added up
 # Held-out gains that matter, in nats per row: on average, and for one variable.
@@ -51,12 +52,19 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
         wanting = _wanting(tests, families, pairs.sum())
     if not wanting.any():
         return None
-    # A column that is related to nothing would pick up edges by chance.
+    # A column that lacks nothing would pick up edges by chance.
+    joined = {
+        own
+        for child, parents in enumerate(families.parents)
+        if parents
+        for own in (child, *parents)
+    }
     is_related = np.zeros(size, bool)
-    for child, parents in enumerate(families.parents):
-        is_related[[child, *parents]] |= bool(parents)
-    for variable in np.flatnonzero(~is_related):
-        is_related[variable] = _is_significant(tests.p_values[(tests.pairs == variable).any(1)], 5)
+    for variable in range(size):
+        level = _JOINED_LEVEL if variable in joined else _LONE_LEVEL
+        is_related[variable] = _is_significant(
+            tests.p_values[(tests.pairs == variable).any(1)], level
+        )
     kept = np.outer(is_related, is_related) & (wanting | wanting[:, None])
     small = tests.p_values[kept[tuple(tests.pairs.T)]] < _SMALL
     # The fewer of the candidates are real, the longer the odds that each must overcome.
@@ -84,18 +92,18 @@ def _tested(families: Regressions, pairs: Array, children: Array) -> _Tests:
     return _Tests(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _is_significant(p_values: Array, caution: float = 1) -> bool:
+def _is_significant(p_values: Array, level: float) -> bool:
     """Whether a few of the p-values are tiny, or too many are small."""
     if not len(p_values):
         return False
     by_count = bdtrc(np.sum(p_values < _SMALL) - 1, len(p_values), _SMALL)
-    return bool(min(adjust_p_values(p_values).min(), by_count) < _LEVEL / caution)
+    return bool(min(adjust_p_values(p_values).min(), by_count) < level)
 
 
 def _wanting(tests: _Tests, families: Regressions, n_pairs: int) -> Array:
     """The variables about which held-out rows say that much was missed."""
     size = len(families.parents)
-    if not _is_significant(tests.p_values):
+    if not _is_significant(tests.p_values, _LEVEL):
         return np.zeros(size, bool)
     gains = tests.gains * (adjust_p_values(tests.p_values) < _FALSE_SHARE)
     gains /= families.rows.weights.sum()

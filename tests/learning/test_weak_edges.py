@@ -1,0 +1,199 @@
+"""The additive terms that `learn` adds to its main graph."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit, logsumexp
+
+import pgm
+from pgm.graphs.directions import open_beside_weak
+from pgm.learning.additive import budget
+from pgm.learning.additive.regression import Coded, Regression
+from pgm.learning.additive.screening import screen
+
+CAUSES = [f"x{at}" for at in range(10)]
+TIERS = [CAUSES, ["y"]]
+
+
+def many_causes(n_rows=2500, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.integers(3, size=(n_rows, 10)), columns=CAUSES)
+    chances = expit(0.45 * (rows.sum(axis=1) - 10))
+    return rows.assign(y=1 * (rng.random(n_rows) < chances)), chances
+
+
+def survey(n_rows=1200, seed=0, n_items=9):
+    """Answers that share two hidden traits, so that no sparse graph fits them."""
+    rng = np.random.default_rng(seed)
+    loadings = np.random.default_rng(99).uniform(0.3, 1, (2, n_items))
+    scores = rng.normal(size=(n_rows, 2)) @ loadings + rng.normal(size=(n_rows, n_items))
+    return pd.DataFrame(np.digitize(scores, [-1, 0, 1])).add_prefix("q")
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return pgm.learn(survey())
+
+
+def test_many_small_causes_all_count():
+    (rows, _), (new, chances) = many_causes(), many_causes(seed=1)
+    bn, plain = (pgm.learn(rows, tiers=TIERS, additive=own) for own in (None, False))
+    assert set(bn.graph.pred["y"]) == set(CAUSES)
+    assert not plain.weak_edges
+    assert {type(cpd) for cpd in plain.cpds.values()} == {pgm.CPD}
+    errors = [abs(own.predict_proba(new, "y")[1] - chances).mean() for own in (bn, plain)]
+    assert errors[0] < 0.04 < 0.08 < errors[1]
+    assert not {edge for edge in bn.open_edges if edge[1] == "y"}
+
+
+def test_new_rows_are_likelier(learned):
+    new, plain = survey(5000, seed=1), pgm.learn(survey(), additive=False)
+    assert learned.score_samples(new).mean() > plain.score_samples(new).mean() + 0.2
+    assert set(learned.graph.edges) - set(learned.weak_edges) == set(plain.graph.edges)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sample_of_a_sparse_network_gets_none(seed):
+    truth = pgm.examples.random_network(15, random_state=seed)
+    assert not pgm.learn(truth.sample(4000, random_state=seed)).weak_edges
+
+
+def test_unrelated_columns_stay_apart():
+    noise = pd.DataFrame(np.random.default_rng(5).integers(3, size=(1200, 6))).add_prefix("n")
+    bn = pgm.learn(survey().join(noise))
+    assert bn.weak_edges
+    assert set(nx.isolates(bn.graph)) == set(noise)
+
+
+@pytest.mark.parametrize(
+    "options", [{"search": "chow_liu"}, {"score": "bic"}, {"method": "mle"}, {"prior": 1}]
+)
+def test_a_choice_of_method_is_kept_to(options):
+    assert not pgm.learn(survey(), **options).weak_edges
+    assert pgm.learn(survey(), additive=True, **options).weak_edges
+
+
+def test_prior_knowledge_holds(learned):
+    barred = [*learned.weak_edges[:4], *(edge[::-1] for edge in learned.weak_edges[:4])]
+    early = ["q5", "q6", "q7"]
+    tiers = [early, [name for name in learned.variables if name not in early]]
+    bn = pgm.learn(survey(), forbidden=barred, tiers=tiers, max_parents=3)
+    assert bn.weak_edges
+    assert set(bn.graph.edges).isdisjoint(barred)
+    assert all(tail in early for tail, head in bn.graph.edges if head in early)
+    assert max(degree for _, degree in bn.graph.in_degree) == 3
+
+
+def test_the_junction_tree_keeps_to_its_budget(monkeypatch):
+    def cells(bn):
+        places = {name: at for at, name in enumerate(bn.variables)}
+        edges = {tuple(sorted(map(places.get, own))) for own in nx.moral_graph(bn.graph).edges}
+        return budget.tree_cells([4] * len(places), edges)
+
+    rows = survey(n_items=12)
+    free, plain = cells(pgm.learn(rows)), cells(pgm.learn(rows, additive=False))
+    monkeypatch.setattr(budget, "TREE_CELLS", 5000)
+    assert plain < cells(pgm.learn(rows)) <= plain + 5000 < free <= plain + 2**21
+
+
+def test_a_chain_has_a_small_junction_tree():
+    assert budget.tree_cells([3] * 4, {(0, 1), (1, 2), (2, 3)}) == 3 * 9 + 3
+
+
+def test_counts_column_order_and_threads_change_nothing(learned):
+    rows = survey()
+    counted = rows.value_counts().rename("n").reset_index()
+    for other in pgm.learn(counted, weights="n"), pgm.learn(rows[rows.columns[::-1]], n_jobs=1):
+        assert set(other.graph.edges) == set(learned.graph.edges)
+        for name, cpd in learned.cpds.items():
+            assert other.cpds[name].values == approx(cpd.values, abs=1e-6)
+
+
+def test_gaps_leave_the_gain():
+    rows, new = survey(), survey(3000, seed=1)
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
+    bn, plain = (pgm.learn(rows, additive=own) for own in (True, False))
+    assert bn.score_samples(new).mean() > plain.score_samples(new).mean() + 0.15
+
+
+def test_numbers_may_stay_continuous_beside_them():
+    rows = survey()
+    rows["size"] = rows.q0 + np.random.default_rng(0).normal(size=len(rows))
+    bn = pgm.learn(rows, kind="mixed")
+    assert bn.weak_edges
+    assert bn.mean("size", given={"q0": 3}) == approx(3, abs=0.2)
+
+
+def test_update_equals_one_fit(learned):
+    more = survey(500, seed=2)
+    updated, refitted = pgm.update(learned, more), pgm.fit(learned, pd.concat([survey(), more]))
+    assert updated.weak_edges == refitted.weak_edges == learned.weak_edges
+    for name, cpd in refitted.cpds.items():
+        assert updated.cpds[name].values == approx(cpd.values, abs=1e-7)
+
+
+def test_they_settle_no_cause(learned):
+    assert set(learned.weak_edges) <= set(learned.open_edges)
+    tail, head = learned.weak_edges[0]
+    with pytest.raises(pgm.NotIdentified):
+        learned.query(head, do={tail: 0})
+
+
+def colliders(arcs):
+    pairs = {frozenset(arc) for arc in arcs}
+    return {
+        frozenset([(a, c), (b, d)])
+        for (a, c), (b, d) in itertools.combinations(arcs, 2)
+        if c == d and frozenset((a, b)) not in pairs
+    }
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_settled_arc_holds_however_the_weak_ones_point(seed):
+    rng = np.random.default_rng(seed)
+    arcs = [arc for arc in itertools.combinations(range(5), 2) if rng.random() < 0.6]
+    weak = [arc for arc in arcs if rng.random() < 0.3]
+    ends = {*weak, *(arc[::-1] for arc in weak)}
+    agreed = set(arcs)
+    for turns in itertools.product([1, -1], repeat=len(arcs)):
+        other = [arc[::turn] for arc, turn in zip(arcs, turns, strict=True)]
+        differ = colliders(other) ^ colliders(arcs)
+        if all(own & ends for own in differ) and nx.is_directed_acyclic_graph(nx.DiGraph(other)):
+            agreed &= set(other)
+    parents = {child: [tail for tail, head in arcs if head == child] for child in range(5)}
+    settled = set(arcs) - set(open_beside_weak(parents, weak, {}, []))
+    assert settled <= agreed
+    assert {arc for own in colliders(arcs) if not own & ends for arc in own} <= settled
+    assert weak or settled == agreed
+
+
+def coded(rows):
+    sizes = rows.nunique().tolist()
+    return Coded(np.array(rows.T, np.int16, order="C"), np.ones(len(rows)), sizes, sizes)
+
+
+def test_evidence_is_near_the_integral_over_the_prior():
+    rows = many_causes(1500)[0][["x0", "y"]]
+    choice = Regression(coded(rows), 1, []).offers([0]).choice(0)
+    counts, rng = pd.crosstab(rows.x0, rows.y).to_numpy(), np.random.default_rng(0)
+    intercepts = rng.uniform(-2, 2, (400_000, 1))
+    slopes = rng.standard_normal((400_000, 3)) @ choice.shrinkage.basis(3, 2).T
+
+    def marginal(logits):
+        return logsumexp(
+            -np.logaddexp(0, -logits) @ counts[:, 1] - np.logaddexp(0, logits) @ counts[:, 0]
+        )
+
+    exact = marginal(intercepts + slopes) - marginal(intercepts + 0 * slopes)
+    assert choice.evidence == approx(exact, rel=0.05)
+
+
+def test_screening_holds_its_level_and_gains_nothing_on_noise():
+    rows = pd.DataFrame(np.random.default_rng(0).integers(4, size=(600, 800)))
+    found = screen(Regression(coded(rows), 0, [1]), range(2, 800))
+    assert 0.015 < np.mean(found.p_values < 0.05) < 0.065
+    assert np.median(found.gains) == approx(0, abs=0.5)
