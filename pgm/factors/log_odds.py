@@ -145,6 +145,13 @@ class LogOdds(DiscreteConditional):
         return found
 
     def to_frame(self) -> pd.DataFrame:
+        """The table or, with a continuous parent, the `terms`."""
+        return self.terms() if self.continuous_parents else super().to_frame()
+
+    def _repr_html_(self) -> str:
+        return str(self.terms().to_html(max_rows=60))
+
+    def terms(self) -> pd.DataFrame:
         """The log odds against the first state: a row for each intercept, and for each effect."""
         layout = dict(zip(self.discrete_parents, self._layout(), strict=True))
         (intercept, effects), later = self._shown(), self.states[1:]

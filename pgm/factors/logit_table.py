@@ -42,5 +42,5 @@ def no_table(name: Name, continuous_parents: Sequence[Name]) -> PGMError:
     """The error for asking a label with continuous parents for its table."""
     return PGMError(
         f"{name!r} has no table, as its parent {continuous_parents[0]!r} is continuous. Use "
-        "to_frame for its log odds, or query it given that parent."
+        "terms for its log odds, or query it given that parent."
     )
