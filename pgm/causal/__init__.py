@@ -1,0 +1,1 @@
+"""Cause and effect: identification, adjustment and estimates."""
