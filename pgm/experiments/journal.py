@@ -74,9 +74,9 @@ class Journal:
                 frame[name] = list(map(read, frame[name]))
         except ValueError:
             frame = pd.DataFrame()
-        if list(frame.columns) != self._columns:
+        if not set(_TEXT) <= set(frame.columns) <= set(self._columns):
             raise PGMError(f"{path} holds something other than recovery results. Name a new file.")
-        return frame.to_dict("records")
+        return frame.reindex(columns=self._columns).to_dict("records")  # A figure may be absent.
 
 
 def _merge(saved: dict[Key, Row], new: list[Row]) -> None:

@@ -11,12 +11,14 @@ from pgm.core.labels import sort_key
 from pgm.core.types import Name
 from pgm.graphs.dags import graph_in
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
+from pgm.graphs.intervention_distance import intervention_distance
 
 Edges = dict[frozenset[Name], tuple[Name, Name] | None]  # each pair's arc; None if undirected
 
 MEASURES = (
     *("shd", "missing", "extra", "misdirected"),
     *("precision", "recall", "f1", "arrow_precision", "arrow_recall", "arrow_f1"),
+    "sid",
 )
 
 
@@ -39,17 +41,25 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
         `misdirected` edges. `precision`, `recall` and `f1` are of the skeleton, and the `arrow_`
         ones of the directed edges. A share of no edges is 1: none of them is wrong.
 
+        `sid`, the structural intervention distance, counts the ordered pairs for which adjusting
+        for the first's learned parents misjudges its effect on the second. It is about arrows, so
+        a plain DAG is always taken as drawn. Open edges follow the other graph's order as far as
+        their class allows, so the right class scores 0. With a cycle it is NaN.
+
     >>> compare([("A", "B"), ("C", "B")], [("A", "B"), ("B", "C")])[["shd", "recall"]].tolist()
     [2.0, 1.0]
     """
-    found, true = _edges_of_both(learned, truth, equivalence)
+    graphs = _graphs(learned, truth, equivalence)
+    found, true = (_edges(graph, equivalence) for graph in graphs)
     shared = found.keys() & true.keys()
     missing, extra = len(true) - len(shared), len(found) - len(shared)
     misdirected = sum(found[pair] != true[pair] for pair in shared)
     errors = missing + extra + misdirected, missing, extra, misdirected
     skeleton = _agreement(set(found), set(true))
     arrows = _agreement(set(found.values()) - {None}, set(true.values()) - {None})
-    return pd.Series([*errors, *skeleton, *arrows], index=MEASURES, dtype=float)
+    is_class = equivalence and getattr(learned, "open_edges", None)
+    sid = intervention_distance(learned.cpdag if is_class else graphs[0], graphs[1])
+    return pd.Series([*errors, *skeleton, *arrows, sid], index=MEASURES, dtype=float)
 
 
 def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.DataFrame:
@@ -73,7 +83,7 @@ def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Dat
     >>> differences([("A", "B")], [("A", "B"), ("B", "C")]).values.tolist()
     [['A', 'B', False, 'correct'], ['B', 'C', False, 'missing']]
     """
-    found, true = _edges_of_both(learned, truth, equivalence)
+    found, true = (_edges(graph, equivalence) for graph in _graphs(learned, truth, equivalence))
     rows = []
     for pair, arc in (true | found).items():
         if pair in found and pair in true:
@@ -90,7 +100,7 @@ def _agreement(found: set[Any], true: set[Any]) -> list[float]:
     return [len(found & true) / size if size else 1.0 for size in sizes]
 
 
-def _edges_of_both(learned: Any, truth: Any, equivalence: bool) -> tuple[Edges, Edges]:
+def _graphs(learned: Any, truth: Any, equivalence: bool) -> tuple[nx.DiGraph, nx.DiGraph]:
     # As drawn, a Structure is its own DAG and not its class.
     found, true = (as_digraph(own if equivalence else graph_in(own)) for own in (learned, truth))
     for side, graph, other, given in (
@@ -101,7 +111,7 @@ def _edges_of_both(learned: Any, truth: Any, equivalence: bool) -> tuple[Edges, 
         is_whole = not isinstance(given, Iterable) or hasattr(given, "variables")
         if is_whole and (strangers := [name for name in graph if name not in other]):
             raise unknown("variable", strangers[0], other, f"in the {side} graph")
-    return _edges(found, equivalence), _edges(true, equivalence)
+    return found, true
 
 
 def _edges(graph: nx.DiGraph, equivalence: bool) -> Edges:

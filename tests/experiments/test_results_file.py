@@ -117,7 +117,7 @@ def test_a_released_row_is_not_taken_for_that_of_a_function(tmp_path):
     released = pd.read_csv(path)
     learner = functools.partial(pgm.order_search, max_parents=0)
     assert pgm.recovery({"asia": pgm.examples.asia()}, 300, 1, learner, results=path)["shd"][0] == 8
-    pd.testing.assert_frame_equal(pd.read_csv(path)[:2], released)
+    pd.testing.assert_frame_equal(pd.read_csv(path)[:2][released.columns], released)
 
 
 def test_a_mended_learner_replaces_its_failures(tmp_path):
@@ -144,3 +144,11 @@ def test_other_processes_share_the_file_and_know_the_learner(tmp_path):
     assert [own.communicate()[0] for own in [start("50", "1"), start("60", "2")]] == ["6\n"] * 2
     assert start("50", "3").communicate()[0] == "0\n"
     assert pd.read_csv(tmp_path / "t.csv")["learner"].tolist() == ["learner"] * 12
+
+
+def test_a_results_file_that_lacks_a_figure_keeps_its_rows(tmp_path):
+    path, truth = tmp_path / "trials.csv", pgm.examples.sprinkler()
+    pgm.recovery(truth, 200, 1, "hill_climb", results=path)
+    pd.read_csv(path, dtype=str).drop(columns="sid").assign(seconds=99).to_csv(path, index=False)
+    trials = pgm.recovery(truth, 200, 2, "hill_climb", results=path)
+    assert (trials["seconds"] == 99).tolist() == trials["sid"].isna().tolist() == [True, False]

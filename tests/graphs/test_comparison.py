@@ -5,8 +5,10 @@ import pytest
 
 import pgm
 from pgm.graphs.comparison import differences
+from tests.graphs.test_intervention_distance import slow_distance
 from tests.graphs.twins import equivalent_dags, random_dag
 
+NODES = nx.empty_graph("ABCDEF", nx.DiGraph)
 TRUTH = [("A", "C"), ("B", "C"), ("C", "D"), ("D", "E")]
 LEARNED = [("A", "C"), ("B", "C"), ("D", "C"), ("B", "F")]
 
@@ -16,6 +18,7 @@ def test_a_worked_example():
         {"shd": 3, "missing": 1, "extra": 1, "misdirected": 1}
         | {"precision": 3 / 4, "recall": 3 / 4, "f1": 3 / 4}
         | {"arrow_precision": 2 / 3, "arrow_recall": 2 / 4, "arrow_f1": 4 / 7}
+        | {"sid": slow_distance(*(nx.compose(NODES, nx.DiGraph(own)) for own in (LEARNED, TRUTH)))}
     )
     assert differences(LEARNED, TRUTH).query("status != 'correct'").to_numpy().tolist() == [
         ["B", "F", False, "extra"],
