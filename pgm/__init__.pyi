@@ -2,6 +2,8 @@ from . import distances as distances
 from . import examples as examples
 from . import patterns as patterns
 from . import predict as predict
+from .causal.check_graph import check_graph as check_graph
+from .causal.identify import identify as identify
 from .core.errors import ImpossibleEvidence as ImpossibleEvidence
 from .core.errors import NotIdentified as NotIdentified
 from .core.errors import PGMError as PGMError

@@ -94,15 +94,24 @@ class Adjustment:
         waiting: deque[tuple[set[Name], list[Name]]] = deque([(set(), self.treatments)])
         while waiting:
             side, moved = waiting.popleft()
-            side = reach(moral, [*side, *moved], barred=self._candidates)
-            if not side.isdisjoint(self.outcomes):
-                continue
-            far = reach(moral, self.outcomes, barred=_border(moral, side))
-            if (separator := frozenset(_border(moral, far))) not in seen:
+            separator = self._separator(moral, [*side, *moved], self.outcomes)
+            if separator is not None and separator not in seen:
                 seen.add(separator)
                 yield in_order(separator)
                 side = reach(moral, self.treatments, barred=separator)
                 waiting += ((side, [name]) for name in in_order(separator))
+
+    def nearest_set(self) -> list[Name] | None:
+        """The minimal set nearest the outcomes, or None if no set is valid."""
+        moral = _moral(self._back_doors, self._ancestors)
+        separator = self._separator(moral, self.outcomes, self.treatments)
+        return None if separator is None else in_order(separator)
+
+    def _separator(self, moral: Links, near: list[Name], far: list[Name]) -> frozenset[Name] | None:
+        side = reach(moral, near, barred=self._candidates)
+        if not side.isdisjoint(far):
+            return None
+        return frozenset(_border(moral, reach(moral, far, barred=_border(moral, side))))
 
 
 def efficient_set(
