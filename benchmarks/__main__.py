@@ -14,6 +14,7 @@ SUITES = {
     "answers": "Answers on real tables",
     "search": "Structure learning",
     "inference": "Inference",
+    "causes": "Cause and effect",
     "tables": "Raw and large tables",
     "clustering": "Mixtures and clustering",
     "embedding": "Projections and embeddings",

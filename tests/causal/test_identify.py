@@ -274,3 +274,9 @@ def test_a_network_that_cannot_serve_is_refused():
     ]:
         with pytest.raises(pgm.PGMError, match=words):
             found.evaluate(network)
+
+
+def test_a_hidden_cause_unsettles_every_open_edge_upstream():
+    learned = pgm.Structure({"A": [], "B": ["A"], "C": [], "X": ["B", "C"], "Y": ["X"]}, 0.0)
+    assert pgm.identify(learned, "X", "Y").identifiable
+    assert "'A' - 'B'" in pgm.identify(learned, "X", "Y", confounded=[("A", "Y")]).reason

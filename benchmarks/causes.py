@@ -1,0 +1,38 @@
+"""Cause and effect."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+
+import pgm
+from benchmarks import samples
+from benchmarks.harness import SHARED_DATA, Figure
+
+
+def run() -> Iterator[Figure]:
+    if SHARED_DATA.is_dir():
+        for part in (identification, graph_checks):
+            yield from part()
+
+
+def identification() -> Iterator[Figure]:
+    bn, rng, errors = samples.network("alarm"), np.random.default_rng(0), []
+    pairs = [(x, y) for y in bn.variables for x in sorted(nx.ancestors(bn.graph, y))]
+    for x, y in pairs:
+        hidden = [name for name in bn.variables if name not in (x, y) and rng.random() < 0.3]
+        if (found := pgm.identify(bn, x, y, hidden=hidden)).identifiable:
+            truth = [bn.query(y, do={x: state}) for state in bn.states(x)]
+            errors.append(np.abs(found.evaluate(bn).to_numpy() - truth).max())
+    ours = f"{len(errors)} of {len(pairs)} identified; largest error {np.max(errors):.0e}"
+    yield Figure("`identify`, alarm's effects with 30% of the variables hidden", ours)
+
+
+def graph_checks() -> Iterator[Figure]:
+    bn = samples.network("alarm")
+    tables = [bn.sample(5000, random_state=seed) for seed in range(100)]
+    n_false = sum(pgm.check_graph(bn, rows)["flagged"].any() for rows in tables)
+    cut = [nx.restricted_view(bn.graph, (), [edge]) for edge in bn.graph.edges]
+    n_caught = sum(pgm.check_graph(graph, tables[0])["flagged"].any() for graph in cut)
+    ours = f"true graph flagged in {n_false} of 100; {n_caught} of {len(cut)} dropped edges caught"
+    yield Figure("`check_graph`, 5,000 rows of alarm", ours)
