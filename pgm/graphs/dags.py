@@ -67,6 +67,14 @@ def nodes_in(graph: nx.Graph, names: Any) -> list[Name]:
     return listed
 
 
+def observed_in(graph: nx.Graph, hidden: Any) -> list[Name]:
+    """The graph's variables that are not `hidden`."""
+    unseen = set(nodes_in(graph, hidden))
+    if unseen and len(unseen) == len(graph):
+        raise PGMError("Every variable is hidden. Leave some to be seen.")
+    return [name for name in graph if name not in unseen]
+
+
 def as_edges(what: str, edges: Any) -> list[tuple[Name, Name]]:
     """A list of (parent, child) pairs; `what` names the argument in the error."""
     if isinstance(edges, str) or not isinstance(edges, Iterable):

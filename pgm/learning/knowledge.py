@@ -34,12 +34,17 @@ KNOWLEDGE = glossary(__doc__)
 _BYTES_PER_PAIR = 24  # what a search keeps for each ordered pair of variables
 
 
-class ConstraintOptions(TypedDict, total=False):
-    """The keywords of `Constraints.of`, which every structure learner takes."""
+class EdgeOptions(TypedDict, total=False):
+    """The keywords that say what is known of edges."""
 
     required: Edges | None
     forbidden: Edges | None
     tiers: Iterable[Iterable[Name]] | None
+
+
+class ConstraintOptions(EdgeOptions, total=False):
+    """The keywords of `Constraints.of`, which every learner of DAGs takes."""
+
     max_parents: int | None
 
 

@@ -13,7 +13,7 @@ from pgm.core.errors import PGMError
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.table import Table
-from pgm.graphs.dags import as_dag
+from pgm.graphs.dags import as_dag, observed_in
 from pgm.graphs.separation import d_connected
 from pgm.learning.independence.measured import unbinned
 from pgm.learning.options import in_name_order
@@ -86,7 +86,7 @@ class FunctionTester(Tester):
         return float(p_value)
 
 
-def oracle_of(graph: Any) -> Tester:
+def oracle_of(graph: Any, hidden: Any = None) -> Tester:
     """Reads independence off a DAG: the p-value is 1 for d-separated variables, and otherwise 0."""
     if isinstance(graph, pd.DataFrame | Table | str):
         raise PGMError("The oracle needs the true graph or network in place of the data.")
@@ -96,7 +96,7 @@ def oracle_of(graph: Any) -> Tester:
     def oracle(x: Name, y: Name, given: list[Name]) -> bool:
         return y not in d_connected(parents, children, [x], set(given))
 
-    return FunctionTester(rowless_table(dag), oracle)
+    return FunctionTester(rowless_table(observed_in(dag, hidden)), oracle)
 
 
 def rowless_table(names: Iterable[Name]) -> Table:

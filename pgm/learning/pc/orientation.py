@@ -15,15 +15,46 @@ from pgm.learning.pc.skeleton import Skeleton
 
 Conflicts = dict[tuple[int, int], str]  # what is wrong at each edge
 
+REQUIRED = "required, though its ends test independent"
 _ALWAYS_POLLED = 2  # Sets up to this size vote, even where a smaller one separated the pair.
 _MOST_VOTERS = 32  # of each size, from each end
 
 
-def collider_votes(skeleton: Skeleton) -> dict[Triple, float]:
-    """For each unshielded triple, a margin from -1 to 1 that is positive for a collider.
+class Poll:
+    """The sets that separate pairs of variables, found as they are asked for."""
 
-    Each set that separates the ends votes for a collider unless it holds the middle.
-    """
+    def __init__(self, skeleton: Skeleton) -> None:
+        self._skeleton = skeleton
+        self._voters: dict[tuple[int, int], set[tuple[int, ...]]] = {}
+
+    def margins(self, triples: list[Triple]) -> dict[Triple, float]:
+        """For each triple with separated ends, a margin from -1 to 1, positive for a collider.
+
+        Each set that separates the ends votes for a collider unless it holds the middle.
+        """
+        pairs = [(x, y) if x < y else (y, x) for x, _, y in triples]
+        self._enrol([pair for pair in dict.fromkeys(pairs) if pair not in self._voters])
+        return {
+            triple: 1 - 2 * sum(triple[1] in given for given in voters) / len(voters)
+            for triple, voters in zip(triples, map(self._voters.__getitem__, pairs), strict=True)
+        }
+
+    def _enrol(self, pairs: list[tuple[int, int]]) -> None:
+        skeleton = self._skeleton
+        self._voters |= {pair: {skeleton.separator(*pair)} for pair in pairs}
+        ranks = range(min(_MOST_VOTERS, skeleton.max_sets))
+        for batch in skeleton.batches(np.array(pairs, np.int64).reshape(-1, 2)):
+            candidates = Candidates(batch, skeleton.adjacent[batch], skeleton.strength)
+            found = [len(skeleton.separator(x, y)) for x, y in batch.tolist()]
+            largest = np.clip(found, _ALWAYS_POLLED, skeleton.max_given)
+            for size in range(largest.max() + 1):
+                queries = candidates.queries(largest >= size, size, ranks)
+                for x, y, *given in queries[skeleton.test(queries) > skeleton.alpha].tolist():
+                    self._voters[x, y].add(tuple(sorted(given)))
+
+
+def collider_votes(skeleton: Skeleton) -> dict[Triple, float]:
+    """The margin of each unshielded triple."""
     adjacent = skeleton.adjacent
     triples = [
         (x, middle, y)
@@ -31,21 +62,7 @@ def collider_votes(skeleton: Skeleton) -> dict[Triple, float]:
         for x, y in combinations(np.flatnonzero(adjacent[middle]).tolist(), 2)
         if not adjacent[x, y]
     ]
-    voters = {(x, y): {skeleton.separator(x, y)} for x, _, y in triples}
-    pairs = np.array(list(voters), np.int64).reshape(-1, 2)
-    ranks = range(min(_MOST_VOTERS, skeleton.max_sets))
-    for batch in skeleton.batches(pairs):
-        candidates = Candidates(batch, adjacent[batch], skeleton.strength)
-        found = [len(skeleton.separator(x, y)) for x, y in batch.tolist()]
-        largest = np.clip(found, _ALWAYS_POLLED, skeleton.max_given)
-        for size in range(largest.max() + 1):
-            queries = candidates.queries(largest >= size, size, ranks)
-            for x, y, *given in queries[skeleton.test(queries) > skeleton.alpha].tolist():
-                voters[x, y].add(tuple(sorted(given)))
-    return {
-        (x, middle, y): 1 - 2 * sum(middle in given for given in voters[x, y]) / len(voters[x, y])
-        for x, middle, y in triples
-    }
+    return Poll(skeleton).margins(triples)
 
 
 def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflicts]:
@@ -57,7 +74,7 @@ def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflict
     votes = collider_votes(skeleton)
     required = constraints.required | constraints.required.T
     edges = skeleton.adjacent & (constraints.allowed | constraints.allowed.T) | required
-    overruled = _marked(edges & ~skeleton.adjacent, "required, though its ends test independent")
+    overruled = _marked(edges & ~skeleton.adjacent, REQUIRED)
     overruled |= _marked(skeleton.adjacent & ~edges, "ruled out, though no set separates its ends")
     while True:
         orienting = _Orienting(edges, skeleton, constraints, votes)

@@ -3,30 +3,21 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import networkx as nx
-import numpy as np
-import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Name
 from pgm.graphs.dags import graph_of
 from pgm.graphs.equivalence import PDAG
+from pgm.learning.pc.evidence import Evidence
 from pgm.learning.pc.orientation import Conflicts
 from pgm.learning.pc.skeleton import Skeleton
 from pgm.learning.structure import Structure, as_trace
 
 
-class Conflict(NamedTuple):
-    """An edge on which the tests disagree with each other, or with the prior knowledge."""
-
-    x: Name
-    y: Name
-    reason: str
-
-
-class Pattern(Structure):
+class Pattern(Structure, Evidence):
     """A `Structure` found by independence tests, with its `conflicts` and the evidence.
 
     `p_values` has the largest p-value found for each pair of variables. The DAG comes from
@@ -60,15 +51,9 @@ class Pattern(Structure):
             undecided=((names[x], names[y]) for x, y in undecided),
         )
         self.has_dag = pattern.extension() is not None or shaped.extension() is not None
-        self.conflicts = [
-            Conflict(names[x], names[y], conflicts[x, y]) for x, y in sorted(conflicts)
-        ]
-        labels = pd.Index(table.names, tupleize_cols=False)
-        p_values = np.where(np.eye(len(names)), math.nan, skeleton.p_values)
-        self.p_values = pd.DataFrame(p_values[np.ix_(order, order)], labels, labels)
+        Evidence.__init__(self, skeleton, conflicts)
         self._arcs = named({at: pattern.parents[at] | pattern.neighbours[at] for at in order})
         self._scoring = scoring
-        self._evidence = names, skeleton.adjacent, skeleton.sets
 
     @cached_property
     def cpdag(self) -> nx.DiGraph:
@@ -92,15 +77,6 @@ class Pattern(Structure):
         if self._scoring is None:
             raise PGMError("There were no rows to score. Use pgm.score(structure, rows).")
         return self._scoring(self.graph)
-
-    @cached_property
-    def separating_sets(self) -> dict[frozenset[Name], tuple[Name, ...]]:
-        """For each pair that tested independent, as a frozenset, the variables that were given."""
-        names, adjacent, sets = self._evidence
-        return {
-            frozenset((names[x], names[y])): tuple(names[at] for at in sets.get((x, y), ()))
-            for x, y in np.argwhere(np.triu(~adjacent, 1)).tolist()
-        }
 
     def nearest_dag(self) -> Structure:
         """A structure with the same edges and arcs and a DAG, at the cost of a few colliders."""

@@ -70,7 +70,7 @@ class Skeleton:
     def __init__(
         self,
         data: Any,
-        test: TestChoice,
+        test: TestChoice | Tester,
         alpha: float,
         *,
         correction: str | None = None,
@@ -80,7 +80,7 @@ class Skeleton:
         **options: Any,
     ) -> None:
         self.deadline = Deadline(time_limit)
-        tester = choose_tester(data, test, **options)
+        tester = test if isinstance(test, Tester) else choose_tester(data, test, **options)
         size = len(tester.table.names)
         _check_level(tester, alpha, correction)
         require_memory(_BYTES_PER_PAIR * size**2, f"Testing {size} columns", "Use fewer.")
@@ -117,8 +117,17 @@ class Skeleton:
                 self._test_level(pairs, fresh, size)
                 if self.n_tests == before:
                     return
-            self._correct()
-            self.steps.append((size, self.n_tests - before, int(self.adjacent.sum()) // 2))
+            self._end_level(size, before)
+
+    def search_among(self, pairs: Array, offered: Array) -> None:
+        """Test the pairs again, given sets of those `offered`: a mask by pair, end and variable."""
+        candidates = Candidates(pairs, offered, self.strength)
+        for size in progress(range(2, self.max_given + 1), "Wider separating sets"):
+            before = self.n_tests
+            self._separate(candidates, size)
+            if self.n_tests == before:
+                return
+            self._end_level(size, before)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -196,20 +205,23 @@ class Skeleton:
         self.n_tests += len(pairs)
 
     def _test_level(self, pairs: Array, ends: Array, size: int) -> None:
-        blocks = self._blocks()
+        blocks = self.blocks()
         for batch in progress(self.batches(pairs), f"Separating sets of {size}"):
             own_block = blocks[tuple(batch.T)][:, None, None]
             offered = (blocks[batch] == own_block) & ends[batch][:, :, None]
             offered[np.arange(len(batch))[:, None], [0, 1], batch[:, ::-1]] = False
-            candidates = Candidates(batch, offered, self.strength)
-            start, stop = 0, _FIRST_ROUND
-            while start < self.max_sets and not self.was_cut_short:
-                joined = self.p_values[tuple(batch.T)] <= self.alpha
-                queries = candidates.queries(joined, size, range(start, min(stop, self.max_sets)))
-                if not len(queries):
-                    break
-                self._record(queries, self._test_coarsenings(queries, self.test(queries)))
-                start, stop = stop, stop + min(3 * stop, _LONGEST_ROUND)
+            self._separate(Candidates(batch, offered, self.strength), size)
+
+    def _separate(self, candidates: Candidates, size: int) -> None:
+        """Try the sets of one size, in rounds, for as long as each pair stays joined."""
+        start, stop = 0, _FIRST_ROUND
+        while start < self.max_sets and not self.was_cut_short:
+            joined = self.p_values[tuple(candidates.pairs.T)] <= self.alpha
+            queries = candidates.queries(joined, size, range(start, min(stop, self.max_sets)))
+            if not len(queries):
+                break
+            self._record(queries, self._test_coarsenings(queries, self.test(queries)))
+            start, stop = stop, stop + min(3 * stop, _LONGEST_ROUND)
 
     def _test_coarsenings(self, queries: Array, p_values: Array) -> Array:
         """Let one given variable separate two that it leaves no freedom, if it stays tied to both.
@@ -231,6 +243,10 @@ class Skeleton:
             self.p_values[x, y] = self.p_values[y, x] = p_value
             self.sets[x, y] = tuple(sorted(given))
 
+    def _end_level(self, size: int, n_tests_before: int) -> None:
+        self._correct()
+        self.steps.append((size, self.n_tests - n_tests_before, int(self.adjacent.sum()) // 2))
+
     def _correct(self) -> None:
         """Remove the edges whose largest p-value is not significant."""
         self.adjacent &= self.p_values <= self.alpha
@@ -239,7 +255,7 @@ class Skeleton:
             weak = adjust_p_values(self.p_values[x, y], self.correction) > self.alpha
             self.adjacent[x[weak], y[weak]] = self.adjacent[y[weak], x[weak]] = False
 
-    def _blocks(self) -> Array:
+    def blocks(self) -> Array:
         """Each edge's biconnected component, and -1 where there is no edge.
 
         Only a variable in an edge's own block lies on a path between its ends, so no other is

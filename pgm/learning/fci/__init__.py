@@ -1,0 +1,1 @@
+"""FCI: what independence tests say about causes, when some causes may be hidden."""
