@@ -40,6 +40,7 @@ class Tester(ABC):
 
     name: str
     max_sets = 128  # how many sets of one size a search should try, unless told
+    widest = 4  # the most variables that it should give from Possible-D-Sep, unless told
     smallest_p_value = 0.0
     permutations: int | None = None
 
@@ -60,7 +61,7 @@ class Tester(ABC):
 class FunctionTester(Tester):
     """A user's test: a function of x, y and the given names that returns a p-value."""
 
-    max_sets = 2**62
+    max_sets = widest = 2**62
 
     def __init__(self, table: Table, function: TestFunction) -> None:
         super().__init__(table)

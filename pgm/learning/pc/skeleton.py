@@ -86,6 +86,7 @@ class Skeleton:
         require_memory(_BYTES_PER_PAIR * size**2, f"Testing {size} columns", "Use fewer.")
         self.tester, self.alpha, self.correction = tester, alpha, correction
         self.max_given = size if max_given is None else check_count("max_given", max_given)
+        self._widest = min(tester.widest, size) if max_given is None else self.max_given
         self.max_sets = check_count(
             "max_sets", tester.max_sets if max_sets is None else max_sets, 1
         )
@@ -122,7 +123,7 @@ class Skeleton:
     def search_among(self, pairs: Array, offered: Array) -> None:
         """Test the pairs again, given sets of those `offered`: a mask by pair, end and variable."""
         candidates = Candidates(pairs, offered, self.strength)
-        for size in progress(range(2, self.max_given + 1), "Wider separating sets"):
+        for size in progress(range(2, self._widest + 1), "Wider separating sets"):
             before = self.n_tests
             self._separate(candidates, size)
             if self.n_tests == before:
