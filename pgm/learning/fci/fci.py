@@ -11,6 +11,7 @@ from pgm.core.types import Name
 from pgm.graphs.equivalence import Triple
 from pgm.graphs.marks import ARROW, TAIL, Marks
 from pgm.graphs.pag_rules import Orienting
+from pgm.learning.fci.colliders import confirmed
 from pgm.learning.fci.pag import PAG
 from pgm.learning.fci.possible_d_sep import search_possible_d_sep
 from pgm.learning.independence.ci_test import TestChoice
@@ -91,7 +92,7 @@ def _orient(skeleton: Skeleton, knowledge: Constraints) -> tuple[Marks, Conflict
     def votes(triples: list[Triple]) -> dict[Triple, float]:
         # The tests say nothing of a triple that is there only because an edge was required.
         tested = [(a, b, c) for a, b, c in triples if not (added[a, b] or added[b, c])]
-        return dict.fromkeys(triples, 0.0) | poll.margins(tested)
+        return dict.fromkeys(triples, 0.0) | confirmed(skeleton, poll.margins(tested))
 
     orienting = Orienting(graph, votes)
     orienting.claim((a, b, TAIL) for a, b in np.argwhere(knowledge.required.T).tolist())

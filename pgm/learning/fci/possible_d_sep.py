@@ -6,6 +6,7 @@ import numpy as np
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.graphs.equivalence import Triple
+from pgm.learning.fci.colliders import confirmed
 from pgm.learning.pc.orientation import collider_votes
 from pgm.learning.pc.skeleton import Skeleton
 
@@ -19,7 +20,7 @@ def search_possible_d_sep(skeleton: Skeleton) -> None:
     """
     if skeleton.was_cut_short:
         return
-    votes = collider_votes(skeleton)
+    votes = confirmed(skeleton, collider_votes(skeleton))
     open_triples = {triple for triple, margin in votes.items() if margin >= 0}
     open_triples |= {triple[::-1] for triple in open_triples}
     adjacent, blocks = skeleton.adjacent, skeleton.blocks()
@@ -44,16 +45,12 @@ def search_possible_d_sep(skeleton: Skeleton) -> None:
 def _possible_causes(skeleton: Skeleton, votes: dict[Triple, float]) -> Array:
     """A matrix of which variables may be ancestors of which, indexed [descendant, ancestor].
 
-    An edge may yet be false, so a collider counts only if giving it makes its ends dependent.
+    A confirmed collider is no ancestor of its ends, even if one of its edges proves false.
     """
     steps = skeleton.adjacent.copy()
-    by_size: dict[int, list[tuple[int, ...]]] = {}
     for (x, middle, y), margin in votes.items():
-        if margin > 0 and middle not in (given := skeleton.separator(x, y)):
-            by_size.setdefault(len(given), []).append((x, y, *given, middle))
-    for queries in map(np.array, by_size.values()):
-        x, y, middle = queries[skeleton.is_dependent(queries)][:, [0, 1, -1]].T
-        steps[x, middle] = steps[y, middle] = False
+        if margin > 0:
+            steps[x, middle] = steps[y, middle] = False
     graph = nx.from_numpy_array(steps, create_using=nx.DiGraph)
     for node in graph:
         steps[node, list(nx.descendants(graph, node))] = True

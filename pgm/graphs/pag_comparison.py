@@ -1,0 +1,59 @@
+"""Bringing two graphs to PAGs of the same variables, so that their marks can be compared."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import networkx as nx
+
+from pgm.core.errors import PGMError, unknown
+from pgm.core.labels import sort_key
+from pgm.core.types import Name
+from pgm.graphs.dags import graph_of, topological_order
+from pgm.graphs.equivalence import as_digraph, equivalence_class
+from pgm.graphs.marks import MarkedEdge, Marks
+from pgm.graphs.projection import pag_of
+
+
+def marks_in(source: Any) -> Marks | None:
+    """The marks of a PAG, and None for any other graph."""
+    marks = getattr(source, "marks", source)
+    return marks if isinstance(marks, Marks) else None
+
+
+def as_pags(learned: Any, truth: Any, equivalence: bool) -> list[Marks] | None:
+    """Both graphs as PAGs, if either is one. The truth's other variables are the hidden ones."""
+    found, true = marks_in(learned), marks_in(truth)
+    if found is None and true is None:
+        return None
+    if not equivalence:
+        raise PGMError("A PAG is a class of graphs, with no arcs as drawn. Use equivalence=True.")
+    found = found or pag_of(_member(learned))
+    dag = None if true else _member(truth)
+    true = true or pag_of(dag, set(dag or ()) - set(found.at))
+    for side, graph, other, given in (
+        ("learned", found, true, truth),
+        ("true", true, found, learned),
+    ):
+        if is_whole(given) and (strangers := [name for name in graph.at if name not in other.at]):
+            raise unknown("variable", strangers[0], other.at, f"in the {side} graph")
+    return [found, true]
+
+
+def is_whole(graph: Any) -> bool:
+    """Whether it lists all its variables. A plain graph may leave lone ones out."""
+    return not isinstance(graph, Iterable) or hasattr(graph, "variables")
+
+
+def edges_by_pair(graph: Marks) -> dict[frozenset[Name], MarkedEdge]:
+    """Each edge, under its two ends."""
+    return {frozenset(edge[::2]): edge for edge in graph.edges()}
+
+
+def _member(graph: Any) -> nx.DiGraph:
+    """A DAG of the graph's class, or else the nearest one."""
+    arcs = as_digraph(graph)
+    ordered = nx.empty_graph(sorted(arcs, key=sort_key), nx.DiGraph)
+    ordered.add_edges_from(arcs.edges)
+    pattern = equivalence_class(ordered)
+    topological_order(pattern.parents)
+    return graph_of(pattern.nearest_extension())
