@@ -153,7 +153,10 @@ def describe(network: Any) -> str:
     multiple=True,
     default=("order_search", "hill_climb", "pc"),
     show_default=True,
-    help="A search. Repeatable, like --size.",
+    help="A search, or fci. Repeatable, like --size.",
+)
+@click.option(
+    "--hide", "hidden", multiple=True, help="A variable that no learner sees. Repeatable."
 )
 @click.option("-o", "--output", metavar="FILE", help="A .csv of all trials. A rerun resumes it.")
 @click.option("--plot", metavar="FILE", help="A picture of SHD against sample size.")

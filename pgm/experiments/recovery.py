@@ -6,7 +6,7 @@ import itertools
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +17,17 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_choice, check_count
 from pgm.core.labels import sort_key
 from pgm.core.options import documented
-from pgm.core.types import RandomState
+from pgm.core.types import Name, RandomState
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.experiments.fingerprint import digest, fingerprints
 from pgm.experiments.journal import Journal, Row, key_of
 from pgm.graphs.comparison import MEASURES, compare
-from pgm.graphs.dags import graph_in, graph_of
+from pgm.graphs.dags import graph_in, graph_of, observed_in
 from pgm.graphs.equivalence import PDAG, as_digraph
+from pgm.graphs.marks import Marks
+from pgm.graphs.pag_comparison import marks_in
+from pgm.graphs.projection import pag_of
+from pgm.learning.fci.fci import fci
 from pgm.learning.learn import SEARCHES
 from pgm.learning.parameters.fit import fit
 from pgm.learning.scores.scoring import score
@@ -33,6 +37,14 @@ from pgm.models.bayesian import BayesianNetwork
 _KEYS = ["network", "size", "repeat", "learner"]
 _FIGURES = [*MEASURES, "score", "score_gap", "test_log_likelihood", "seconds"]
 _N_TEST_ROWS = 2000
+_LEARNERS: dict[str, Callable[..., Any]] = {**SEARCHES, "fci": fci}
+
+
+@dataclass(frozen=True)
+class _Truth:
+    network: BayesianNetwork
+    hidden: list[Name]
+    pag: Marks | None  # of the other variables, if any are hidden
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ class _Trial:
     size: int
     repeat: int
     learner: str
-    truth: BayesianNetwork
+    truth: _Truth
     learn: str | Callable[[pd.DataFrame], Any]
     seed: int
     setup: str  # digests of the network, the seed and the learner
@@ -59,6 +71,7 @@ def recovery(
     repeats: int = 10,
     learners: Any = ("order_search", "hill_climb", "pc"),
     *,
+    hidden: Any = None,
     executor: Any = None,
     results: str | os.PathLike[str] | None = None,
     random_state: RandomState = 0,
@@ -77,8 +90,11 @@ def recovery(
     repeats
         How many samples of each size to draw.
     learners
-        One, a list, or a dict by name. Each is a search's name, or a function from a DataFrame to
-        a graph.
+        One, a list, or a dict by name. Each is a search's name, "fci", or a function from a
+        DataFrame to a graph or a PAG.
+    hidden
+        Variables whose columns no learner sees: a name, a list, or a dict of these by network.
+        Every learner is then compared with the true PAG of the others.
     results
         A .csv path. A second call runs only the trials that are missing or failed there, or whose
         learner has changed. Several runs can share it.
@@ -90,14 +106,15 @@ def recovery(
     DataFrame
         The columns of `pgm.compare`; `score` (BIC, as `pgm.score` gives it) and `score_gap` (less
         the true graph's); `test_log_likelihood` per row, on 2,000 fresh rows; `seconds`; and
-        `error`, which is empty unless the learner failed.
+        `error`, which is empty unless the learner failed. A PAG has no score or likelihood, and
+        with hidden variables there is no `score_gap`.
 
     >>> import pgm
     >>> trials = pgm.recovery(pgm.examples.sprinkler(), [5000], 2, ["order_search"])
     >>> trials["shd"].tolist()
     [0.0, 0.0]
     """
-    truths, named = _named_networks(networks), _named_learners(learners)
+    truths, named = _truths(_named_networks(networks), hidden), _named_learners(learners)
     listed = sizes if isinstance(sizes, Iterable) else [sizes]
     counts = dict.fromkeys(check_count("A size", size, least=2) for size in listed)
     seed = int(np.random.default_rng(random_state).integers(2**62))
@@ -153,11 +170,12 @@ def plot_recovery(trials: pd.DataFrame, measure: str = "shd", *, ax: Any = None)
 
 
 def _setups(
-    truth: BayesianNetwork, seed: int, learners: dict[str, Any], prints: dict[str, str]
+    truth: _Truth, seed: int, learners: dict[str, Any], prints: dict[str, str]
 ) -> dict[str, str]:
     """For each learner, digests of all that shapes its rows besides their keys."""
-    samples = digest(seed, *_contents(truth))
-    labels = digest(*(cpd.states for cpd in truth.cpds.values()))  # A function may heed them.
+    cpds = truth.network.cpds.values()
+    samples = digest(seed, *_contents(truth.network), *truth.hidden)
+    labels = digest(*(cpd.states for cpd in cpds))  # A function may heed them.
     return {
         name: samples if learner == name else f"{samples} {prints.get(name)} {labels}"
         for name, learner in learners.items()
@@ -173,39 +191,44 @@ def _waiting(trials: list[_Trial], journal: Journal) -> list[_Trial]:
         if (known := samples[own.keys["trial"]]) and own.setup.partition(" ")[0] not in known:
             raise PGMError(
                 f"The results file has trials on {own.network!r} from another network or another "
-                "random_state. Name a new file."
+                "random_state, or with other variables hidden. Name a new file."
             )
     done = {key for key, row in journal.rows.items() if not row["error"]}
     return [trial for trial in trials if key_of(trial.keys) not in done]
 
 
 def _run(trial: _Trial) -> Row:
-    truth = trial.truth
+    truth, hidden = trial.truth.network, trial.truth.hidden
     rng = np.random.default_rng([trial.seed, trial.size, trial.repeat, *trial.network.encode()])
-    rows, test = (truth.sample(size, random_state=rng) for size in (trial.size, _N_TEST_ROWS))
+    rows, test = (
+        truth.sample(size, random_state=rng).drop(columns=hidden)
+        for size in (trial.size, _N_TEST_ROWS)
+    )
     kind = "discrete" if truth.is_discrete else "mixed"
     learn = trial.learn
     if isinstance(learn, str):
-        learn = functools.partial(SEARCHES[learn], kind=kind)
+        learn = functools.partial(_LEARNERS[learn], kind=kind)
     row: Row = trial.keys | dict.fromkeys(_FIGURES, np.nan) | {"error": ""}
     try:
         copy, started = rows.copy(), time.perf_counter()
         found = learn(copy)
         row["seconds"] = time.perf_counter() - started
-        row |= compare(found, truth).to_dict()
-        dag = _dag_of(found, truth)
-        row["score"] = score(dag, rows, "bic", kind=kind)
-        row["score_gap"] = row["score"] - score(truth.graph, rows, "bic", kind=kind)
-        row["test_log_likelihood"] = fit(dag, rows, kind=kind).score_samples(test).mean()
+        row |= compare(found, trial.truth.pag or truth).to_dict()
+        if marks_in(found) is None:
+            dag = _dag_of(found, rows.columns)
+            row["score"] = score(dag, rows, "bic", kind=kind)
+            if not hidden:
+                row["score_gap"] = row["score"] - score(truth.graph, rows, "bic", kind=kind)
+            row["test_log_likelihood"] = fit(dag, rows, kind=kind).score_samples(test).mean()
     except Exception as error:  # A learner may be anyone's code.
         row["error"] = f"{type(error).__name__}: {error}"
     return row
 
 
-def _dag_of(found: Any, truth: BayesianNetwork) -> nx.DiGraph:
+def _dag_of(found: Any, variables: Iterable[Name]) -> nx.DiGraph:
     """A DAG over all the variables, as near as can be to what was learned."""
     graph = graph_in(found.nearest_dag() if isinstance(found, Structure) else found)
-    pattern = PDAG.of(sorted(truth.variables, key=sort_key), as_digraph(graph).edges)
+    pattern = PDAG.of(sorted(variables, key=sort_key), as_digraph(graph).edges)
     return graph_of(pattern.nearest_extension())
 
 
@@ -219,6 +242,20 @@ def _named_networks(networks: Any) -> dict[str, BayesianNetwork]:
     return {str(name): network for name, network in networks.items()}
 
 
+def _truths(networks: dict[str, BayesianNetwork], hidden: Any) -> dict[str, _Truth]:
+    if not isinstance(hidden, Mapping):
+        hidden = dict.fromkeys(networks, list(hidden) if isinstance(hidden, Iterator) else hidden)
+    hidden = {str(name): own for name, own in hidden.items()}
+    for name in hidden:
+        check_choice("network", name, networks)
+    truths = {}
+    for name, network in networks.items():
+        seen = observed_in(network.graph, hidden.get(name))
+        unseen = sorted(set(network.variables).difference(seen), key=sort_key)
+        truths[name] = _Truth(network, unseen, pag_of(network.graph, unseen) if unseen else None)
+    return truths
+
+
 def _named_learners(learners: Any) -> dict[str, Any]:
     if not isinstance(learners, Mapping):
         listed = [learners] if isinstance(learners, str) or callable(learners) else list(learners)
@@ -227,7 +264,7 @@ def _named_learners(learners: Any) -> dict[str, Any]:
             raise PGMError("Two learners have the same name. Pass a dict from names to learners.")
     for learner in learners.values():
         if not callable(learner):
-            check_choice("learner", learner, SEARCHES)
+            check_choice("learner", learner, _LEARNERS)
     return {str(name): learner for name, learner in learners.items()}
 
 

@@ -1,6 +1,8 @@
 """How far a learned graph is from the true one."""
 
-from collections.abc import Iterable
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import networkx as nx
@@ -12,6 +14,8 @@ from pgm.core.types import Name
 from pgm.graphs.dags import graph_in
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.graphs.intervention_distance import intervention_distance
+from pgm.graphs.marks import ARROW
+from pgm.graphs.pag_comparison import as_pags, edges_by_pair, is_whole
 
 Edges = dict[frozenset[Name], tuple[Name, Name] | None]  # each pair's arc; None if undirected
 
@@ -29,7 +33,8 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
     ----------
     learned, truth
         Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
-        an undirected edge.
+        an undirected edge. If either is a PAG from `fci`, the other is taken as its own PAG, and
+        the variables that only the truth has are hidden.
     equivalence
         Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
         cycles.
@@ -46,20 +51,20 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
         a plain DAG is always taken as drawn. Open edges follow the other graph's order as far as
         their class allows, so the right class scores 0. With a cycle it is NaN.
 
+        Between PAGs, an edge with either mark wrong is misdirected, the `arrow_` shares are of
+        arrowheads, and `sid` is NaN.
+
     >>> compare([("A", "B"), ("C", "B")], [("A", "B"), ("B", "C")])[["shd", "recall"]].tolist()
     [2.0, 1.0]
     """
+    if pags := as_pags(learned, truth, equivalence):
+        heads = (set(pag.ends(ARROW)) for pag in pags)
+        return _measures(list(map(edges_by_pair, pags)), heads, math.nan)
     graphs = _graphs(learned, truth, equivalence)
-    found, true = (_edges(graph, equivalence) for graph in graphs)
-    shared = found.keys() & true.keys()
-    missing, extra = len(true) - len(shared), len(found) - len(shared)
-    misdirected = sum(found[pair] != true[pair] for pair in shared)
-    errors = missing + extra + misdirected, missing, extra, misdirected
-    skeleton = _agreement(set(found), set(true))
-    arrows = _agreement(set(found.values()) - {None}, set(true.values()) - {None})
+    edges = [_edges(graph, equivalence) for graph in graphs]
     is_class = equivalence and getattr(learned, "open_edges", None)
     sid = intervention_distance(learned.cpdag if is_class else graphs[0], graphs[1])
-    return pd.Series([*errors, *skeleton, *arrows, sid], index=MEASURES, dtype=float)
+    return _measures(edges, (set(own.values()) - {None} for own in edges), sid)
 
 
 def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.DataFrame:
@@ -69,7 +74,8 @@ def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Dat
     ----------
     learned, truth
         Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
-        an undirected edge.
+        an undirected edge. If either is a PAG from `fci`, the other is taken as its own PAG, and
+        the variables that only the truth has are hidden.
     equivalence
         Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
         cycles.
@@ -78,21 +84,38 @@ def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Dat
     -------
     DataFrame
         `source`, `target` and `directed` describe the learned edge, or the true one if it is
-        missing. `status` is "correct", "missing", "extra" or "misdirected".
+        missing. `status` is "correct", "missing", "extra" or "misdirected". PAGs have a `mark` in
+        place of `directed`.
 
     >>> differences([("A", "B")], [("A", "B"), ("B", "C")]).values.tolist()
     [['A', 'B', False, 'correct'], ['B', 'C', False, 'missing']]
     """
-    found, true = (_edges(graph, equivalence) for graph in _graphs(learned, truth, equivalence))
-    rows = []
-    for pair, arc in (true | found).items():
-        if pair in found and pair in true:
-            status = "correct" if arc == true[pair] else "misdirected"
-        else:
-            status = "extra" if pair in found else "missing"
-        rows.append((*(arc or sorted(pair, key=sort_key)), arc is not None, status))
+    if pags := as_pags(learned, truth, equivalence):
+        rows = [(*edge, status) for _, edge, status in _statuses(*map(edges_by_pair, pags))]
+        rows.sort(key=lambda row: (sort_key(row[0]), sort_key(row[2])))
+        return pd.DataFrame(rows, columns=["source", "mark", "target", "status"])
+    edges = (_edges(graph, equivalence) for graph in _graphs(learned, truth, equivalence))
+    rows = [
+        (*(arc or sorted(pair, key=sort_key)), arc is not None, status)
+        for pair, arc, status in _statuses(*edges)
+    ]
     rows.sort(key=lambda row: (sort_key(row[0]), sort_key(row[1])))
     return pd.DataFrame(rows, columns=["source", "target", "directed", "status"])
+
+
+def _statuses(found: dict[Any, Any], true: dict[Any, Any]) -> Iterator[tuple[Any, Any, str]]:
+    for pair, edge in (true | found).items():
+        if pair in found and pair in true:
+            yield pair, edge, "correct" if edge == true[pair] else "misdirected"
+        else:
+            yield pair, edge, "extra" if pair in found else "missing"
+
+
+def _measures(edges: list[dict[Any, Any]], arrows: Iterable[set[Any]], sid: float) -> pd.Series:
+    counts = Counter(status for *_, status in _statuses(*edges))
+    errors = [counts[status] for status in ("missing", "extra", "misdirected")]
+    shares = *_agreement(*map(set, edges)), *_agreement(*arrows)
+    return pd.Series([sum(errors), *errors, *shares, sid], index=MEASURES, dtype=float)
 
 
 def _agreement(found: set[Any], true: set[Any]) -> list[float]:
@@ -107,9 +130,7 @@ def _graphs(learned: Any, truth: Any, equivalence: bool) -> tuple[nx.DiGraph, nx
         ("learned", found, true, truth),
         ("true", true, found, learned),
     ):
-        # A plain graph may leave lone variables out. A network or a Structure lists them all.
-        is_whole = not isinstance(given, Iterable) or hasattr(given, "variables")
-        if is_whole and (strangers := [name for name in graph if name not in other]):
+        if is_whole(given) and (strangers := [name for name in graph if name not in other]):
             raise unknown("variable", strangers[0], other, f"in the {side} graph")
     return found, true
 

@@ -28,8 +28,9 @@ def as_pags(learned: Any, truth: Any, equivalence: bool) -> list[Marks] | None:
     if not equivalence:
         raise PGMError("A PAG is a class of graphs, with no arcs as drawn. Use equivalence=True.")
     found = found or pag_of(_member(learned))
-    dag = None if true else _member(truth)
-    true = true or pag_of(dag, set(dag or ()) - set(found.at))
+    if true is None:
+        dag = _member(truth)
+        true = pag_of(dag, set(dag).difference(found.at))
     for side, graph, other, given in (
         ("learned", found, true, truth),
         ("true", true, found, learned),

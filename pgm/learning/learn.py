@@ -29,6 +29,8 @@ from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.graphs.directions import open_beside_weak, open_edges
 from pgm.learning.additive.weak_edges import with_weak_edges
+from pgm.learning.fci.fci import fci
+from pgm.learning.fci.pag import NOT_A_NETWORK
 from pgm.learning.independence.ci_test import prepare_for
 from pgm.learning.knowledge import ConstraintOptions
 from pgm.learning.misfit import with_misfits
@@ -104,6 +106,8 @@ def choose_search(
     options = {key: own for key, own in options.items() if own is not None or key not in unset}
     if isinstance(search, functools.partial) and search.func in _BUILT_IN and not search.args:
         options, search = search.keywords | options, search.func
+    if getattr(search, "func", search) in ("fci", fci):
+        raise PGMError(NOT_A_NETWORK)
     if not callable(search):
         check_choice("search", search, SEARCHES)
         search = SEARCHES[search]

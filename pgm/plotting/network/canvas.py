@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
+from matplotlib.patches import Circle, FancyBboxPatch, Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 
@@ -29,7 +29,7 @@ _NAME_SIZE, _SMALL_SIZE = 10, 8
 _NAME_LINE, _SMALL_LINE = 12.5, 11
 _PAD, _MARGIN, _LEGEND_HEIGHT, _LEGEND_ENTRY = 6, 8, 26, 112
 _BAR, _SHARE, _CURVE = 46, 38, 26  # the widths of a full bar and its number; a curve's height
-_ARROW, _CAPTION = 7, 20
+_ARROW, _CIRCLE, _CAPTION = 7, 6, 20
 _MOST_STATES, _LONGEST_LINE, _MOST_INCHES = 8, 24, 60
 
 
@@ -213,18 +213,29 @@ def _write(ax: Axes, x: float, y: float, text: str, size: float, align: Any = "c
 
 def _draw_link(ax: Axes, link: Link, route: list[Point]) -> None:
     look = link.look
-    if link.is_directed:
-        (x, tip), half = route[-1], 2.2 + 0.55 * look["linewidth"]
-        base = tip - np.copysign(_ARROW, tip - route[0][1])
-        head = Path([(x, tip), (x - half, base), (x + half, base)])
-        ax.add_artist(PathPatch(head, facecolor=look["color"], linewidth=0))
-        # The line stops at the arrowhead, and so arrives straight.
-        route = [point for point in route if (point[1] - base) * (tip - base) < 0] + [(x, base)]
+    near, _, far = link.marks or ("-->" if link.is_directed else "---")
+    route = _draw_mark(ax, near, _draw_mark(ax, far, route, look)[::-1], look)[::-1]
     points = route[:1]
     for (x0, y0), (x1, y1) in pairwise(route):
         points += [(x0, y0 + 0.4 * (y1 - y0)), (x1, y1 - 0.4 * (y1 - y0)), (x1, y1)]
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1)
     ax.add_artist(PathPatch(Path(points, codes), fill=False, zorder=0.5, **look))
+
+
+def _draw_mark(ax: Axes, mark: str, route: list[Point], look: dict[str, Any]) -> list[Point]:
+    """Put an arrowhead or a circle at the end of a route, and give what is left of the route."""
+    if mark == "-":
+        return route
+    (x, tip), half = route[-1], 2.2 + 0.55 * look["linewidth"]
+    base = tip - np.copysign(_CIRCLE if mark == "o" else _ARROW, tip - route[0][1])
+    if mark == "o":
+        centre = x, (tip + base) / 2
+        ax.add_artist(Circle(centre, _CIRCLE / 2, facecolor="white", edgecolor=look["color"]))
+    else:
+        head = Path([(x, tip), (x - half, base), (x + half, base)])
+        ax.add_artist(PathPatch(head, facecolor=look["color"], linewidth=0))
+    # The line stops at the mark, and so arrives straight.
+    return [point for point in route if (point[1] - base) * (tip - base) < 0] + [(x, base)]
 
 
 def _draw_weak_link(ax: Axes, link: Link, curve: Array) -> None:

@@ -51,6 +51,7 @@ class Link:
     confidence: float | None = None
     width: float | None = None
     is_weak: bool = False
+    marks: str | None = None  # a PAG's, such as "o->"
 
     @property
     def look(self) -> dict[str, Any]:

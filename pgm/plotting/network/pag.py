@@ -15,16 +15,12 @@ if TYPE_CHECKING:
 
 
 def plot_pag(edges: pd.DataFrame, nodes: Iterable[Name], *, ax: "Axes | None" = None) -> "Axes":
-    """Draw edges that have a `source`, a `mark` such as "o->", a `target` and perhaps a `status`."""
+    """Draw edges with a `source`, a `mark` such as "o->", a `target` and perhaps a `status`."""
     from pgm.plotting.network.canvas import draw
 
-    rows = edges if "status" in edges else edges.assign(status="plain")
-    links = [
-        Link(tail, head, mark in ("-->", "o->"), status, marks=mark)
-        for tail, mark, head, status in rows[["source", "mark", "target", "status"]].itertuples(
-            index=False
-        )
-    ]
+    statuses = edges.get("status", ["plain"] * len(edges))
+    rows = zip(edges["source"], edges["mark"], edges["target"], statuses, strict=True)
+    links = [Link(a, b, mark in ("-->", "o->"), own, marks=mark) for a, mark, b, own in rows]
     return draw({name: Node(name) for name in nodes}, links, ax)
 
 

@@ -1,7 +1,8 @@
 """Pictures of networks, from plain graphs and pandas objects. matplotlib loads on first use."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +87,12 @@ def plot_differences(
 def network_svg(graph: nx.Graph, emphasis: Emphasis = _EVEN, **options: Any) -> str | None:
     """`plot_network` as SVG in which names stay text, or None if it is too large for a glance."""
     n_edges = emphasis.thinned(graph, False)[0].number_of_edges()
-    if len(graph) > MOST_NODES_IN_SVG or n_edges > MOST_EDGES_IN_SVG:
+    return svg_of(partial(plot_network, graph, emphasis=emphasis, **options), len(graph), n_edges)
+
+
+def svg_of(plot: Callable[..., "Axes"], n_nodes: int, n_edges: int) -> str | None:
+    """What `plot(ax=ax)` draws as SVG, or None if it is too large for a glance."""
+    if n_nodes > MOST_NODES_IN_SVG or n_edges > MOST_EDGES_IN_SVG:
         return None
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -95,7 +101,7 @@ def network_svg(graph: nx.Graph, emphasis: Emphasis = _EVEN, **options: Any) -> 
     with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "pgm"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts will draw it
         try:
-            ax = plot_network(graph, emphasis=emphasis, ax=figure.add_axes((0, 0, 1, 1)), **options)
+            ax = plot(ax=figure.add_axes((0, 0, 1, 1)))
         except TooLarge:
             return None
         figure.set_size_inches(abs(ax.viewLim.width) / 72, abs(ax.viewLim.height) / 72)
