@@ -1,6 +1,5 @@
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 import pgm
 from pgm.cli import main
@@ -48,7 +47,8 @@ def test_a_results_file_resumes_only_with_the_same_variables_hidden(tmp_path):
 
 
 def test_the_command_hides_variables(tmp_path):
-    words = "recover asia --size 300 --repeats 1 --learner fci --hide smoke -o".split()
-    assert CliRunner().invoke(main, [*words, str(tmp_path / "t.csv")]).exit_code == 0
+    design = ["--size", "300", "--repeats", "1", "--learner", "fci", "--hide", "smoke"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["recover", "asia", *design, "-o", str(tmp_path / "t.csv")])
     expected = pgm.recovery({"asia": ASIA}, 300, 1, "fci", hidden="smoke")
     assert pd.read_csv(tmp_path / "t.csv")["recall"][0] == pytest.approx(expected["recall"][0])

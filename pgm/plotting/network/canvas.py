@@ -213,8 +213,8 @@ def _write(ax: Axes, x: float, y: float, text: str, size: float, align: Any = "c
 
 def _draw_link(ax: Axes, link: Link, route: list[Point]) -> None:
     look = link.look
-    near, _, far = link.marks or ("-->" if link.is_directed else "---")
-    route = _draw_mark(ax, near, _draw_mark(ax, far, route, look)[::-1], look)[::-1]
+    marks = link.marks or ("-->" if link.is_directed else "---")
+    route = _draw_mark(ax, marks[0], _draw_mark(ax, marks[2], route, look)[::-1], look)[::-1]
     points = route[:1]
     for (x0, y0), (x1, y1) in pairwise(route):
         points += [(x0, y0 + 0.4 * (y1 - y0)), (x1, y1 - 0.4 * (y1 - y0)), (x1, y1)]
