@@ -24,7 +24,8 @@ def identification() -> Iterator[Figure]:
         if (found := pgm.identify(bn, x, y, hidden=hidden)).identifiable:
             truth = [bn.query(y, do={x: state}) for state in bn.states(x)]
             errors.append(np.abs(found.evaluate(bn).to_numpy() - truth).max())
-    ours = f"{len(errors)} of {len(pairs)} identified; largest error {np.max(errors):.0e}"
+    ours = f"{len(errors)} of {len(pairs)} identified, {np.isnan(errors).sum()} with a NaN row; "
+    ours += f"largest error {np.nanmax(errors):.0e}"
     yield Figure("`identify`, alarm's effects with 30% of the variables hidden", ours)
 
 

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Set
 from typing import Any
 
-from pgm.causal.diagram import Diagram, Links, diagram_of, in_order, reach
+from pgm.causal.diagram import Diagram, Links, in_order, reach
 from pgm.core.errors import NotIdentified, PGMError, listing, unknown
 from pgm.core.types import Name
 from pgm.graphs.directions import pattern_of
@@ -112,13 +112,6 @@ class Adjustment:
         if not side.isdisjoint(far):
             return None
         return frozenset(_border(moral, reach(moral, far, barred=_border(moral, side))))
-
-
-def efficient_set(
-    graph: Any, treatment: Any, outcome: Any, *, confounded: Any = None, hidden: Any = None
-) -> list[Name]:
-    """`Adjustment.efficient_set` for a DiGraph, a list of edges, a network or a `Structure`."""
-    return Adjustment(diagram_of(graph, confounded, hidden), treatment, outcome).efficient_set()
 
 
 def _moral(parents: Links, names: Iterable[Name]) -> dict[Name, set[Name]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pgm
-from pgm.causal.adjustment import Adjustment, efficient_set
+from pgm.causal.adjustment import Adjustment
 from pgm.causal.diagram import diagram_of
 
 
@@ -91,8 +91,8 @@ def test_a_learned_graph_has_the_sets_that_suit_all_its_dags(treatments):
 
 def test_a_confounded_pair_is_a_hidden_cause():
     edges = [("X", "Y"), ("Z", "X")]
-    assert efficient_set(edges, "X", "Y") == []
-    assert efficient_set(edges, "X", "Y", confounded=[("Z", "Y")]) == ["Z"]
+    assert Adjustment(diagram_of(edges), "X", "Y").efficient_set() == []
+    assert Adjustment(diagram_of(edges, [("Z", "Y")]), "X", "Y").efficient_set() == ["Z"]
 
 
 def test_bad_covariates_are_named():
