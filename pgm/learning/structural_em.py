@@ -14,6 +14,8 @@ from pgm.models.expectation import completions
 
 _MOST_ROUNDS = 20
 _PATIENCE = 2  # Draws differ, so one round without a new graph proves little.
+_FEW_GAPS = 0.1  # If no column has this share of gaps, they hardly differ, and one is enough.
+_SMALL_GAIN = 1e-4  # A round that gains less than this share of the score is idle.
 _EM_STEPS_PER_ROUND = 8
 
 
@@ -36,6 +38,8 @@ def structural_em(
     graphs: list[Array] = []
     scores: list[float] = []
     best = n_idle = 0
+    most_gaps = max(table.gaps(position).mean() for position in range(len(edges)))
+    patience = _PATIENCE if most_gaps > _FEW_GAPS else 0
     for number in progress(range(_MOST_ROUNDS), "Structural EM"):
         filled = completions(network, table, rng, n_jobs)
         edges = solve(filled, edges if graphs else None)
@@ -43,10 +47,10 @@ def structural_em(
         is_new = not any(_same_skeleton(edges, earlier) for earlier in graphs)
         graphs.append(edges)
         scores.append(observed_score(network, table, filled, edges, score))
-        has_gained = scores[-1] > scores[best]
-        best = number if has_gained else best
+        has_gained = scores[-1] - scores[best] > _SMALL_GAIN * abs(scores[best])
+        best = number if scores[-1] > scores[best] else best
         n_idle = 0 if has_gained and is_new else n_idle + 1
-        if n_idle > _PATIENCE or deadline.passed:
+        if (number and n_idle > patience) or deadline.passed:
             break
     sizes = [int(graph.sum()) for graph in graphs]
     trace = {"round": range(len(graphs)), "edges": sizes, "score": scores}

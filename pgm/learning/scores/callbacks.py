@@ -51,13 +51,13 @@ def threaded_score(model: Request, n_threads: int, most: int) -> PythonScore:
             piece.parents[:], piece.candidates[:size] = request.parents, request.candidates[part]
             own = evaluate(shared.address, request.child[0], request.n_parents[0], size)
             request.scores[part] = piece.scores[:size]
-            return own, piece.n_cells[0]
+            return own, piece.work[0]
 
         n_candidates = request.n_candidates[0]
         size = int(np.clip(-(-n_candidates // n_threads), 1, most))
         parts = chunks(n_candidates, size) or [slice(0, 0)]
-        owns, n_cells = zip(*thread_map(score_part, parts, n_threads), strict=True)
+        owns, work = zip(*thread_map(score_part, parts, n_threads), strict=True)
         request.scores[n_candidates] = owns[0]
-        request.n_cells[0] += sum(n_cells)
+        request.work[0] += sum(work)
 
     return score_in_parts

@@ -48,5 +48,5 @@ class Definition:
     cost: Callable[[float], float] = lambda n_rows: 0.0
     constants: Callable[..., ArrayLike] = lambda n_rows: ()
     parameters: Mapping[str, float] = field(default_factory=dict)  # with their defaults
-    nanoseconds_per_cell: float = 4.0  # roughly
+    nanoseconds_per_cell: float = 2.0  # roughly
     guide: str | None = None  # a quicker score, whose best graph is a good start

@@ -20,6 +20,8 @@ from pgm.learning.scores.request import CompiledScore, parent_place, request_at
 MOST_CELLS = 2**20  # No search grows a table past this.
 _CELLS_PER_TALLY = 2**18
 _BITSET_ROWS_PER_NANOSECOND = 16
+_PASSES_PER_COLUMN = 2  # to split the rows into cells
+_CELLS_PER_PASS = 500  # These many cost as much by bits as a pass by index: a nanosecond a row.
 
 
 class _Inputs(NamedTuple):
@@ -30,6 +32,7 @@ class _Inputs(NamedTuple):
     n_rows: float
     per_unit: float
     logs: Floats
+    nanoseconds_per_cell: float
 
 
 _inputs_at = opener(_Inputs)
@@ -49,11 +52,10 @@ def discrete_score(
         n_rows,
         1 / (counter.unit or math.inf),
         _count_log_counts(counter.unit or 1.0),
+        score.nanoseconds_per_cell,
     )
     nanoseconds = 100 + table.n_rows / _BITSET_ROWS_PER_NANOSECOND
-    return CompiledScore(
-        _score_changes, Shared(inputs, counter), nanoseconds, score.nanoseconds_per_cell
-    )
+    return CompiledScore(_score_changes, Shared(inputs, counter), nanoseconds)
 
 
 @functools.cache
@@ -94,6 +96,7 @@ def _score_changes(address: int) -> None:
                 request.scores[done] = _score(
                     inputs, tallied, own, one, n_settings / n_states[other]
                 )
+                request.work[0] += _work(inputs, len(keys), _PASSES_PER_COLUMN * n_parents)
             elif n_settings * n_states[other] * width > MOST_CELLS:
                 request.scores[done] = -math.inf
             else:
@@ -103,15 +106,25 @@ def _score_changes(address: int) -> None:
             done += 1
         keys, counts = tally(inputs.counter, family, batch[:n_batched])
         tallied, row = (counts, keys, _split_keys(keys, width), width, scratch), one
-        for cell in range(len(keys)):  # Which empty cells a tally lists depends on the batch.
-            request.n_cells[0] += n_batched_states if counts[0, cell] > 0 else 0
+        n_filled = 0  # Which empty cells a tally lists depends on the batch, and so on the threads.
+        for cell in range(len(keys)):
+            n_filled += counts[0, cell] > 0
         for i in range(n_batched):
             size = n_states[batch[i]]
             request.scores[places[i]] = _score(inputs, tallied, row, size, n_settings * size)
             row += size
+            request.work[0] += _work(inputs, n_filled * size, one)
         if done == n_candidates:
             request.scores[done] = _score(inputs, tallied, own, one, n_settings)
             return
+
+
+@bare_helper
+def _work(inputs: _Inputs, n_cells: int, n_passes: int) -> int:
+    """Roughly the nanoseconds to count and score a table."""
+    share = min(n_cells / _CELLS_PER_PASS, 1.0) if inputs.per_unit else 1.0
+    counting = share * n_passes * rows_at(inputs.counter).n_rows
+    return int(counting + n_cells * inputs.nanoseconds_per_cell)
 
 
 @helper
@@ -137,7 +150,7 @@ def _score(
 ) -> float:
     """The score of the family whose parent settings are the runs in some rows of a tally."""
     counts, states, starts, width, scratch = tallied
-    _, formula, constants, cost, n_rows, per_unit, logs = inputs
+    _, formula, constants, cost, n_rows, per_unit, logs, _ = inputs
     runs = n_blocks, len(states), len(starts) - 1, counts[first], starts, states
     cells = Cells(*runs, width, n_settings, n_rows, constants, per_unit, logs, scratch)
     return _call_formula(formula, address_of(cells)) - cost * n_settings * (width - 1)

@@ -32,7 +32,7 @@ class Request(NamedTuple):
     n_parents: Ints
     n_candidates: Ints
     interrupted: Ints
-    n_cells: Ints  # A scoring function may add the cells that its candidates filled, as their cost.
+    work: Ints  # A scoring function adds the nanoseconds that it expects large tables to take.
     parents: Ints
     candidates: Ints
     scores: Floats
@@ -52,21 +52,13 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
 
 
 class CompiledScore:
-    """A compiled scoring function with its inputs.
-
-    One score takes roughly `nanoseconds`, and a large table takes more for each of its cells.
-    """
+    """A compiled scoring function with its inputs, and roughly how long one score takes."""
 
     def __init__(
-        self,
-        function: Callable[[int], None],
-        inputs: Shared[Any],
-        nanoseconds: float,
-        nanoseconds_per_cell: float = 0.0,
+        self, function: Callable[[int], None], inputs: Shared[Any], nanoseconds: float
     ) -> None:
         self.address = c_function(function, types.void)
         self.inputs, self.nanoseconds = inputs, nanoseconds
-        self.nanoseconds_per_cell = nanoseconds_per_cell
 
 
 @bare_helper

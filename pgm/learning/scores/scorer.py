@@ -38,7 +38,6 @@ class Scorer:
         self.notes: list[str] = []
         self.constant = np.zeros(len(table.names), bool)
         self.nanoseconds = 20_100 + table.n_rows / 16  # roughly, per score; this is a user's
-        self.nanoseconds_per_cell = 0.0
         self._n_states = np.array([len(column.states) for column in table.columns])
         self._shared = new_request(len(table.names), edge_log_odds(table, score.structure_prior))
         self._request = request = self._shared.fields
@@ -73,7 +72,6 @@ class Scorer:
         self._request.functions[children] = compiled.address
         self._request.inputs[children] = compiled.inputs.address
         self.nanoseconds = compiled.nanoseconds
-        self.nanoseconds_per_cell = compiled.nanoseconds_per_cell
 
     def changes(
         self, child: int, parents: Sequence[int], candidates: Sequence[int] | Array = ()

@@ -40,8 +40,10 @@ class Ordering(NamedTuple):
     stream: Array
 
 
-def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: int) -> Ordering:
-    """The order of a DAG whose parents are all among the candidates."""
+def new_ordering(
+    problem: Problem, candidates: Array, edges: Array, waiting: Array, restarts: int
+) -> Ordering:
+    """The order of a DAG whose parents are all among the candidates. The `waiting` slide first."""
     size, required = problem.size, problem.constraints.required
     state = np.zeros((5, size), np.int64)
     state[ORDER] = order_of(edges)
@@ -58,7 +60,7 @@ def new_ordering(problem: Problem, candidates: Array, edges: Array, restarts: in
         np.full(restarts + 1, -math.inf),
         slots,
         required | required.T,
-        np.ones(size, bool),
+        waiting.copy(),
         np.empty(size, np.int64),
         np.empty(size),
         np.empty(size, np.int64),
@@ -84,6 +86,8 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float
             state[FAMILY, node], ordering.scores[node] = grown
             counters[_N_GROWN] += 1
             continue
+        if counters[N_RESTARTS] and cache.work[0] > most_work:
+            return True
         if counters[_N_TO_TUCK]:
             counters[_N_TO_TUCK] -= 1
             node, target = ordering.to_tuck[counters[_N_TO_TUCK]], state[PLACE, counters[_TAIL]]
@@ -111,7 +115,7 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float
         counters[N_RESTARTS] += 1
         if counters[N_RESTARTS] == 1:
             cache.work[0] = 0.0  # The first descent is no restart, and is needed whatever it costs.
-        if counters[N_RESTARTS] == len(ordering.best_scores) or cache.work[0] > most_work:
+        if counters[N_RESTARTS] == len(ordering.best_scores):
             return True
         counters[_N_TO_PERTURB] = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
         counters[_PERTURBED] = counters[_NEXT] = int(uniform(ordering.stream) * size)

@@ -32,8 +32,8 @@ _RESTARTS_PER_VARIABLE = 3
 _FEWEST_RESTARTS = 300
 # Default restarts end once a round has done this much work, as the scorer estimates it. A count
 # of scores and cells, unlike a clock, gives the same graph on every machine.
-_SCORES_PER_RESTART = 2000  # of small tables; a restart that meets no large one needs far fewer
-_SCORES_PER_GUIDED_RESTART = 600  # The guide has left little to find.
+_SCORES_PER_RESTART = 3000  # of small tables; a restart that meets no large one needs far fewer
+_NANOSECONDS_PER_GUIDED_VARIABLE = 3e6  # A guide, or an earlier graph, leaves little to find.
 _NANOSECONDS_PER_ROUND = 3e9
 
 
@@ -85,7 +85,7 @@ def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start = starting_graph(problem, start)
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
         start = _pilot(problem, start, restarts)
-    elif problem.earlier is None:
+    else:
         start = _guided(problem, start, restarts)
     return _rounds(problem, start, restarts)
 
@@ -99,21 +99,22 @@ def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: f
     alone = dag.gains.copy()
     move_to(dag, narrowed.nearest(start))
     best = climb(problem, dag, 0)
+    slid = problem.earlier
     steps, breadth = [(0, "climb", 0, best.score)], _CANDIDATES
     for number in range(1, _MOST_ROUNDS + 1):
         if problem.size < 3 or problem.deadline.passed:
             break
-        edges, scores = _improve_order(problem, dag, alone, restarts, breadth)
+        slid, scores = _improve_order(problem, dag, alone, restarts, breadth, slid)
         gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
         for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
             steps.append((number, "orders", restart, scores[restart]))
-        found = _polished(problem, dag, edges)
+        found = _polished(problem, dag, slid)
         gain = found.score - best.score
         if not gain > problem.scorer.tolerance:
             break
         best = found
         steps.append((number, "climb", len(scores) - 1, best.score))
-        if gain < least_share * abs(best.score):
+        if gain < max(math.log(problem.size), least_share * abs(best.score)):
             break
         if gain > _LARGE_GAIN * abs(best.score):
             breadth = min(2 * breadth, MOST_CANDIDATES)
@@ -153,19 +154,27 @@ def _guided(problem: Problem, start: Array, restarts: int | None) -> Array:
 
 
 def _improve_order(
-    problem: Problem, dag: ScoredDag, alone: Array, restarts: int | None, breadth: int
+    problem: Problem, dag: ScoredDag, alone: Array, restarts: int | None, breadth: int, slid: Array | None
 ) -> tuple[Array, Array]:
-    """The best order's graph, and the best score after each restart."""
+    """The best order's graph, and the best score after each restart.
+
+    `slid` is the last such graph. A score that is slow enough to have a guide slides only the
+    variables whose edges have changed since.
+    """
     size, most_work = problem.size, math.inf
     if restarts is None:
         restarts = max(_RESTARTS_PER_VARIABLE * size, _FEWEST_RESTARTS)
-        n_scores = _SCORES_PER_GUIDED_RESTART if problem.scorer.score.guide else _SCORES_PER_RESTART
-        ample = restarts * n_scores * problem.scorer.nanoseconds
+        ample = restarts * _SCORES_PER_RESTART * problem.scorer.nanoseconds
+        if problem.scorer.score.guide:
+            ample = size * _NANOSECONDS_PER_GUIDED_VARIABLE
         most_work = min(ample, _NANOSECONDS_PER_ROUND) * breadth / _CANDIDATES
     width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
     candidates = screened(problem.constraints.allowed, dag, alone, width)
     cache = new_cache(problem, candidates)
-    ordering = new_ordering(problem, candidates, dag.edges, restarts)
+    waiting = np.ones(size, bool)
+    if slid is not None and problem.scorer.score.guide:
+        waiting = ((dag.edges | dag.edges.T) != (slid | slid.T)).any(axis=1)
+    ordering = new_ordering(problem, candidates, dag.edges, waiting, restarts)
     problem.work(lambda n: advance(ordering, cache, n, most_work), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
     return edges, ordering.best_scores[: ordering.counters[N_RESTARTS]]

@@ -34,7 +34,6 @@ class ScoreCache(NamedTuple):
     scores: Array
     gains: Array  # of each change
     nanoseconds: float  # for a score, as the scorer estimates them
-    nanoseconds_per_cell: float
     work: Array  # one number: the nanoseconds of all the scores so far
 
 
@@ -53,7 +52,6 @@ def new_cache(problem: Problem, candidates: Array) -> ScoreCache:
         np.empty(n_entries),
         np.empty((n_entries, width), np.float32),
         float(problem.scorer.nanoseconds),
-        problem.scorer.nanoseconds_per_cell,
         np.zeros(1),
     )
 
@@ -135,7 +133,7 @@ def _fill(cache: ScoreCache, entry: int, child: int, family: int) -> None:
         if changeable >> slot & 1 and cache.candidates[child, slot] >= 0:
             request.candidates[n_candidates] = cache.candidates[child, slot]
             n_candidates += 1
-    request.n_cells[0] = 0
+    request.work[0] = 0
     cache.scores[entry] = score = evaluate(cache.request, child, n_parents, n_candidates)
     improving = 0
     for i in range(n_candidates):
@@ -146,5 +144,4 @@ def _fill(cache: ScoreCache, entry: int, child: int, family: int) -> None:
             improving |= 1 << slot
     cache.keys[entry, _OWNER], cache.keys[entry, _FAMILY] = child + 1, family
     cache.keys[entry, _IMPROVING] = improving
-    cache.work[0] += (n_candidates + 1) * cache.nanoseconds
-    cache.work[0] += request.n_cells[0] * cache.nanoseconds_per_cell
+    cache.work[0] += (n_candidates + 1) * cache.nanoseconds + request.work[0]

@@ -20,6 +20,8 @@ _FULL_ROW = 5.0  # In the fitted base, a row with fewer counts than this weighs 
 _EVEN_ROWS = 2.0  # The fitted base leans toward even shares, as by this many rows.
 # Rows that are all but alike cost so little that chance would join unrelated columns.
 _FIRST_PARENT = 1.0
+# A row that no one falls in is free, so tables would grow far past what can be stored or queried.
+_PER_PARAMETER = 0.005
 _N_TABULATED = 1024
 _LARGE = 8  # From here on, Stirling's series is good to 1e-11.
 _MOST_FACTORS = 12  # With one more count's, their product is still within a float's range.
@@ -122,6 +124,7 @@ SCORE = Definition(
     _formula,
     is_equivalent=False,
     constants=lambda n_rows: _constants(),
-    nanoseconds_per_cell=20.0,
+    nanoseconds_per_cell=12.0,
+    cost=lambda n_rows: _PER_PARAMETER,
     guide="qnml",
 )
