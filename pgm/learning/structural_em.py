@@ -14,7 +14,7 @@ from pgm.models.expectation import completions
 
 _MOST_ROUNDS = 20
 _PATIENCE = 2  # Draws differ, so one round without a new graph proves little.
-_FEW_GAPS = 0.1  # If no column has this share of gaps, they hardly differ, and one is enough.
+_FEW_GAPS = 0.05  # With under this share of the cells blank they differ little, and one is enough.
 _SMALL_GAIN = 1e-4  # A round that gains less than this share of the score is idle.
 _EM_STEPS_PER_ROUND = 8
 
@@ -38,8 +38,8 @@ def structural_em(
     graphs: list[Array] = []
     scores: list[float] = []
     best = n_idle = 0
-    most_gaps = max(table.gaps(position).mean() for position in range(len(edges)))
-    patience = _PATIENCE if most_gaps > _FEW_GAPS else 0
+    blank = np.mean([table.gaps(position).mean() for position in range(len(edges))])
+    patience = _PATIENCE if blank > _FEW_GAPS else 0
     for number in progress(range(_MOST_ROUNDS), "Structural EM"):
         filled = completions(network, table, rng, n_jobs)
         edges = solve(filled, edges if graphs else None)

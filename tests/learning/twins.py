@@ -41,7 +41,7 @@ def hierarchical(counts, n_settings):
         for a in prior
         for base, cost in ((even, 0), (fitted, charge))
     ]
-    return logsumexp(terms) - first_parent
+    return logsumexp(terms) - first_parent - 0.005 * n_settings * (r - 1)
 
 
 def log_beta(shapes):

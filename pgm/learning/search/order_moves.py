@@ -14,12 +14,22 @@ from pgm.learning.search.starts import order_of
 
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
 N_RESTARTS, _N_GROWN, _N_TO_PERTURB, _PERTURBED, _CURSOR, _KIND, _NEXT = range(7)
-_N_TO_TUCK, _TAIL, _TURNED = range(7, 10)
-_PATH, _CHAIN, _STAR, _SCATTER = range(4)
+_N_TO_TUCK, _TAIL, _TURNED, _N_SWEPT = range(7, 11)
+_PATIENCE, _MOST_WORK, _NEXT_LIMIT = range(3)
+_PATH, _CHAIN, _STAR, _SCATTER, _SWEEP = range(5)
 _KINDS = _PATH, _CHAIN, _STAR, _STAR, _SCATTER
 _BEST_PLACE = -1
 _MOST_PERTURBED = 5
 _LONGEST_PATH = 16
+_WORTHWHILE = 1.0  # A smaller gain earns no more work.
+
+
+class Effort(NamedTuple):
+    """When restarts end. Work is in nanoseconds as the scorer estimates them, so machines agree."""
+
+    restarts: int
+    patience: float = math.inf  # the work allowed since the last gain
+    most_work: float = math.inf
 
 
 class Ordering(NamedTuple):
@@ -36,12 +46,14 @@ class Ordering(NamedTuple):
     passed_scores: Array
     to_tuck: Array  # the variables that are still to go ahead of a tucked edge's tail, last first
     is_ancestor: Array  # scratch space
+    slack: float
+    limits: Array  # on work: since the last gain, in all, and whichever comes first
     counters: Array
     stream: Array
 
 
 def new_ordering(
-    problem: Problem, candidates: Array, edges: Array, waiting: Array, restarts: int
+    problem: Problem, candidates: Array, edges: Array, waiting: Array, effort: Effort
 ) -> Ordering:
     """The order of a DAG whose parents are all among the candidates. The `waiting` slide first."""
     size, required = problem.size, problem.constraints.required
@@ -57,7 +69,7 @@ def new_ordering(
         state,
         state[SCORE].view(np.float64),
         state.copy(),
-        np.full(restarts + 1, -math.inf),
+        np.full(effort.restarts + 1, -math.inf),
         slots,
         required | required.T,
         waiting.copy(),
@@ -65,18 +77,20 @@ def new_ordering(
         np.empty(size),
         np.empty(size, np.int64),
         np.zeros(size, bool),
-        np.zeros(10, np.int64),
+        problem.slack,
+        np.array([effort.patience, effort.most_work, math.inf]),
+        np.zeros(11, np.int64),
         new_stream(problem.rng),
     )
 
 
 @bare_kernel
-def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float) -> bool:
+def advance(ordering: Ordering, cache: ScoreCache, budget: int) -> bool:
     """Take up to `budget` steps. Returns whether the restarts, or the work allowed, are used up.
 
-    A restart tucks the edges of a path up to a root, of a chain of neighbours, or of one variable;
-    or it scatters a chain to random places. It then slides every variable near a change until none
-    gains, and is kept if the result is no worse.
+    A descent slides every variable near a change until none gains, and is kept if the result is no
+    worse. After the first, each edge in turn is tucked, with a descent if that loses little. Each
+    restart then perturbs the order at random, and descends.
     """
     state, counters, size = ordering.state, ordering.counters, len(ordering.waiting)
     for _ in range(budget):
@@ -86,44 +100,81 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int, most_work: float
             state[FAMILY, node], ordering.scores[node] = grown
             counters[_N_GROWN] += 1
             continue
-        if counters[N_RESTARTS] and cache.work[0] > most_work:
+        if cache.work[0] > ordering.limits[_NEXT_LIMIT]:
             return True
+        node, target = -1, _BEST_PLACE
         if counters[_N_TO_TUCK]:
             counters[_N_TO_TUCK] -= 1
             node, target = ordering.to_tuck[counters[_N_TO_TUCK]], state[PLACE, counters[_TAIL]]
         elif counters[_TURNED]:
             _turn_family(ordering, cache)
-            continue
         elif counters[_N_TO_PERTURB]:
-            counters[_N_TO_PERTURB] -= 1
-            node, is_path = counters[_PERTURBED], counters[_KIND] == _PATH
-            neighbour = _random_neighbour(ordering, counters[_NEXT] if is_path else node, is_path)
-            if is_path:  # It runs a step ahead, as a tuck gives the tail new parents.
-                neighbour, counters[_NEXT] = counters[_NEXT], neighbour
-            if counters[_KIND] != _STAR:
-                counters[_PERTURBED] = neighbour
-            if counters[_KIND] != _SCATTER:
-                _plan_tuck(ordering, cache, state[PLACE, node], state[PLACE, neighbour])
-                continue
-            target, ordering.waiting[node] = int(uniform(ordering.stream) * size), True
+            node, target = _perturb(ordering, cache), int(uniform(ordering.stream) * size)
+        elif counters[_KIND] == _SWEEP:
+            counters[_KIND] = _STAR
+            is_near = _total(ordering) > ordering.best_scores[0] - ordering.slack
+            for other in range(size):  # The tail's other children may have to follow the head.
+                is_child = _is_parent(ordering, counters[_TAIL], other)
+                ordering.waiting[other] = is_near and (ordering.waiting[other] or is_child)
         else:
-            node, target = _next_waiting(ordering), _BEST_PLACE
+            node = _next_waiting(ordering)
+            if node < 0 and not _start_again(ordering, cache):
+                return True
         if node >= 0:
             _slide(ordering, cache, node, target)
-            continue
-        _keep_the_better(ordering, cache.tolerance)
-        counters[N_RESTARTS] += 1
-        if counters[N_RESTARTS] == 1:
-            cache.work[0] = 0.0  # The first descent is no restart, and is needed whatever it costs.
-        if counters[N_RESTARTS] == len(ordering.best_scores):
-            return True
-        counters[_N_TO_PERTURB] = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
-        counters[_PERTURBED] = counters[_NEXT] = int(uniform(ordering.stream) * size)
-        counters[_KIND] = _KINDS[int(uniform(ordering.stream) * len(_KINDS))]
-        if counters[_KIND] == _PATH:
-            counters[_N_TO_PERTURB] = _LONGEST_PATH
-        counters[_CURSOR] = int(uniform(ordering.stream) * size)
     return False
+
+
+@bare_helper
+def _start_again(ordering: Ordering, cache: ScoreCache) -> bool:
+    """End a descent, and set up the next. Returns whether there is one."""
+    state, counters, limits = ordering.state, ordering.counters, ordering.limits
+    size, width = cache.candidates.shape
+    done = counters[N_RESTARTS]
+    is_first = not done and not counters[_N_SWEPT]
+    if is_first:
+        cache.work[0] = 0.0  # The first descent is needed whatever it costs.
+    if _keep_the_better(ordering, cache.tolerance) > _WORTHWHILE or is_first:
+        limits[_NEXT_LIMIT] = min(cache.work[0] + limits[_PATIENCE], limits[_MOST_WORK])
+    counters[_CURSOR] = int(uniform(ordering.stream) * size)
+    while len(ordering.best_scores) > 1 and counters[_N_SWEPT] < size * width:
+        child, slot = divmod(counters[_N_SWEPT], width)
+        counters[_N_SWEPT] += 1
+        if state[FAMILY, child] >> slot & 1:
+            parent, counters[_KIND] = cache.candidates[child, slot], _SWEEP
+            _plan_tuck(ordering, cache, state[PLACE, parent], state[PLACE, child])
+            return True
+    counters[N_RESTARTS] += 1
+    if done + 1 == len(ordering.best_scores):
+        return False
+    ordering.best_scores[done + 1] = ordering.best_scores[done]
+    counters[_PERTURBED] = counters[_NEXT] = int(uniform(ordering.stream) * size)
+    counters[_KIND] = _KINDS[int(uniform(ordering.stream) * len(_KINDS))]
+    n_steps = 1 + int(uniform(ordering.stream) * _MOST_PERTURBED)
+    counters[_N_TO_PERTURB] = _LONGEST_PATH if counters[_KIND] == _PATH else n_steps
+    return True
+
+
+@bare_helper
+def _perturb(ordering: Ordering, cache: ScoreCache) -> int:
+    """Plan one step of a restart. Returns the variable that goes to a random place, or -1.
+
+    A restart tucks the edges of a path up to a root, of a chain of neighbours, or of one variable;
+    or it scatters a chain.
+    """
+    counters = ordering.counters
+    counters[_N_TO_PERTURB] -= 1
+    node, is_path = counters[_PERTURBED], counters[_KIND] == _PATH
+    neighbour = _random_neighbour(ordering, counters[_NEXT] if is_path else node, is_path)
+    if is_path:  # It runs a step ahead, as a tuck gives the tail new parents.
+        neighbour, counters[_NEXT] = counters[_NEXT], neighbour
+    if counters[_KIND] != _STAR:
+        counters[_PERTURBED] = neighbour
+    if counters[_KIND] == _SCATTER:
+        ordering.waiting[node] = True
+        return node
+    _plan_tuck(ordering, cache, ordering.state[PLACE, node], ordering.state[PLACE, neighbour])
+    return -1
 
 
 @bare_helper
@@ -165,18 +216,25 @@ def _turn_family(ordering: Ordering, cache: ScoreCache) -> None:
 
 
 @bare_helper
-def _keep_the_better(ordering: Ordering, tolerance: float) -> None:
-    """Make both `state` and `best` the better of the two, and record its score."""
-    done, total = ordering.counters[N_RESTARTS], 0.0
+def _total(ordering: Ordering) -> float:
+    total = 0.0
     for node in range(len(ordering.scores)):
         total += ordering.scores[node]
-    record = ordering.best_scores[done - 1] if done else -math.inf
+    return total
+
+
+@bare_helper
+def _keep_the_better(ordering: Ordering, tolerance: float) -> float:
+    """Make both `state` and `best` the better of the two. Returns what `state` had gained."""
+    done, total = ordering.counters[N_RESTARTS], _total(ordering)
+    record = ordering.best_scores[done]
     is_kept = not total < record - tolerance
     ordering.best_scores[done] = max(total, record)
     source, copy = (ordering.state, ordering.best) if is_kept else (ordering.best, ordering.state)
     for row in range(len(source)):
         for node in range(len(ordering.scores)):
             copy[row, node] = source[row, node]
+    return total - record
 
 
 @bare_helper
@@ -191,13 +249,18 @@ def _next_waiting(ordering: Ordering) -> int:
 
 
 @bare_helper
+def _is_parent(ordering: Ordering, parent: int, child: int) -> bool:
+    slot = ordering.slots[child, parent]
+    return slot >= 0 and ordering.state[FAMILY, child] >> slot & 1 > 0
+
+
+@bare_helper
 def _random_neighbour(ordering: Ordering, node: int, is_upward: bool) -> int:
     """A parent of `node`, or a child unless `is_upward`, or itself if it has none."""
     chosen, n_seen = node, 0
     for other in range(len(ordering.waiting)):
-        up, down = ordering.slots[node, other], ordering.slots[other, node]
-        if (up >= 0 and ordering.state[FAMILY, node] >> up & 1) or (
-            not is_upward and down >= 0 and ordering.state[FAMILY, other] >> down & 1
+        if _is_parent(ordering, other, node) or (
+            not is_upward and _is_parent(ordering, node, other)
         ):
             n_seen += 1
             if uniform(ordering.stream) * n_seen < 1:

@@ -15,7 +15,7 @@ from pgm.learning.search.candidate_parents import screened, without_copies
 from pgm.learning.search.covered_edges import best_equivalent
 from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
-from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, advance, new_ordering
+from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, Effort, advance, new_ordering
 from pgm.learning.search.parent_sets import with_better_sets
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
@@ -28,12 +28,11 @@ _MOST_ROUNDS = 10
 _LARGE_GAIN = 0.01  # After a round that gains this share of the score, the candidates double.
 _GUIDE_GAIN = 0.001  # A guide is only a start, so its rounds end on a gain under this share.
 _PILOT_ROWS = 20_000
-_RESTARTS_PER_VARIABLE = 3
-_FEWEST_RESTARTS = 300
-# Default restarts end once a round has done this much work, as the scorer estimates it. A count
-# of scores and cells, unlike a clock, gives the same graph on every machine.
-_SCORES_PER_RESTART = 3000  # of small tables; a restart that meets no large one needs far fewer
-_NANOSECONDS_PER_GUIDED_VARIABLE = 3e6  # A guide, or an earlier graph, leaves little to find.
+_RESTARTS_PER_VARIABLE = 4
+_FEWEST_RESTARTS = 600
+_IDLE_SCORES_PER_VARIABLE = 4000  # Default restarts end after the work of these without a gain.
+_LEAST_PATIENCE = 5e7
+_MOST_PATIENCES = 4
 _NANOSECONDS_PER_ROUND = 3e9
 
 
@@ -154,27 +153,36 @@ def _guided(problem: Problem, start: Array, restarts: int | None) -> Array:
 
 
 def _improve_order(
-    problem: Problem, dag: ScoredDag, alone: Array, restarts: int | None, breadth: int, slid: Array | None
+    problem: Problem,
+    dag: ScoredDag,
+    alone: Array,
+    restarts: int | None,
+    breadth: int,
+    slid: Array | None,
 ) -> tuple[Array, Array]:
     """The best order's graph, and the best score after each restart.
 
     `slid` is the last such graph. A score that is slow enough to have a guide slides only the
     variables whose edges have changed since.
     """
-    size, most_work = problem.size, math.inf
-    if restarts is None:
-        restarts = max(_RESTARTS_PER_VARIABLE * size, _FEWEST_RESTARTS)
-        ample = restarts * _SCORES_PER_RESTART * problem.scorer.nanoseconds
-        if problem.scorer.score.guide:
-            ample = size * _NANOSECONDS_PER_GUIDED_VARIABLE
-        most_work = min(ample, _NANOSECONDS_PER_ROUND) * breadth / _CANDIDATES
+    size = problem.size
     width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
     candidates = screened(problem.constraints.allowed, dag, alone, width)
     cache = new_cache(problem, candidates)
     waiting = np.ones(size, bool)
     if slid is not None and problem.scorer.score.guide:
         waiting = ((dag.edges | dag.edges.T) != (slid | slid.T)).any(axis=1)
-    ordering = new_ordering(problem, candidates, dag.edges, waiting, restarts)
-    problem.work(lambda n: advance(ordering, cache, n, most_work), width**2, "Searching orders")
+    effort = _effort(problem, breadth) if restarts is None else Effort(restarts)
+    ordering = new_ordering(problem, candidates, dag.edges, waiting, effort)
+    problem.work(lambda n: advance(ordering, cache, n), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
-    return edges, ordering.best_scores[: ordering.counters[N_RESTARTS]]
+    return edges, ordering.best_scores[: max(ordering.counters[N_RESTARTS], 1)]
+
+
+def _effort(problem: Problem, breadth: int) -> Effort:
+    """The default restarts, which end sooner where they are slow and gain nothing."""
+    idle = problem.size * _IDLE_SCORES_PER_VARIABLE * problem.scorer.nanoseconds
+    patience, widening = max(idle, _LEAST_PATIENCE), breadth / _CANDIDATES
+    most_work = min(_MOST_PATIENCES * patience, _NANOSECONDS_PER_ROUND)
+    restarts = max(_RESTARTS_PER_VARIABLE * problem.size, _FEWEST_RESTARTS)
+    return Effort(restarts, patience * widening, most_work * widening)

@@ -1,6 +1,5 @@
 """Changing several of a child's parents at once, where no single change gains."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +9,6 @@ from pgm.learning.knowledge import as_pdag
 from pgm.learning.search.edge_moves import ScoredDag
 from pgm.learning.search.problem import Problem
 
-_SLACK_IN_EDGES = 4  # On the way, a family may lose this many times the log of the variables.
 _LOOK_AHEAD = 4
 _PROMISING = 16
 
@@ -20,7 +18,6 @@ _Trial = tuple[float, list[int]]  # a score, and the parents that have it
 def with_better_sets(problem: Problem, dag: ScoredDag) -> Array:
     """The edges of a DAG at a local maximum, with each child's best trial that gains."""
     edges, graph = dag.edges.copy(), None
-    slack = _SLACK_IN_EDGES * math.log(problem.size)
     for child in range(problem.size):
         if problem.deadline.passed:
             break
@@ -28,8 +25,8 @@ def with_better_sets(problem: Problem, dag: ScoredDag) -> Array:
         offered = problem.constraints.allowed[child] & ~is_descendant
         own = dag.family_scores[child]
         trials = (
-            *_weak_parents(problem, dag, child, offered, own - slack),
-            *_parts_of_parents(problem, dag, child, offered, own - slack),
+            *_weak_parents(problem, dag, child, offered, own - problem.slack),
+            *_parts_of_parents(problem, dag, child, offered, own - problem.slack),
         )
         score, parents = max(trials, default=(own, []))
         if score > own + problem.scorer.tolerance:

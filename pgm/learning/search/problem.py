@@ -12,6 +12,7 @@ restarts
 
 import functools
 import itertools
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,6 +57,11 @@ class Problem:
     @property
     def size(self) -> int:
         return len(self.constraints.names)
+
+    @property
+    def slack(self) -> float:
+        """What a move may lose and still be worth following: the sparse prior's price of 4 edges."""
+        return 4 * math.log(self.size)
 
     def work(self, advance: Callable[[int], bool], scores_per_step: int, label: str) -> None:
         """Call `advance` until it says that it is done, or time is up.
