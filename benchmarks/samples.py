@@ -41,6 +41,16 @@ def sample(name: str) -> tuple[pd.DataFrame, nx.DiGraph]:
     return rows, _graph(rows, path.with_name(f"{name}.edges.csv"))
 
 
+def published() -> Iterator[pgm.BayesianNetwork]:
+    """Networks from applied papers, but for tastingtea, whose 72 edges join most of its pairs."""
+    if not HAS_STANDARD:
+        for size in range(10, 50, 4):
+            yield pgm.examples.random_network(size, random_state=size)
+    for path in sorted((SHARED_DATA / "published").glob("*.json.gz")):
+        if not path.name.startswith("tastingtea"):
+            yield pgm.load(path)
+
+
 def gaussian_samples() -> Iterator[tuple[pd.DataFrame, nx.DiGraph]]:
     if not HAS_STANDARD:
         for size in (45, 45, 65, 105):

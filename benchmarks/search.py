@@ -12,7 +12,7 @@ from benchmarks.harness import Figure, duration, in_new_process, mean_ratio, rac
 
 
 def run() -> Iterator[Figure]:
-    for part in (climbs, gaussian, gaps, optima, constraint_based, large, coverage):
+    for part in (climbs, published, gaussian, gaps, optima, constraint_based, large, coverage):
         yield from part()
 
 
@@ -51,6 +51,19 @@ def climbs() -> Iterator[Figure]:
     yield Figure("`learn`, peak memory", f"{megabytes:.0f} MB")
     seconds = timed(lambda: pgm.bootstrap(tables["alarm"], 200, search="hill_climb"))[0]
     yield race("200 bootstrap climbs, alarm", seconds, "ten of pyAgrum's", 10 * pyagrum["alarm"])
+
+
+def published() -> Iterator[Figure]:
+    networks = list(samples.published())
+    which = "published networks" if samples.HAS_STANDARD else "random stand-ins"
+    for seed in range(2):
+        ours = theirs = 0
+        for bn in networks:
+            rows = bn.sample(5000, random_state=seed)
+            ours += shd(pgm.learn(rows), bn)
+            theirs += shd(pgm.order_search(rows, "qnml"), bn)
+        task = f"`learn`, total SHD on 5,000 rows of {len(networks)} {which}, seed {seed}"
+        yield Figure(task, str(ours), f"qNML {theirs}", theirs / max(ours, 1))
 
 
 def gaussian() -> Iterator[Figure]:
@@ -104,13 +117,13 @@ def constraint_based() -> Iterator[Figure]:
 
 
 def large() -> Iterator[Figure]:
-    for name in ("link", "munin"):
+    for name, seed in (("link", 0), ("link", 1), ("munin", 0)):
         bn = samples.network(name)
-        rows = bn.sample(10_000, random_state=0)
-        seconds, found = timed(partial(pgm.order_search, rows), repeats=1)
-        lead = found.score - pgm.score(bn, rows, "qnml", structure_prior="sparse")
+        rows = bn.sample(10_000, random_state=seed)
+        seconds, found = timed(partial(pgm.learn, rows), repeats=1)
+        lead = found.report.search["best_score"] - pgm.score(bn, rows, None)
         result = f"{duration(seconds)}; score {lead:+,.0f} against the true graph's"
-        yield Figure(f"`order_search`, 10,000 rows of {samples.label(name)}", result)
+        yield Figure(f"`learn`, 10,000 rows of {samples.label(name)}, seed {seed}", result)
 
 
 def coverage() -> Iterator[Figure]:

@@ -24,7 +24,10 @@ def sample(size, seed, n_rows=500, **options):
     return bn.sample(n_rows, random_state=seed)
 
 
-@pytest.mark.parametrize(("name", "most"), [("bic", None), ("k2", None), ("aic", 2), ("loglik", 1)])
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("bic", None), ("k2", None), ("hierarchical", None), ("aic", 2), ("loglik", 1)],
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_exact_search_equals_brute_force(name, most, seed):
     rows = sample(5, seed, 200)

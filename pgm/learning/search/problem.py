@@ -60,7 +60,7 @@ class Problem:
 
     @property
     def slack(self) -> float:
-        """What a move may lose and still be worth following: the sparse prior's price of 4 edges."""
+        """What a move may lose and still be worth following: 4 edges, by the sparse prior."""
         return 4 * math.log(self.size)
 
     def work(self, advance: Callable[[int], bool], scores_per_step: int, label: str) -> None:
