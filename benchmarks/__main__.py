@@ -29,6 +29,7 @@ PEERS = (
     "flopsearch",
     "scikit-learn",
     "mlxtend",
+    "causal-learn",
 )
 METHOD = """# Benchmarks
 

@@ -1,5 +1,8 @@
 """Cause and effect."""
 
+import contextlib
+import io
+import json
 from collections.abc import Iterator
 
 import networkx as nx
@@ -7,12 +10,13 @@ import numpy as np
 
 import pgm
 from benchmarks import samples
-from benchmarks.harness import SHARED_DATA, Figure
+from benchmarks.harness import SHARED_DATA, Figure, duration, timed
+from pgm.graphs.marks import ARROW, CIRCLE, TAIL, Marks
 
 
 def run() -> Iterator[Figure]:
     if SHARED_DATA.is_dir():
-        for part in (identification, graph_checks):
+        for part in (identification, graph_checks, hidden_causes):
             yield from part()
 
 
@@ -37,3 +41,27 @@ def graph_checks() -> Iterator[Figure]:
     n_caught = sum(pgm.check_graph(graph, tables[0])["flagged"].any() for graph in cut)
     ours = f"true graph flagged in {n_false} of 100; {n_caught} of {len(cut)} dropped edges caught"
     yield Figure("`check_graph`, 5,000 rows of alarm", ours)
+
+
+def hidden_causes() -> Iterator[Figure]:
+    from causallearn.search.ConstraintBased.FCI import fci
+
+    hidden = json.loads((SHARED_DATA / "causal" / "alarm_hidden.json").read_text())["hidden"]
+    rows, truth = samples.sample("alarm")
+    rows = rows.drop(columns=hidden)
+    codes = np.column_stack([rows[name].cat.codes for name in rows]).astype(int)
+    ours, found = timed(lambda: pgm.fci(rows))
+    with contextlib.redirect_stdout(io.StringIO()):
+        theirs, (graph, _) = timed(lambda: fci(codes, "gsq", 0.01, show_progress=False))
+    marks = {-1: TAIL, 1: ARROW, 2: CIRCLE}
+    at = {
+        a: {b: marks[code] for b, code in zip(rows, own, strict=True) if code}
+        for a, own in zip(rows, graph.graph, strict=True)
+    }
+    wrong = [pgm.compare(own, truth)["shd"] for own in (found, Marks(at))]
+    yield Figure(
+        "`fci`, alarm with four variables hidden",
+        f"{duration(ours)}, {wrong[0]:.0f} edges wrong",
+        f"causal-learn {duration(theirs)}, {wrong[1]:.0f} wrong",
+        theirs / ours,
+    )

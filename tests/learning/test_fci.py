@@ -14,7 +14,7 @@ from pgm.graphs.projection import pag_of
 CONFOUNDED = [("A", "B"), ("L", "B"), ("L", "C"), ("D", "C")]
 # Only B, D and A together separate C from E, and A is a neighbour of neither.
 SPIRTES = ["KC", "KD", "DE", "LB", "LE", "BC", "AB", "AD"], "KL"
-# Each has marks that only one of the rules can give.
+# Each has marks that need one of the steps.
 BY_RULE = {
     "Possible-D-Sep": SPIRTES,
     "double triangle": (["AB", "CB", "DA", "DC", "DB"], ""),
@@ -158,6 +158,17 @@ def test_knowledge_overrules_the_tests_and_says_so():
     added = pgm.fci(nx.DiGraph({"A": "B", "C": ""}), test="oracle", required=[("C", "B")])
     assert lines(added) == {"A o-o B", "C --> B"}
     assert "test independent" in added.conflicts[0].reason
+
+
+def test_no_mark_closes_a_cycle():
+    # No DAG has a ring of four with no collider. Rule 1 would go all the way round it.
+    def ring(x, y, given):
+        return len(given) == 2 and {x, y} in ({"A", "C"}, {"B", "D"})
+
+    found = pgm.fci(list("ABCD"), test=ring, required=[("A", "B")])
+    assert nx.is_directed_acyclic_graph(nx.DiGraph(list(found.marks.ends("-"))))
+    assert "A --> B" in lines(found)
+    assert any("cycle" in conflict.reason for conflict in found.conflicts)
 
 
 @pytest.mark.parametrize("seed", range(15))
