@@ -28,11 +28,14 @@ class Orienting:
     def __init__(self, graph: Marks, votes: Votes) -> None:
         self.graph, self.at, self._votes = graph, graph.at, votes
         self.conflicts: dict[End, str] = {}
-        self._margins = votes(unshielded_triples(graph))
-        self._margins |= {triple[::-1]: margin for triple, margin in self._margins.items()}
+        self._margins: dict[Triple, float] = {}
 
-    def complete(self, is_late: Callable[[], bool] = bool) -> None:
+    def complete(self, is_late: Callable[[], bool] = lambda: False) -> None:
         """Mark the colliders, and apply the rules until none has more to say, or it `is_late`."""
+        if is_late():
+            return
+        self._margins = self._votes(_unshielded_triples(self.graph))
+        self._margins |= {triple[::-1]: margin for triple, margin in self._margins.items()}
         self.claim((b, a, ARROW) for (a, b, _), margin in self._margins.items() if margin > 0)
         rules = (
             *(self._away_from_collider, self._away_from_cycle, self._double_triangle),
@@ -166,7 +169,7 @@ class Orienting:
                     yield a, d, TAIL
 
 
-def unshielded_triples(graph: Marks) -> list[Triple]:
+def _unshielded_triples(graph: Marks) -> list[Triple]:
     """Each path of two edges whose ends are not joined, one way round."""
     at = graph.at
     return [(a, b, c) for b in at for a, c in combinations(at[b], 2) if c not in at[a]]

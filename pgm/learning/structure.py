@@ -114,11 +114,13 @@ class Structure:
         ax
             The matplotlib Axes to draw on. None makes a new figure.
         """
+        from pgm.plotting.network.pag import plot_pag
         from pgm.plotting.network.plot import plot_differences, plot_network
 
         if truth is None:
             return plot_network(self.cpdag, ax=ax)
-        return plot_differences(differences(self, truth), self.variables, ax=ax)
+        edges = differences(self, truth)
+        return (plot_pag if "mark" in edges else plot_differences)(edges, self.variables, ax=ax)
 
     def _repr_html_(self) -> str:
         from pgm.plotting.network.plot import network_svg

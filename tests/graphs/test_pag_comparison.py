@@ -53,3 +53,10 @@ def test_what_cannot_be_compared_is_refused():
     for cycle in (["AB", "BC", "CA"], ["AB", "BC", "CA", "CD", "DC"]):
         with pytest.raises(pgm.PGMError, match="cycle"):
             pgm.compare(list(map(tuple, cycle)), found)
+
+
+def test_either_kind_of_result_is_drawn_against_a_pag():
+    chain = [("A", "B"), ("B", "C"), ("C", "D")]
+    for found in (pag(chain), pgm.pc(chain, test="oracle")):
+        legend = found.plot(pag(TRUTH, "L")).get_legend()
+        assert "misdirected (3)" in [text.get_text() for text in legend.get_texts()]

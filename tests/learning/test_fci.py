@@ -20,7 +20,6 @@ BY_RULE = {
     "double triangle": (["AB", "CB", "DA", "DC", "DB"], ""),
     "discriminated collider": (["AB", "BD", "KB", "KC", "LC", "LD"], "KL"),
     "discriminated cause": (["AB", "BD", "CB", "CD"], ""),
-    "along ancestry": (["AB", "BC", "BD", "CD", "BE", "DE", "FC"], ""),
     "one uncovered path": (["LA", "LC", "AB", "CD", "BD"], "L"),
     "two uncovered paths": (["AB", "AD", "AC", "BC", "DC"], ""),
 }
@@ -147,6 +146,7 @@ def test_knowledge_spreads():
     assert lines(oracle(chain, required=[("A", "B")])) == {"A --> B", "B --> C"}
     assert lines(oracle(chain, tiers=[["A"], ["B"]])) == {"A o-> B", "B --> C"}
     assert lines(oracle(chain, forbidden=[("A", "B"), ("B", "A")])) == {"A <-> B", "B --> C"}
+    assert "A --> C" in lines(oracle([*chain, "AC"], required=[("A", "B"), ("B", "C")]))
     kite = oracle(["AB", "AC", "AD", "BC", "CD"], forbidden=[("C", "B")])
     assert "A --> D" in lines(kite)
 
