@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.core.jit.kernels import helper, summing_kernel
+from pgm.core.jit.kernels import helper, kernel
 from pgm.core.types import Array
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _LONGEST_STEP = 8.0  # in log odds
-_JITTER = 1e-12
+_JITTER, _ROUNDING = 1e-12, 1e-13
 
 
 class Cases(NamedTuple):
@@ -72,11 +72,17 @@ def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False
     size = n_columns * k
     lower = np.tril(dense.reshape(n_columns, n_columns, k, k).swapaxes(1, 2).reshape(size, size))
     cross = cross.reshape(n_groups, n_columns, k, k).swapaxes(1, 2).reshape(n_groups, k, size)
-    inverses = np.linalg.inv(blocks.reshape(-1, k, k) + _JITTER * np.eye(k)) * (not is_held)
-    shift, coupling = (inverses @ own[..., None])[..., 0], inverses @ cross
-    cross = cross.reshape(n_groups * k, size)
-    gradient = shared.ravel() - shift.ravel() @ cross
-    information = lower + np.tril(lower, -1).T - cross.T @ coupling.reshape(cross.shape)
+    # A rare state makes a block nearly singular, and its inverse would lose too many digits.
+    blocks = blocks.reshape(-1, k, k)
+    blocks += _JITTER * (1 + blocks) * np.eye(k)
+    roots = np.linalg.inv(np.linalg.cholesky(blocks)) * (not is_held)
+    half = roots @ cross
+    shift, coupling = (roots.swapaxes(1, 2) @ side for side in (roots @ own[..., None], half))
+    shift, half = shift[..., 0], half.reshape(n_groups * k, size)
+    gradient = shared.ravel() - shift.ravel() @ cross.reshape(half.shape)
+    information = lower + np.tril(lower, -1).T - half.T @ half
+    # Rounding must not make it negative along the moves that the intercepts can undo.
+    information.flat[:: size + 1] += _ROUNDING * lower.diagonal()
     return Quadratic(value, gradient, information, shift, coupling, np.vdot(own, shift) / 2)
 
 
@@ -156,7 +162,7 @@ def _softmax(
         logs[state] -= top
 
 
-@summing_kernel
+@kernel
 def _fill_probabilities(
     groups: Array, columns: Array, values: Array, intercepts: Array, slopes: Array, found: Array
 ) -> None:
@@ -165,7 +171,7 @@ def _fill_probabilities(
         _softmax(columns[case], values[case], intercepts[groups[case]], slopes, logs, found[case])
 
 
-@summing_kernel
+@kernel
 def _add_derivatives(
     groups: Array,
     columns: Array,
@@ -194,9 +200,11 @@ def _add_derivatives(
             expected = total * shares[state + 1]
             residual[state] = counts[case, state + 1] - expected
             own[group, state] += residual[state]
+            rest = shares[0]  # added up, since one less a share near 1 is all rounding
             for other in range(k):
                 weight[state * k + other] = -expected * shares[other + 1]
-            weight[state * k + state] += expected
+                rest += shares[other + 1] * (other != state)
+            weight[state * k + state] = expected * rest
         for cell in range(k * k):
             blocks[group, cell] += weight[cell]
         for place in range(columns.shape[1]):

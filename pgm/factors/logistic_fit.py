@@ -79,7 +79,7 @@ class Design:
     def whitened(self, slopes: Array) -> Array:
         """The standard normal numbers that come nearest to giving these slopes."""
         pairs = zip(self.bases, np.split(slopes, self.starts[1:-1]), strict=False)
-        parts = (np.linalg.lstsq(basis, own.ravel())[0] for basis, own in pairs)
+        parts = (np.linalg.solve(basis.T @ basis, own.ravel() @ basis) for basis, own in pairs)
         return np.concatenate([np.zeros(0), *parts])
 
     def posterior(

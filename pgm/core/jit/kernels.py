@@ -37,7 +37,11 @@ def kernel(function: Function) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """A `kernel` that may reorder and fuse arithmetic, so that its sums vectorise."""
+    """A `kernel` that may reorder and fuse arithmetic, so that its sums vectorise.
+
+    It is for long sums. Short loops that also store are vectorised or not by where their arrays
+    happen to lie, and the last digit would then differ from run to run.
+    """
     flags = {"reassoc", "contract"}
     return cast(Function, _compile(numba.njit, function, nogil=True, fastmath=flags))
 

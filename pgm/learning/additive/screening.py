@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from pgm.core.jit.kernels import summing_kernel
+from pgm.core.jit.kernels import kernel
 from pgm.core.types import Array
 from pgm.learning.additive.regression import Regression
 
@@ -54,7 +54,7 @@ def screen(family: Regression, candidates: Sequence[int]) -> Screening:
     )
 
 
-@summing_kernel
+@kernel
 def _add_by_state(codes: Array, candidates: Array, values: Array, sums: Array) -> None:
     for place, candidate in enumerate(candidates):
         for row in range(len(values)):
