@@ -174,12 +174,19 @@ class Compiled:
             raise self._not_exact(error) from None
         return float(total)
 
-    def _not_exact(self, error: UnseenCause, place: str = "The question") -> NotExact:
+    def _not_exact(self, error: UnseenCause, row: str | None = None) -> NotExact:
         named = {number: name for name, number in self.numbers.items()}
+        label, cause = named[error.label], named[error.cause]
+        way_out = (
+            f"Fill in {cause!r}, or leave out the rows that lack it and ask bn.estimate about "
+            "each. A network learned with kind='discrete' takes any gaps."
+            if row
+            else "Give one, or use bn.estimate (--estimate auto on the command line), which "
+            "samples and gives standard errors."
+        )
         return NotExact(
-            f"{place} has no exact answer: it depends on {named[error.label]!r}, whose continuous "
-            f"parent {named[error.cause]!r} has no value. Give one, or use bn.estimate "
-            "(--estimate auto on the command line), which samples and gives standard errors."
+            f"{row or 'The question'} has no exact answer: it depends on {label!r}, whose "
+            f"continuous parent {cause!r} has no value. {way_out}"
         )
 
     def impossible(self, findings: Sequence[Finding], place: str = "The evidence") -> PGMError:

@@ -203,3 +203,38 @@ def test_screening_holds_its_level_and_gains_nothing_on_noise():
     found = screen(Regression(coded(rows), 0, [1]), range(2, 800))
     assert 0.015 < np.mean(found.p_values < 0.05) < 0.065
     assert np.median(found.gains) == approx(0, abs=0.5)
+
+
+def test_queries_stay_fast_where_the_whole_tree_is_too_large(monkeypatch):
+    """Pairs of 40 roots have a child each, so a query needs few of them and the tree needs all."""
+    rng = np.random.default_rng(0)
+    parents = [[]] * 40 + [rng.choice(40, 2, replace=False).tolist() for _ in range(200)]
+    monkeypatch.setattr(budget, "TREE_CELLS", 5000)
+    own = budget.Budget([4] * 240, parents, 4)
+    monkeypatch.setattr(own, "_most_tree_cells", np.inf)
+    assert sum(own.add(*pair) for pair in rng.integers(240, size=(1500, 2)).tolist()) > 20
+    graph, cells = nx.DiGraph(dict(enumerate(own.parents))), []
+    for named in rng.integers(240, size=(30, 3)).tolist():
+        needed = set(named).union(*(nx.descendants(graph, one) for one in named))
+        moral = nx.moral_graph(graph.subgraph(needed).reverse())
+        cells.append(budget.tree_cells([4] * 240, {tuple(sorted(edge)) for edge in moral.edges}))
+    assert np.median(cells) < 20_000
+
+
+@pytest.mark.parametrize("n_rows", [30, 60, 100, 400])
+def test_maximum_likelihood_is_the_likeliest_in_few_rows(learned, n_rows):
+    rows = survey().head(n_rows)
+    for weight in 1, 10**9:
+        counted = {"weights": np.full(n_rows, weight), "weight_kind": "count"}
+        best, shrunk = (pgm.fit(learned, rows, own, **counted) for own in ("mle", "bayes"))
+        assert best.log_likelihood(rows) > shrunk.log_likelihood(rows) - 1e-3
+
+
+def test_the_last_digit_does_not_depend_on_where_arrays_lie():
+    rows = pgm.examples.random_network(6, kind="mixed", random_state=1).sample(400, random_state=0)
+    rng, litter, found = np.random.default_rng(0), [], set()
+    rows = rows.mask(rng.random(rows.shape) < 0.1)
+    for _ in range(12):
+        litter = [np.empty(size) for size in rng.integers(1, 200, 300)][::3] + litter[:200]
+        found.add(b"".join(cpd.values.tobytes() for cpd in pgm.learn(rows).cpds.values()))
+    assert len(found) == 1

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import networkx as nx
 import numpy as np
@@ -16,6 +16,9 @@ from pgm.inference.evidence import Evidence
 TREE_CELLS = 2**21  # what weak edges may add to the junction tree
 TABLE_CELLS = 2**19  # and to the CPDs' tables
 _MOST_REFUSALS = 100  # in a row, after which the tree is taken to be full
+_N_PROBES, _PROBE_SIZE = 16, 3  # random queries, and the variables that each names
+_MOST_SLOWDOWN = 2.0  # of those queries
+_HOPELESS = 1e15  # cells, beyond which the planner stops counting
 
 
 class Budget:
@@ -28,13 +31,14 @@ class Budget:
         self, sizes: Sequence[int], parents: Sequence[Sequence[int]], max_parents: int
     ) -> None:
         self.sizes, self.parents = [own or 1 for own in sizes], [list(own) for own in parents]
-        # Continuous variables that are joined are integrated out together.
-        continuous = nx.Graph(dict(enumerate(parents))).subgraph(np.flatnonzero(np.equal(sizes, 0)))
-        blocks = [*nx.connected_components(continuous), *([own] for own in range(len(sizes)))]
-        cliques = ({*block}.union(*(parents[own] for own in block)) for block in blocks)
-        self._moral = _pairs(*([own for own in clique if sizes[own]] for clique in cliques))
-        self._most_tree_cells = tree_cells(self.sizes, self._moral) + TREE_CELLS
+        self._continuous = {own for own, size in enumerate(sizes) if not size}
+        self._moral = self._moral_edges(range(len(sizes)))
+        cells = tree_cells(self.sizes, self._moral)
+        self._most_tree_cells = cells + TREE_CELLS
         self._max_parents, self._spare_table_cells, self._n_refusals = max_parents, TABLE_CELLS, 0
+        # Where the tree is large already, a query is fast only because it needs few ancestors.
+        self._n_added, self._next_probe = 0, 1 if cells > TREE_CELLS else math.inf
+        self._most_query_cells = _MOST_SLOWDOWN * self._query_cells() if cells > TREE_CELLS else 0
 
     def descendants(self, variable: int) -> set[int]:
         """The variable, and all that it leads to."""
@@ -42,12 +46,7 @@ class Budget:
         for child, parents in enumerate(self.parents):
             for parent in parents:
                 children[parent].append(child)
-        found, frontier = {variable}, [variable]
-        while frontier:
-            fresh = set(children[frontier.pop()]) - found
-            found |= fresh
-            frontier += fresh
-        return found
+        return _reached([variable], children)
 
     def table_cost(self, parent: int, child: int) -> int:
         """The cells that an edge adds to the child's table."""
@@ -69,13 +68,47 @@ class Budget:
                 self._n_refusals += 1
                 return False
             self._n_refusals = 0
-        self._spare_table_cells -= self.table_cost(parent, child)
-        self._moral |= fresh
+        cost = self.table_cost(parent, child)
         self.parents[child].append(parent)
+        self._n_added += 1
+        if self._n_added >= self._next_probe:
+            self._next_probe = self._n_added + 1 + self._n_added // 16
+            if self._query_cells() > self._most_query_cells:
+                # To try other edges would only find those that the probes happen to miss.
+                self.parents[child].pop()
+                self._spare_table_cells = 0
+                return False
+        self._spare_table_cells -= cost
+        self._moral |= fresh
         return True
 
+    def _moral_edges(self, variables: Iterable[int]) -> set[tuple[int, int]]:
+        """Continuous variables that are joined are integrated out together."""
+        families = {own: self.parents[own] for own in variables}
+        continuous = self._continuous & families.keys()
+        joined = nx.Graph({own: continuous.intersection(families[own]) for own in continuous})
+        blocks = [*nx.connected_components(joined), *([own] for own in families)]
+        cliques = ({*block}.union(*(families[own] for own in block)) for block in blocks)
+        return _pairs(*(clique - continuous for clique in cliques))
 
-def _pairs(*cliques: Sequence[int]) -> set[tuple[int, int]]:
+    def _query_cells(self) -> float:
+        """The geometric mean over some random queries, in which all the fast ones count alike."""
+        named = np.random.default_rng(0).integers(len(self.sizes), size=(_N_PROBES, _PROBE_SIZE))
+        needed = (_reached(own, self.parents) for own in named.tolist())
+        cells = np.array([tree_cells(self.sizes, self._moral_edges(own)) for own in needed])
+        return float(np.exp(np.log(cells.clip(max=_HOPELESS) + TREE_CELLS).mean()))
+
+
+def _reached(starts: Iterable[int], steps: Sequence[Sequence[int]]) -> set[int]:
+    found = set(frontier := list(starts))
+    while frontier:
+        fresh = set(steps[frontier.pop()]) - found
+        found |= fresh
+        frontier += fresh
+    return found
+
+
+def _pairs(*cliques: Iterable[int]) -> set[tuple[int, int]]:
     return {pair for own in cliques for pair in itertools.combinations(sorted(own), 2)}
 
 
