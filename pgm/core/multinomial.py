@@ -23,7 +23,7 @@ class Cases(NamedTuple):
     """Rows of a regression. One state of a label is a column, whose value is 1."""
 
     groups: Array
-    columns: Array  # for each case its active columns, in rising order
+    columns: Array  # for each case its active columns
     values: Array  # in those columns
     counts: Array  # of each state of the child
 
@@ -70,7 +70,7 @@ def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False
     dense = np.zeros((n_columns, n_columns, k * k))
     value = _add_derivatives(*cases, intercepts, slopes, own, shared, blocks, cross, dense)
     size = n_columns * k
-    lower = np.tril(dense.reshape(n_columns, n_columns, k, k).swapaxes(1, 2).reshape(size, size))
+    dense = dense.reshape(n_columns, n_columns, k, k).swapaxes(1, 2).reshape(size, size)
     cross = cross.reshape(n_groups, n_columns, k, k).swapaxes(1, 2).reshape(n_groups, k, size)
     # A rare state makes a block nearly singular, and its inverse would lose too many digits.
     blocks = blocks.reshape(-1, k, k)
@@ -80,9 +80,9 @@ def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False
     shift, coupling = (roots.swapaxes(1, 2) @ side for side in (roots @ own[..., None], half))
     shift, half = shift[..., 0], half.reshape(n_groups * k, size)
     gradient = shared.ravel() - shift.ravel() @ cross.reshape(half.shape)
-    information = lower + np.tril(lower, -1).T - half.T @ half
+    information = dense + dense.T - half.T @ half
     # Rounding must not make it negative along the moves that the intercepts can undo.
-    information.flat[:: size + 1] += _ROUNDING * lower.diagonal()
+    information.flat[:: size + 1] += _ROUNDING * dense.diagonal()
     return Quadratic(value, gradient, information, shift, coupling, np.vdot(own, shift) / 2)
 
 
@@ -185,7 +185,10 @@ def _add_derivatives(
     cross: Array,
     dense: Array,
 ) -> float:
-    """Add up the gradient and the lower half of the information. Returns the log-likelihood."""
+    """Add up the gradient and the information, which is `dense` plus its transpose.
+
+    Returns the log-likelihood.
+    """
     k = intercepts.shape[1]
     logs, shares = np.empty(k + 1), np.empty(k + 1)
     residual, weight = np.empty(k), np.empty(k * k)
@@ -215,6 +218,8 @@ def _add_derivatives(
                 cross[group, column, cell] += size * weight[cell]
             for earlier in range(place + 1):
                 beside, product = columns[case, earlier], size * values[case, earlier]
+                if earlier == place:
+                    product /= 2
                 for cell in range(k * k):
                     dense[column, beside, cell] += product * weight[cell]
     return value

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pgm.core.errors import PGMError
 from pgm.core.multinomial import Laplace
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
@@ -16,9 +17,7 @@ from pgm.factors.dirichlet import EMPIRICAL
 from pgm.factors.log_odds import FLAT_TERM, LogOdds
 from pgm.factors.logistic_fit import Design, LogisticFit, Posterior, overall_shares
 from pgm.factors.logistic_regression import FamilyRows, RegressionFit, first_fit, later_fit
-from pgm.factors.settings import (
-    require_table,
-)
+from pgm.factors.settings import require_table
 from pgm.factors.shrinkage import Shrinkage
 from pgm.factors.tabular import blank_table
 
@@ -128,6 +127,11 @@ class LogisticCPD(LogOdds):
             return LogisticFit(counts, imaginary, EMPIRICAL)
         states = dict(zip(self.discrete_parents, self._layout(), strict=True))
         table = blank_table(self.name, self.table_parents, states | {self.name: self.states})
+        if counts.shape != totals.shape and getattr(given, "shape", None) == counts.shape:
+            raise PGMError(
+                f"{self.name!r} has a LogisticCPD, whose prior has axes only for its table_parents "
+                f"and itself: {totals.shape}. For full tables, fit the network's graph instead."
+            )
         return LogisticFit(counts, table.fitted(totals, method, prior).fit.prior, method)
 
     def _mode(self, fit: Any, tol: float = _TOL) -> tuple[Design, Laplace]:

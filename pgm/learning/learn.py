@@ -56,6 +56,8 @@ Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other grap
 _BUILT_IN = order_search, hill_climb, chow_liu, anneal, best_first, ges, exact_search, pc, mmhc
 SEARCHES: dict[str, Learner] = {search.__name__: search for search in _BUILT_IN}
 
+_WEAK_CUT_SHORT = "The time limit ran out before all the weak edges had been looked for."
+
 LEARNING = FIT | SEARCHING | glossary(str(__doc__).format(listing(SEARCHES)))
 
 
@@ -163,6 +165,7 @@ def learn(
     structure = found.nearest_dag() if isinstance(found, Structure) else None
     main, knowledge = as_dag(structure or found), chosen.knowledge
     start = with_weak_edges(main, table, knowledge, deadline, **running) if additive else None
+    is_cut_short = additive and deadline.passed
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
     if not network.provenance.misfits:
         network = with_misfits(network, table, **running)
@@ -178,4 +181,6 @@ def learn(
             notes=tuple(dict.fromkeys((*record.notes, *structure.notes))),
             traces={"search": structure.trace.to_dict("list"), **record.traces},
         )
+    if is_cut_short:
+        record = replace(record, notes=(*record.notes, _WEAK_CUT_SHORT))
     return BayesianNetwork(network.cpds.values(), columns=network.columns, provenance=record)

@@ -238,3 +238,20 @@ def test_the_last_digit_does_not_depend_on_where_arrays_lie():
         litter = [np.empty(size) for size in rng.integers(1, 200, 300)][::3] + litter[:200]
         found.add(b"".join(cpd.values.tobytes() for cpd in pgm.learn(rows).cpds.values()))
     assert len(found) == 1
+
+
+def test_the_report_says_when_time_ran_out_for_them(learned):
+    def says_so(bn):
+        return any("weak edges" in note for note in bn.report.notes)
+
+    assert says_so(pgm.learn(survey(), time_limit=0))
+    assert not says_so(pgm.learn(survey(), time_limit=0, additive=False))
+    assert not says_so(learned)
+
+
+def test_a_prior_for_the_full_table_is_refused_with_a_way_out(learned):
+    name = learned.weak_edges[0][1]
+    prior = {name: np.ones(learned.cpds[name].values.shape)}
+    with pytest.raises(pgm.PGMError, match="fit the network's graph"):
+        pgm.fit(learned, survey(), prior=prior)
+    assert not pgm.fit(learned.graph, survey(), prior=prior).weak_edges

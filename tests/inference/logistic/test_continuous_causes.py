@@ -103,7 +103,7 @@ def test_a_refusal_names_the_row():
     rows = BN.sample(20, random_state=0).set_axis(range(100, 120))
     rows.loc[113, "Age"] = np.nan
     for question in (BN.score_samples, BN.impute, lambda own: BN.predict(own, "Ill")):
-        with pytest.raises(pgm.PGMError, match=r"Row 113 .* 'Age' has no value"):
+        with pytest.raises(pgm.PGMError, match=r"Row 113 .* 'Age' has no value. Fill in 'Age'"):
             question(rows)
     assert BN.predict_proba(rows, "Cough").to_numpy().sum() == approx(20)
 
