@@ -15,7 +15,8 @@ from pgm.learning.search.candidate_parents import screened, without_copies
 from pgm.learning.search.covered_edges import best_equivalent
 from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
-from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, Effort, advance, new_ordering
+from pgm.learning.search.order_moves import FAMILY, N_RESTARTS, Effort, new_ordering
+from pgm.learning.search.order_restarts import advance
 from pgm.learning.search.parent_sets import with_better_sets
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
@@ -31,8 +32,8 @@ _PILOT_ROWS = 20_000
 _RESTARTS_PER_VARIABLE = 4
 _FEWEST_RESTARTS = 600
 _IDLE_SCORES_PER_VARIABLE = 4000  # Default restarts end after the work of these without a gain.
-_LEAST_PATIENCE = 5e7
-_MOST_PATIENCES = 4
+_LEAST_PATIENCE = 5e7  # in nanoseconds
+_MOST_PATIENCES = 4  # in a round, however it gains
 _NANOSECONDS_PER_ROUND = 3e9
 
 
@@ -48,9 +49,9 @@ def order_search(
     """Search over orders of the variables, giving each its best parents among those before it.
 
     A round picks each variable's likely parents, slides variables to their best places, perturbs
-    the order `restarts` times, and ends with a climb over all edges. Rounds go on while they gain.
-    A large table starts from the graph of a sample of its rows, and the hierarchical score from
-    that of qNML, which is quicker.
+    the order `restarts` times, and ends with a climb over all edges and with joint changes of
+    parents. Rounds go on while they gain. A large table starts from the graph of a sample of its
+    rows, and the hierarchical score from that of qNML, which is quicker.
 
     Parameters
     ----------
