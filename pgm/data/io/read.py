@@ -119,6 +119,8 @@ def as_frame(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> 
 
 def as_source(data: Any, missing: Any = None, columns: Collection[Column] = ()) -> Source:
     """The table's columns in compact form. A file is streamed, and never held as a DataFrame."""
+    if isinstance(data, Source):
+        return data
     known = {column.name: column for column in columns}
     if isinstance(data, str | os.PathLike):
         return _read(data if isinstance(data, TableFile) else TableFile(data), missing, known)

@@ -1,0 +1,1 @@
+"""Estimating the effect of a treatment from rows."""
