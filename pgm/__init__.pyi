@@ -3,6 +3,8 @@ from . import examples as examples
 from . import patterns as patterns
 from . import predict as predict
 from .causal.check_graph import check_graph as check_graph
+from .causal.effects.effect import effect as effect
+from .causal.effects.result import Effect as Effect
 from .causal.identify import identify as identify
 from .core.errors import ImpossibleEvidence as ImpossibleEvidence
 from .core.errors import NotIdentified as NotIdentified

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pgm.cli import learning, queries
+from pgm.cli import effects, learning, queries
 from pgm.core.errors import PGMError
 
 
@@ -20,7 +20,7 @@ def commands() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for command in (*learning.COMMANDS, *queries.COMMANDS):
+for command in (*learning.COMMANDS, *queries.COMMANDS, effects.effect):
     commands.add_command(command)
 
 

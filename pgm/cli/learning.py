@@ -61,26 +61,7 @@ def demo(output: str) -> None:
 @click.option("--kind", help="discrete (numbers are binned; the default), gaussian or mixed.")
 @click.option("--bins", help="A number of bins, or auto, quantile or width.")
 @click.option("--target", metavar="COLUMN", help="Cut the bins to predict this column alone.")
-@click.option(
-    "--type",
-    "types",
-    multiple=True,
-    nargs=2,
-    metavar="COLUMN TYPE",
-    help="Take a column as states, binned, continuous or 'left out'. Repeatable.",
-)
-@click.option(
-    "--gaps",
-    multiple=True,
-    metavar="[COLUMN=]state",
-    help="Make gaps a state of their own, everywhere or in one column. Repeatable.",
-)
-@click.option(
-    "--measured",
-    multiple=True,
-    metavar="COLUMN",
-    help="Its numbers are all measurements, and none is a code such as -999. Repeatable.",
-)
+@options.column_choices
 @options.weighing
 @click.option("--require", "required", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--forbid", "forbidden", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
@@ -101,37 +82,15 @@ def learn(table: Any, output: str | None, plain: bool, **given: Any) -> None:
         check_savable(output)
     given["tiers"] = tuple([name.strip() for name in tier.split(",")] for tier in given["tiers"])
     chosen = {name: value for name, value in given.items() if value not in (None, ())}
-    if "types" in chosen:
-        chosen["types"] = dict(chosen["types"])
-    if "measured" in chosen:
-        chosen["sentinels"] = dict.fromkeys(chosen.pop("measured"), False)
-    if "gaps" in chosen:
-        chosen["gaps"] = _gaps(chosen["gaps"])
     if chosen.get("bins", "").isdecimal():
         chosen["bins"] = int(chosen["bins"])
     if table.header is False:  # The columns are then named 0, 1, 2.
-        chosen |= {key: _numbered(chosen[key]) for key in _NAMING_OPTIONS if key in chosen}
+        chosen |= {key: options.numbered(chosen[key]) for key in _NAMING_OPTIONS if key in chosen}
     network = pgm.learn(table, additive=False if plain else None, **chosen)
     if output is not None:
         pgm.save(network, output)
     click.echo(describe(network))
     click.echo(f"\nSaved {output}." if output else "\nNot saved: add -o model.json to keep it.")
-
-
-def _gaps(texts: tuple[str, ...]) -> str | dict[str, str]:
-    if len(texts) == 1 and "=" not in texts[0]:
-        return texts[0]
-    if not all("=" in text for text in texts):
-        raise PGMError("Write --gaps state once, or --gaps COLUMN=state for each column.")
-    return dict(text.rpartition("=")[::2] for text in texts)
-
-
-def _numbered(texts: Any) -> Any:
-    if isinstance(texts, str):
-        return int(texts) if texts.isdecimal() else texts
-    if isinstance(texts, dict):
-        return {_numbered(name): value for name, value in texts.items()}
-    return tuple(map(_numbered, texts))
 
 
 def describe(network: Any) -> str:

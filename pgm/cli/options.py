@@ -77,6 +77,58 @@ def weighing(command: Command) -> Command:
     return column(kind(command))
 
 
+def column_choices(command: Command) -> Command:
+    """Add --type, --gaps and --measured. The command gets `types`, `gaps` and `sentinels`."""
+
+    @click.option(
+        "--type",
+        "types",
+        multiple=True,
+        nargs=2,
+        metavar="COLUMN TYPE",
+        help="Take a column as states, binned, continuous or 'left out'. Repeatable.",
+    )
+    @click.option(
+        "--gaps",
+        multiple=True,
+        metavar="[COLUMN=]state",
+        help="Make gaps a state of their own, everywhere or in one column. Repeatable.",
+    )
+    @click.option(
+        "--measured",
+        multiple=True,
+        metavar="COLUMN",
+        help="Its numbers are all measurements, and none is a code such as -999. Repeatable.",
+    )
+    @functools.wraps(command)
+    def with_choices(types: Any, gaps: Any, measured: Any, **options: Any) -> None:
+        command(
+            types=dict(types) or None,
+            gaps=_gaps(gaps) if gaps else None,
+            sentinels=dict.fromkeys(measured, False) or None,
+            **options,
+        )
+
+    return with_choices
+
+
+def _gaps(texts: tuple[str, ...]) -> str | dict[str, str]:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0]
+    if not all("=" in text for text in texts):
+        raise PGMError("Write --gaps state once, or --gaps COLUMN=state for each column.")
+    return dict(text.rpartition("=")[::2] for text in texts)
+
+
+def numbered(texts: Any) -> Any:
+    """Names as they are in a file with no header, whose columns are 0, 1, 2."""
+    if isinstance(texts, str):
+        return int(texts) if texts.isdecimal() else texts
+    if isinstance(texts, dict):
+        return {numbered(name): value for name, value in texts.items()}
+    return tuple(map(numbered, texts))
+
+
 def open_network(source: str) -> Any:
     """A network from a file, or a built-in one by name."""
     if source in _EXAMPLES and not Path(source).is_file():

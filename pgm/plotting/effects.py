@@ -28,7 +28,10 @@ def plot_effect(
         _draw_balance(balance, right)
     edges = [*propensities.index.left, propensities.index.right[-1]]
     for place, (level, shares) in enumerate(propensities.items()):
-        colour, label = PALETTE[place % len(PALETTE)], literal(f"{propensities.columns.name} = {level}")
+        colour, label = (
+            PALETTE[place % len(PALETTE)],
+            literal(f"{propensities.columns.name} = {level}"),
+        )
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.2)
         ax.stairs(shares, edges, color=colour, lw=1.5, ls=_LINES[place % len(_LINES)], label=label)
     ax.set(title="Overlap", xlabel=literal(f"Chance of {treated}"), ylabel="Share of the group")
@@ -47,4 +50,4 @@ def _draw_balance(balance: pd.DataFrame, ax: Any) -> None:
     ax.set_yticks(places, [literal(name) for name in shown.index])
     title = "Balance" if len(shown) == len(balance) else f"Balance, worst {len(shown)}"
     ax.set(title=title, xlabel="Difference from the reference, in standard deviations")
-    ax.legend(frameon=False)
+    ax.legend(framealpha=1)

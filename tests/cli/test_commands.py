@@ -185,3 +185,19 @@ def test_weak_edges_can_be_left_out_of_a_network_or_a_picture(run, tmp_path):
     run("show model.json --weak none -o model.svg")
     assert "dasharray" not in (tmp_path / "model.svg").read_text()
     assert "all or none" in run("show model.json --weak some -o model.svg", status=2)
+
+
+def test_effect(run, tmp_path):
+    rows = pgm.examples.sprinkler().sample(3000, random_state=0)
+    cloudy, sprinkler, rain, wet = rows.columns
+    rows.to_csv("lawn.csv", index=False)
+    found = pgm.effect(rows, sprinkler, wet, adjust=[rain])
+    printed = run(f"effect lawn.csv {sprinkler} {wet} --graph sprinkler --plot effect.png")
+    assert repr(found) in printed and "effective_rows" in printed and "Balance" in printed
+    assert (tmp_path / "effect.png").read_bytes().startswith(b"\x89PNG")
+    assert "Say what to adjust for" in run(f"effect lawn.csv {sprinkler} {wet}", status=1)
+    assert "for nothing" in run(f"effect lawn.csv {cloudy} {wet} --randomised")
+    rows.apply(lambda own: own.cat.codes).to_csv("bare.csv", index=False, header=False)
+    turned = run("effect bare.csv 1 3 --header False --adjust 2 --reference 1")
+    assert f"0 against 1: {-found.estimate:.3g}" in turned
+    assert "cycle" in run("effect bare.csv 1 3 --header False --edge 1 3 --edge 3 1", status=1)

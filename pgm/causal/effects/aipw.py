@@ -109,8 +109,11 @@ class Models:
             factors *= target.chance / chances
         return factors / (study.weights @ factors)
 
-    def _mean(self, target: Target, level: int) -> tuple[float, Array]:
-        """The target's mean outcome under a level, and each row's influence on it."""
+    def _mean(self, target: Target, level: int) -> tuple[float, Array, Array]:
+        """The target's mean outcome under a level, and each row's influence on it.
+
+        The influence comes in two parts: with the weights as they are, and through the weights.
+        """
         weights, model = self.study.weights, self._outcomes[0][level]
         members = target.members / (weights @ target.members)
         balancing = self.balancing(target, level)
@@ -123,19 +126,26 @@ class Models:
         if target.level != level:
             powers.append((self.treatment[level], -1))
             powers += [] if target.level is None else [(self.treatment[target.level], 1)]
-        for own, power in powers:
-            influence += own.influence(power * weights * errors / own.predictions.clip(1e-12))
-        return predicted + error, influence
+        indirect = [
+            own.influence(power * weights * errors / own.predictions.clip(1e-12))
+            for own, power in powers
+        ]
+        return predicted + error, influence, np.sum(indirect, axis=0)
 
     def contrast(self, target: Target, level: int) -> Estimate:
         """The effect of `level` against the reference, with its 95% interval."""
-        (mean, own), (reference, other) = self._mean(target, level), self._mean(target, 0)
+        (mean, *own), (reference, *other) = self._mean(target, level), self._mean(target, 0)
         study, (_, least, span) = self.study, self._outcomes
-        squares = (study.importance * (own - other)) ** 2
+        direct, indirect = study.importance * np.subtract(own, other)
+        # Fitting the weights only ever takes variance away. What it would seem to add is noise.
+        gain = -study.counts @ (direct * indirect) / (study.counts @ indirect**2 or 1.0)
+        squares = (direct + np.clip(gain, 0, 1) * indirect) ** 2
         variance = study.counts @ squares
         # Where a few rows make most of the variance, it is itself uncertain (Satterthwaite).
         freedom = 3 / (study.counts @ (squares / variance) ** 2) if variance else np.inf
         estimate, error = span * (mean - reference), span * np.sqrt(variance)
         margin = stdtrit(freedom, 0.975) * error
         means = least + span * mean, least + span * reference
-        return Estimate(*map(float, (estimate, error, estimate - margin, estimate + margin, *means)))
+        return Estimate(
+            *map(float, (estimate, error, estimate - margin, estimate + margin, *means))
+        )

@@ -1,6 +1,6 @@
 """From a raw table to the effect of a treatment."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -17,7 +17,7 @@ from pgm.causal.effects.overlap import (
 )
 from pgm.causal.effects.result import Effect
 from pgm.causal.effects.study import read_study
-from pgm.core.errors import PGMError, check_choice
+from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import as_names
 from pgm.core.notes import warn
 from pgm.core.options import documented
@@ -88,11 +88,24 @@ def effect(
     """
     check_choice("estimand", estimand, ("ate", "att", "overlap"))
     source = as_source(data, missing)
+    graph = list(graph) if isinstance(graph, Iterator) else graph
     covariates = _covariates(source.cells, treatment, outcome, adjust, graph, confounded)
-    options = {"types": types, "sentinels": sentinels, "weights": weights, "weight_kind": weight_kind}
+    types, gaps, sentinels = (_by_column(own, source.cells) for own in (types, gaps, sentinels))
+    for choice in gaps.values():
+        check_choice("value of gaps=", choice, ("unknown", "state"))
+    options = {
+        "types": types,
+        "sentinels": sentinels,
+        "weights": weights,
+        "weight_kind": weight_kind,
+    }
     study, notes = read_study(source, treatment, outcome, covariates, reference, event, options)
-    study, remarks = with_gaps_settled(study, _gaps_as_states(gaps, source.cells))
+    study, remarks = with_gaps_settled(study, [name for name in gaps if gaps[name] == "state"])
     notes += remarks
+    if hidden := _absent(graph, source.cells):
+        notes.append(
+            f"The table lacks {listing(hidden)}, which the graph has. They count as hidden."
+        )
     if n_lacking := study.counts @ ~study.measured:
         notes.append(
             f"{n_lacking:,.0f} rows have no {outcome!r}. Rows with the same treatment and similar "
@@ -146,17 +159,22 @@ def _covariates(
         if confounded is not None:
             raise PGMError("confounded= adds to a graph, so give graph= too.")
         return named
-    hidden = [name for name in graph_in(graph) if name not in columns]
-    adjustment = Adjustment(diagram_of(graph, confounded, hidden), treatment, outcome)
+    diagram = diagram_of(graph, confounded, _absent(graph, columns), named=[treatment, outcome])
+    adjustment = Adjustment(diagram, treatment, outcome)
     if adjust is None:
         return adjustment.efficient_set()
     adjustment.require_valid(named)
     return named
 
 
-def _gaps_as_states(gaps: Any, columns: Collection[Name]) -> list[Name]:
-    chosen = gaps if isinstance(gaps, Mapping) else dict.fromkeys(columns, gaps or "unknown")
-    for name, choice in chosen.items():
+def _absent(graph: Any, columns: Collection[Name]) -> list[Name]:
+    return [] if graph is None else [name for name in graph_in(graph) if name not in columns]
+
+
+def _by_column(option: Any, columns: Collection[Name]) -> dict[Name, Any]:
+    """An option that is None, one value for all columns or a dict, as a dict."""
+    if not isinstance(option, Mapping):
+        return {} if option is None else dict.fromkeys(columns, option)
+    for name in option:
         check_choice("column", name, columns)
-        check_choice("value of gaps=", choice, ("unknown", "state"))
-    return [name for name, choice in chosen.items() if choice == "state"]
+    return dict(option)

@@ -30,7 +30,10 @@ def with_gaps_settled(study: Study, as_states: Collection[Name]) -> tuple[Study,
     biases = _biases(study, doubted) if doubted else {}
     needed, unsettled = [], []
     complete = np.ones(len(study.arms), bool)
-    while abs(sum(biases.values())) > _HARMLESS * (study.weights.sum() / (study.weights @ complete)) ** 0.5:
+    while (
+        abs(sum(biases.values()))
+        > _HARMLESS * (study.weights.sum() / (study.weights @ complete)) ** 0.5
+    ):
         name = max(biases, key=lambda own: abs(biases[own]))
         del biases[name]
         if study.sizes(complete & ~gaps[name] & study.measured).min() < _FEWEST_LEFT:

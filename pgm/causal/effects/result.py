@@ -46,7 +46,7 @@ class Effect:
         Each covariate's difference from the reference group in standard deviations, before and
         after weighting. Of several levels, the largest.
     propensities
-        For each level, the share of its rows in each band of the chance of not having the reference.
+        Each level's histogram of the chance of not having the reference.
     notes
         What the user should know.
     """

@@ -20,6 +20,7 @@ _MOST_STEPS, _TUNED_STEPS, _TUNINGS = 60, 6, 8
 _LIKENESS = 0.3  # the degrees of freedom that a term borrows from the others of its kind
 _LEAST_VARIANCE, _MOST_VARIANCE, _MOST_IN_ODDS = 1e-8, 1e8, 25.0
 _LEAST_NOISE = 1e-10
+_STALE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Smoother:
     slopes: Array  # of the predictions in the linear predictor
     design: Array
     inverse: Array  # of the penalised information
+    left_out: Array  # the hold that each row would have had on its own linear predictor
 
     def complement(self) -> Self:
         """The model of the other of two labels."""
@@ -38,7 +40,9 @@ class Smoother:
 
     def influence(self, gradient: Array) -> Array:
         """How a unit of each row's weight moves, through this fit, `gradient @ predictions`."""
-        return self.inverse @ (self.design @ (gradient * self.slopes)) @ self.design * self.residuals
+        pulls = gradient * self.slopes
+        moves = self.inverse @ (self.design @ pulls) @ self.design
+        return (moves - self.left_out * pulls) * self.residuals
 
 
 def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: bool) -> Smoother:
@@ -51,7 +55,7 @@ def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: 
     centre = np.average(own, weights=weighing)
     if own.min() == own.max():
         ones = np.ones(len(weights))
-        return Smoother(own[0] * ones, 0 * ones, ones, ones[None], np.zeros((1, 1)))
+        return Smoother(own[0] * ones, 0 * ones, ones, ones[None], np.zeros((1, 1)), 0 * ones)
     scale = 1.0 if binary else np.sqrt(np.average((own - centre) ** 2, weights=weighing))
     fit = _Fit(own if binary else (own - centre) / scale, weighing, rows, binary)
     fit.add([Term("intercept", np.ones((1, len(weights)))), *basis.terms])
@@ -59,7 +63,7 @@ def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: 
     taken: set[frozenset[int]] = set()
     parts = [frozenset([place]) for place in range(len(owners))]
     for _ in range(_ROUNDS):
-        products = []
+        products: list[Array] = []
         for a, b in fit.strong_pairs(factors[:, rows], owners):
             if (both := parts[a] | parts[b]) not in taken and len(products) < _MOST_PRODUCTS:
                 taken.add(both)
@@ -78,7 +82,9 @@ def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: 
     predictions = expit(linear) if binary else centre + scale * linear
     slopes = predictions * (1 - predictions) if binary else np.ones(len(weights))
     residuals = np.where(weights > 0, response - predictions, 0.0)
-    return Smoother(predictions, residuals, slopes, design, fit.inverse)
+    left_out = np.zeros(len(weights))
+    left_out[rows] = reach / weighing
+    return Smoother(predictions, residuals, slopes, design, fit.inverse, left_out)
 
 
 class _Fit:
@@ -89,7 +95,9 @@ class _Fit:
         self.terms: list[Term] = []
         self.variances = np.zeros(0)  # of each term's coefficients
         self.noise = 1.0
-        self.coefficients = np.array([logit(np.average(response, weights=weights)) if binary else 0])
+        self.coefficients = np.array(
+            [logit(np.average(response, weights=weights)) if binary else 0]
+        )
 
     def add(self, terms: list[Term]) -> None:
         """Fit again, with these terms too."""
@@ -98,11 +106,19 @@ class _Fit:
         self.sizes = np.array([len(term.columns) for term in self.terms])
         self.variances = np.append(self.variances, np.full(len(terms), 0.25))
         self.variances[0] = _MOST_VARIANCE
-        self.coefficients = np.pad(self.coefficients, (0, len(self.design) - len(self.coefficients)))
+        self.coefficients = np.pad(
+            self.coefficients, (0, len(self.design) - len(self.coefficients))
+        )
         self._evaluate()
+        used = np.zeros(len(self.weights))
         for step in range(_MOST_STEPS):
-            if self.binary or not step:
-                rooted = self.design * np.sqrt(self.weights * self.curvatures)
+            # The information is most of the cost, so it stands until the curvatures have moved.
+            if (
+                not step
+                or self.weights @ abs(self.curvatures - used) > _STALE * self.weights @ used
+            ):
+                used = self.curvatures
+                rooted = self.design * np.sqrt(self.weights * used)
                 information = rooted @ rooted.T
             score = self.design @ (self.weights * self.residuals)
             if step < _TUNED_STEPS:
@@ -116,7 +132,9 @@ class _Fit:
                 break
 
     def _penalties(self) -> Array:
-        return np.repeat(np.maximum(self.noise / self.variances, 1e-9 * self.weights.sum()), self.sizes)
+        return np.repeat(
+            np.maximum(self.noise / self.variances, 1e-9 * self.weights.sum()), self.sizes
+        )
 
     def _evaluate(self) -> None:
         linear = self.coefficients @ self.design
@@ -165,9 +183,13 @@ class _Fit:
         firsts, seconds = np.nonzero(np.triu(marks @ marks.T == 0))
         if not len(firsts):
             return []
-        factors = np.array([standardised(own, self.weights * self.curvatures + 1e-300) for own in factors])
+        factors = np.array(
+            [standardised(own, self.weights * self.curvatures + 1e-300) for own in factors]
+        )
         scores = (factors * (self.weights * self.residuals)) @ factors.T
-        rooted = factors**2 * np.sqrt(self.weights * (self.residuals**2 + self.noise * self.curvatures) / 2)
+        rooted = factors**2 * np.sqrt(
+            self.weights * (self.residuals**2 + self.noise * self.curvatures) / 2
+        )
         spreads = np.sqrt(rooted @ rooted.T)
         sizes = np.abs(scores[firsts, seconds]) / np.maximum(spreads[firsts, seconds], 1e-9)
         least = max(2.0, np.sqrt(2 * np.log(len(sizes))))

@@ -13,6 +13,7 @@ from pgm.data.cells import Cells, Source
 from pgm.data.column import GAP, Column
 from pgm.data.column_types import FEW_VALUES
 from pgm.data.prepare import prepare
+from pgm.data.sentinels import sentinel_note, warn_of_doubts, with_sentinels, without_sentinel
 from pgm.data.table import Table
 
 FEWEST_ROWS = 5  # with an outcome, at each level of the treatment
@@ -85,10 +86,17 @@ def read_study(
     event: Label,
     options: Mapping[str, Any],
 ) -> tuple[Study, list[str]]:
-    """The study, and what the user should know about how it was read."""
-    table, cells = _read(source, [treatment, outcome, *covariates], options)
+    """The study, and what the user should know about how it was read.
+
+    Among the `options` of `prepare`, `types` and `sentinels` are dicts by column.
+    """
+    names, asked = [treatment, outcome, *covariates], options["sentinels"]
+    sentinels = {name: asked.get(name) for name in names} | {outcome: False}
+    table, cells = _read(source, names, {**options, "sentinels": sentinels})
     notes, weights = list(table.remarks), table.row_weights
-    read = {own.name: (own, values) for own, values in zip(table.columns, table.values, strict=True)}
+    read = {
+        own.name: (own, values) for own, values in zip(table.columns, table.values, strict=True)
+    }
     levels, arms = _arms(*read[treatment], weights, reference)
     kept = (arms != GAP) & (weights > 0)
     outcomes, event = _outcomes(*read[outcome], kept, event)
@@ -102,6 +110,9 @@ def read_study(
             "the others."
         )
     study = study.take(kept)
+    if event is None and asked.get(outcome, True):
+        study, remarks = _without_codes(study)
+        notes += remarks
     for level, size in zip(levels, study.sizes(study.measured), strict=True):
         if size < FEWEST_ROWS:
             raise PGMError(
@@ -114,30 +125,47 @@ def read_study(
 def _read(
     source: Source, names: list[Name], options: Mapping[str, Any]
 ) -> tuple[Table, dict[Name, Cells]]:
-    """These columns as `prepare` reads them, but with no label pooled."""
-    weights = options.get("weights")
+    """These columns as `prepare` reads them, but with no label pooled. And their raw cells."""
+    weights = options["weights"]
     weighing = [weights] if isinstance(weights, str | int) else []
     if weighing and weights in names:
         raise PGMError(f"{weights!r} holds the weights, so it cannot play another part too.")
-    cells = {name: own for name, own in source.cells.items() if name in (*names, *weighing)}
-    chosen = {key: options.get(key) for key in ("types", "sentinels", "weights", "weight_kind")}
-    for key in ("types", "sentinels"):
-        if isinstance(given := chosen[key], Mapping):
-            for name in given:
-                check_choice("column", name, source.cells)
-            chosen[key] = {name: given[name] for name in names if name in given}
+    for name in weighing:
+        check_choice("column", name, source.cells)
+    cells = {name: source.cells[name] for name in (*names, *weighing)}
 
-    def prepared(**changes: Any) -> Table:
+    def prepared(types: dict[Name, str]) -> Table:
         part = replace(source, cells=dict(cells), notes=list(source.notes))
-        return prepare(part, kind="mixed", **chosen | changes)
+        return prepare(part, **{**options, "kind": "mixed", "types": types})
 
-    table = prepared()
-    for name in names:
-        column = table.columns[table.position(name)]
-        if column.kind == "binned" and (chosen["types"] or {}).get(name) == "binned":
-            raise PGMError(f"An effect needs no bins. Take {name!r} out of types=.")
+    types = {name: options["types"][name] for name in names if name in options["types"]}
+    if binned := [name for name in types if types[name] == "binned"]:
+        raise PGMError(f"An effect needs no bins. Take {listing(binned)} out of types=.")
+    table = prepared(types)
+    for column in table.left_out:
+        if column.name in names:
+            reason = column.reason.replace("'binned'", "'continuous'")
+            raise PGMError(f"The column {column.name!r} cannot be used. {reason}")
     pooled = {own.name: "states" for own in table.columns if own.pooled and own.kind == "states"}
-    return (prepared(types=dict(chosen["types"] or {}) | pooled) if pooled else table), cells
+    return (prepared(types | pooled) if pooled else table), cells
+
+
+def _without_codes(study: Study) -> tuple[Study, list[str]]:
+    """The study with gaps for the outcome's sentinels, but never for 0, which may be the effect."""
+    column = Column(study.outcome, "continuous")
+    column = with_sentinels(column, study.outcomes, study.outcomes, study.counts)
+    name, notes = repr(study.outcome), []
+    if 0 in column.sentinels:
+        column = without_sentinel(column, 0)
+        notes.append(
+            f"The zeros of {name} lie apart from its other values, but count as measured. If 0 "
+            f"means no value, pass missing={{{name}: [0]}}."
+        )
+    if column.sentinels:
+        notes.append(sentinel_note(column))
+        warn_of_doubts(column)
+    outcomes = np.where(np.isin(study.outcomes, column.sentinels), np.nan, study.outcomes)
+    return replace(study, outcomes=outcomes), notes
 
 
 def _is_numeric(column: Column) -> bool:

@@ -109,7 +109,7 @@ def _shapes(covariate: Covariate, known: Array, weights: Array) -> Iterator[tupl
         return
     if len(heaps := np.flatnonzero(shares > _HEAP + 1e-9)):
         yield "steps", 1.0 * (codes == heaps[:, None])
-    n_pieces = int(np.clip(weights.sum() ** 0.28, 3, 16))
+    n_pieces = int(np.clip(weights.sum() ** 0.28, 3, 12))
     knots = quantiles(np.arange(1, n_pieces) / n_pieces)
     yield "curve", _waves(values, np.unique([values.min(), *knots, values.max()]))
 
