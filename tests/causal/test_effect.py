@@ -126,6 +126,7 @@ def test_order_names_and_units_change_nothing():
     assert again.table.to_numpy() * 1e170 == approx(found.table.to_numpy(), rel=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:Overlap is thin")
 @pytest.mark.parametrize("estimand", ["ate", "att", "overlap"])
 def test_counts_are_repeated_rows(estimand):
     rows, counts = messy(), np.random.default_rng(0).integers(4, size=500)
@@ -181,13 +182,15 @@ def test_rare_labels_are_not_pooled_and_an_id_is_not_dropped():
     rows = study(3000)
     rows["site"] = [f"s{at % 20 if at > 200 else 20 + at % 25}" for at in range(3000)]
     assert len(estimated(rows, adjust=["site"]).balance) == 45
+    numbered = rows.assign(site=rows["site"].str[1:].astype(int).astype("category"))
+    assert len(estimated(numbered, adjust=["site"]).balance) == 45
     with pytest.raises(pgm.PGMError, match="'code' cannot be used"):
         estimated(rows.assign(code=[f"p{at}" for at in range(3000)]), adjust=["a", "code"])
 
 
 def test_a_file_is_read_as_everywhere_else(tmp_path):
     rows = study().round(3).assign(day=pd.date_range("2020-01-01", periods=1500))
-    rows.loc[::20, ["b", "y"]] = np.nan
+    rows.loc[::20, "b"] = rows.loc[::23, "y"] = np.nan
     clean = estimated(rows, adjust=[*ABC, "day"])
     rows.fillna(-999).to_csv(tmp_path / "rows.csv", sep=";", decimal=",", index=False)
     found = estimated(tmp_path / "rows.csv", adjust=[*ABC, "day"])
@@ -229,6 +232,8 @@ def test_a_yes_or_no_outcome_gives_a_difference_of_probabilities():
     found = estimated(rows)
     assert found.event == "yes" and is_near(found, 0.1585, 0.02)  # Phi(1 / sqrt(6)) - 1 / 2
     assert estimated(rows, event="no").estimate == approx(-found.estimate)
+    with pytest.warns(UserWarning, match="Only 0 rows with 't' = 0 have the rarer value"):
+        estimated(rows.assign(y=(rows["t"] == 1) & (rows["c"] > 2)))
 
 
 def test_poor_overlap_is_refused_and_what_is_offered_works():
@@ -301,6 +306,7 @@ def test_a_learned_graph_must_settle_the_effect():
         ({"t": np.linspace(0, 1, 300) ** 2}, {}, "'t' is continuous"),
         ({"t": np.arange(300) < 3}, {}, "Only 3 rows with 't' = True"),
         ({"y": list("pqr") * 100}, {}, "numbers or two labels"),
+        ({"y": 2.5}, {}, "'y' is the same in every row"),
         ({}, {"adjust": None}, "Say what to adjust for"),
         ({}, {"adjust": ["a", "y"]}, "'y' is the outcome"),
         ({}, {"adjust": ["aa"]}, "Unknown column 'aa'"),

@@ -13,7 +13,8 @@ from pgm.core.types import Array
 
 _BANDS = 25
 _SCARCE = 1 / 20  # of a level's usual chance. A row with less has next to no match at that level.
-_DOUBTFUL, _TOO_MANY = 0.02, 0.1  # shares of the target without a match
+_MISSED = 5  # rows that the model expects where there are none
+_DOUBTFUL, _TOO_MANY = 0.02, 0.15  # shares of the target without a match
 
 
 def _unmatched(models: Models, target: Target, levels: list[int]) -> float:
@@ -24,8 +25,29 @@ def _unmatched(models: Models, target: Target, levels: list[int]) -> float:
         usual = np.average(study.measured, weights=study.weights * (study.arms == level))
         if level != target.level:
             chances, usual = chances * models.propensities[level], usual * study.shares[level]
+            lacking |= _out_of_range(models, level)
         lacking |= chances < _SCARCE * usual
     return float(np.average(lacking, weights=study.weights * target.members))
+
+
+def _out_of_range(models: Models, level: int) -> Array:
+    """Rows past a cliff, such as an age limit, which a smooth model of the treatment would blur."""
+    study = models.study
+    own, found = study.arms == level, np.zeros(len(study.arms), bool)
+    usual = np.average(own, weights=study.counts)
+    for covariate in study.covariates:
+        values = covariate.values
+        if len(had := values[own & ~np.isnan(values)]):
+            if covariate.labels:
+                regions = [~np.isin(values, had) & ~np.isnan(values)]
+            else:
+                regions = [values < had.min(), values > had.max()]
+            for region in regions:
+                counts = study.counts * region
+                is_large = _SCARCE * usual * counts.sum() > 1
+                if is_large and counts @ models.propensities[level] > _MISSED:
+                    found |= region
+    return found
 
 
 def _worst(models: Models, estimand: str, reference: int = 0) -> tuple[float, int]:
@@ -50,6 +72,8 @@ def require_overlap(models: Models, estimand: str) -> str | None:
         f"{share:.0%} of {who} have next to no comparable rows, mostly for want of some with "
         f"{study.treatment!r} = {study.levels[lacking]!r}"
     )
+    if not study.measured.all():
+        finding += f" and a value of {study.outcome!r}"
     if share <= _TOO_MANY:
         return (
             f"Overlap is thin: {finding}. For them the estimate leans on the outcome model. "

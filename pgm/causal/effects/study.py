@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm.causal.effects.levels import default_event, default_reference
 from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.notes import warn
 from pgm.core.types import Array, Label, Name
 from pgm.data.cells import Cells, Source
 from pgm.data.column import GAP, Column
@@ -119,7 +120,28 @@ def read_study(
                 f"Only {size:.0f} rows with {treatment!r} = {level!r} have a value of {outcome!r}, "
                 f"and each level needs {FEWEST_ROWS}. Merge it with another, or drop its rows."
             )
-    return study, notes
+    return study, notes + _check_variation(study)
+
+
+def _check_variation(study: Study) -> list[str]:
+    """An interval comes from how the outcome varies, so it is too narrow if that hardly does."""
+    distinct = np.unique(study.outcomes[study.measured])
+    if len(distinct) == 1:
+        raise PGMError(
+            f"The outcome {study.outcome!r} is the same in every row, so there is nothing to "
+            "compare. Check the column."
+        )
+    if len(distinct) == 2:
+        rarer = np.minimum(*(study.sizes(study.outcomes == own) for own in distinct))
+        if rarer.min() < FEWEST_ROWS:
+            note = (
+                f"Only {rarer.min():.0f} rows with {study.treatment!r} = "
+                f"{study.levels[rarer.argmin()]!r} have the rarer value of {study.outcome!r}, so "
+                "the interval may be too narrow."
+            )
+            warn(note)
+            return [note]
+    return []
 
 
 def _read(
@@ -184,7 +206,7 @@ def _covariate(column: Column, values: Array, cells: Cells) -> Covariate:
         return Covariate(column.name, column.numbers(cells))
     if column.kind == "continuous":
         return Covariate(column.name, values)
-    if _is_numeric(column):
+    if _is_numeric(column) and len(column.states) <= FEW_VALUES:
         return Covariate(column.name, _numbers(column, values))
     return Covariate(column.name, np.where(values == GAP, np.nan, values), column.states)
 
