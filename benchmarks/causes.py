@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 import networkx as nx
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 
 import pgm
 from benchmarks import samples
@@ -16,8 +18,43 @@ from pgm.graphs.marks import ARROW, CIRCLE, TAIL, Marks
 
 def run() -> Iterator[Figure]:
     if SHARED_DATA.is_dir():
-        for part in (identification, graph_checks, hidden_causes):
+        for part in (effects, effect_coverage, identification, graph_checks, hidden_causes):
             yield from part()
+
+
+def effects() -> Iterator[Figure]:
+    files = ("nhefs.csv", "lalonde_nsw.csv", "lalonde_cps_controls.csv.gz")
+    nhefs, trial, controls = (pd.read_csv(SHARED_DATA / "causal" / name) for name in files)
+    mixed = pd.concat([trial[trial["treat"] == 1], controls])
+    for task, rows, treatment, outcome, estimand in (
+        ("NHEFS, kg", nhefs, "qsmk", "wt82_71", "ate"),
+        ("the NSW trial, dollars", trial, "treat", "re78", "ate"),
+        ("NSW with the CPS controls", mixed, "treat", "re78", "ate"),
+        ("the same, on the treated", mixed, "treat", "re78", "att"),
+    ):
+        adjust = rows.columns.drop([treatment, outcome])
+        try:
+            found = pgm.effect(rows, treatment, outcome, adjust=adjust, estimand=estimand)
+            ours = f"{found.estimate:,.2f} ({found.low:,.2f} to {found.high:,.2f})"
+        except pgm.PGMError as error:
+            ours = f"refused: {str(error).partition(',')[0]}"
+        yield Figure(f"`effect`, {task}", ours)
+
+
+def effect_coverage() -> Iterator[Figure]:
+    for wrong in ("neither", "the outcome", "the treatment"):
+        rng, n_covered = np.random.default_rng(0), 0
+        for _ in range(1000):
+            a, b, c = rng.normal(size=(3, 1000))
+            rough = np.sin(2 * a * b) + np.sign(a * b * c) + 1.5 * (a > b) - 0.75
+            odds = 0.7 * rough if wrong == "the treatment" else 0.6 * a - 0.5 * b
+            treated = rng.random(1000) < expit(odds)
+            mean = 2 * a - b + treated + 2 * rough * (wrong == "the outcome")
+            rows = {"a": a, "b": b, "c": c, "t": treated, "y": rng.normal(mean)}
+            found = pgm.effect(rows, "t", "y", adjust=["a", "b", "c"])
+            n_covered += found.low < 1 < found.high
+        task = f"`effect`'s 95% intervals on 1,000 rows, with {wrong} model wrong"
+        yield Figure(task, f"cover in {n_covered} of 1,000")
 
 
 def identification() -> Iterator[Figure]:

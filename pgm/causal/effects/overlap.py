@@ -65,7 +65,7 @@ def _worst(models: Models, estimand: str, reference: int = 0) -> tuple[float, in
 def require_overlap(models: Models, estimand: str) -> str | None:
     """Refuse an effect that would rest on extrapolation. Returns a warning if a little does."""
     study, (share, lacking) = models.study, _worst(models, estimand)
-    if share <= _DOUBTFUL:
+    if share <= (_TOO_MANY if estimand == "overlap" else _DOUBTFUL):
         return None
     who = "the treated" if estimand == "att" else "the rows"
     finding = (
