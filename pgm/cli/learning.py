@@ -15,6 +15,7 @@ _NAMING_OPTIONS = (
     "tiers",
     "types",
     "weights",
+    "intervened",
     "sentinels",
     "gaps",
     "target",
@@ -63,6 +64,13 @@ def demo(output: str) -> None:
 @click.option("--target", metavar="COLUMN", help="Cut the bins to predict this column alone.")
 @options.column_choices
 @options.weighing
+@click.option(
+    "--intervened",
+    multiple=True,
+    nargs=2,
+    metavar="VARIABLE COLUMN",
+    help="An experiment set the variable in the rows where the column is true. Repeatable.",
+)
 @click.option("--require", "required", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--forbid", "forbidden", multiple=True, nargs=2, metavar="FROM TO", help="An edge.")
 @click.option("--tier", "tiers", multiple=True, metavar="A,B,...", help="Give earliest first.")
@@ -86,6 +94,10 @@ def learn(table: Any, output: str | None, plain: bool, **given: Any) -> None:
         chosen["bins"] = int(chosen["bins"])
     if table.header is False:  # The columns are then named 0, 1, 2.
         chosen |= {key: options.numbered(chosen[key]) for key in _NAMING_OPTIONS if key in chosen}
+    if "intervened" in chosen:
+        if len(masks := dict(chosen["intervened"])) < len(chosen["intervened"]):
+            raise PGMError("--intervened names a variable twice. Mark all its rows in one column.")
+        chosen["intervened"] = masks
     network = pgm.learn(table, additive=False if plain else None, **chosen)
     if output is not None:
         pgm.save(network, output)

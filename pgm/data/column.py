@@ -52,6 +52,7 @@ class Column:
     missing: tuple[Label, ...] = ()  # values that stand for a gap
     date_format: str = ""  # set for dates, whose edges are in seconds since 1970
     role: Role = ""
+    sets: tuple[Name, ...] = ()  # It marks the rows in which experiments set these variables.
     chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
     weight_kind: str = ""  # for the column of weights, if it is not to be judged afresh
     sentinels: tuple[float, ...] = ()  # codes among the numbers: states, or gaps if continuous

@@ -23,6 +23,9 @@ sentinels
     dict by column.
 weights
     One number per row, or the name of a column.
+intervened
+    The rows in which an experiment set a variable: a dict from its name to True or False for each
+    row, or to the name of such a column. They count for every family but that variable's own.
 target
     The column that bins should predict. None means all of them.
 unknown
@@ -42,6 +45,7 @@ from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.decisions import Decisions
+from pgm.data.interventions import read_masks, remasked, with_masks
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.sentinels import (
@@ -64,6 +68,7 @@ class TableOptions(TypedDict, total=False):
     sentinels: bool | Mapping[Name, bool] | None
     weights: Any
     weight_kind: str | None
+    intervened: Mapping[Name, Any] | None
     target: Name
 
 
@@ -80,7 +85,8 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     """
     kind, weights, target = options.get("kind"), options.get("weights"), options.get("target")
     if isinstance(data, Table):
-        return reweighted(data, weights, options.get("weight_kind"))
+        table = reweighted(data, weights, options.get("weight_kind"))
+        return remasked(table, options.get("intervened"))
     schema = schema or Schema()
     choices = Choices(options, schema)
     source = as_source(data, options.get("missing"), choices.standing.values())
@@ -90,6 +96,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         check_choice("column", name, source.cells)
     headings, is_new = list(source.cells), not schema
     schema, weighting = read_weights(schema, weights, options.get("weight_kind"), source)
+    schema, masks = read_masks(schema, options.get("intervened"), source)
     schema.refuse_misspelt(schema.variables, source.cells)
     decisions = Decisions(source, schema, choices, weighting)
     columns, values = decisions.columns, decisions.values
@@ -108,7 +115,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
-    return table
+    return with_masks(table, masks)
 
 
 def encode(
@@ -121,6 +128,7 @@ def encode(
     missing: Any = None,
     weights: Any = None,
     weight_kind: str | None = None,
+    intervened: Mapping[Name, Any] | None = None,
     weighted: bool = False,
     adding: bool = False,
 ) -> Table:
@@ -128,7 +136,8 @@ def encode(
 
     The `ignored` variable is all gaps, whatever its column holds.
     If the rows are `weighted` and no `weights` are given, the schema's column of them is read.
-    If they are `adding` to a model's training rows, they count in its histograms and bounds.
+    If they are `adding` to a model's training rows, they count in its histograms and bounds, and
+    the schema's columns of masks are read.
 
     >>> encode({"size": [0, 100]}, prepare({"size": [1.5, 2.5, 7.0, 9.5]}).columns).values
     (array([0, 1], dtype=int8),)
@@ -139,13 +148,18 @@ def encode(
     if isinstance(data, Table):
         own = {column.name: column.states for column in data.columns}
         if all(own.get(name) == schema[name].states for name in schema.variables):
-            return reweighted(data.select(schema.variables), weights, weight_kind)
+            table = reweighted(data.select(schema.variables), weights, weight_kind)
+            return remasked(table, intervened)
+        intervened = data.intervened if intervened is None else intervened
         if weights is None and data.weights is not None:
             weights, weight_kind = data.weights, "count"
         data = data.to_frame()
     source, weighting = as_source(data, missing, schema.values()), Weighting()
     if weighted or weights is not None:
         schema, weighting = read_weights(schema, weights, weight_kind, source)
+    masks: dict[Name, Array] = {}
+    if adding or intervened:
+        schema, masks = read_masks(schema, intervened, source)
     values, read, headings = {}, dict(schema), list(source.cells)
     schema.refuse_misspelt((name for name in schema.variables if name != ignored), source.cells)
     for name in schema.variables:
@@ -159,7 +173,7 @@ def encode(
         if adding and column.kind != "states":
             refuse_new_sentinels(column, cells, weighting.repeats)
             read[name] = described(column, cells, weighting.weights, adding=True)
-    return _table(read.values(), values, source, weighting)
+    return with_masks(_table(read.values(), values, source, weighting), masks)
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

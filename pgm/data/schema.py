@@ -52,6 +52,12 @@ class Schema(Mapping[Name, Column]):
         """The name of the column that held the row weights, or None."""
         return next((name for name, own in self._columns.items() if own.role == "weights"), None)
 
+    @property
+    def masks(self) -> dict[Name, Name]:
+        """For each variable, the column that marked the rows in which it was set, if one did."""
+        columns = self._columns
+        return {name: own.name for own in columns.values() for name in own.sets if name in columns}
+
     def variable(self, name: Any) -> Column:
         """A variable's column. For one that was left out, the error says why."""
         column = self._columns.get(name) if isinstance(name, Hashable) else None
@@ -101,6 +107,10 @@ class Schema(Mapping[Name, Column]):
     def renamed(self, names: Mapping[Name, Name]) -> "Schema":
         """The schema in which some columns have new names."""
         columns = [replace(own, name=plain(names.get(old, old))) for old, own in self.items()]
+        columns = [
+            replace(own, sets=tuple(plain(names.get(old, old)) for old in own.sets))
+            for own in columns
+        ]
         name, count = Counter(column.name for column in columns).most_common(1)[0]
         if count > 1:
             raise PGMError(f"Two columns would be named {name!r}.")
@@ -112,6 +122,15 @@ class Schema(Mapping[Name, Column]):
             raise PGMError(f"{name!r} is a variable of the model, so it cannot hold the weights.")
         column = Column(name, "left out", reason="It holds the row weights.", role="weights")
         return self.without([self.weights]).with_columns([replace(column, weight_kind=kind or "")])
+
+    def masked_by(self, headings: Mapping[Name, Name]) -> "Schema":
+        """The schema in which these columns mark the rows in which each variable was set."""
+        masks, columns = self.masks | dict(headings), []
+        for heading in dict.fromkeys([*self.masks.values(), *masks.values()]):
+            sets = tuple(name for name, own in masks.items() if own == heading)
+            reason = "It marks the rows of an experiment."
+            columns.append(Column(heading, "left out", reason=reason, sets=sets))
+        return self.with_columns(columns)
 
     def weight_kind_of(self, name: Name) -> str | None:
         """How the weights in this column were taken before, if that is settled."""

@@ -1,7 +1,7 @@
 """A table in encoded form: what every learner and batch query works on."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,8 @@ class Table:
     remarks: tuple[str, ...] = ()  # what reading the rows brought to light
     survey_scale: float | None = None  # what survey weights were multiplied by; None for counts
     is_prepared: bool = False  # Its columns were decided on these rows, and not just applied.
+    # The rows in which an experiment set each variable. They count for every family but its own.
+    intervened: Mapping[Name, Array] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> tuple[Name, ...]:
@@ -77,6 +79,33 @@ class Table:
         """Which rows have any gap."""
         return np.logical_or.reduce([self.gaps(at) for at in range(len(self.columns))])
 
+    @cached_property
+    def set_together(self) -> tuple[tuple[Name, ...], ...]:
+        """The variables that experiments set, grouped by the rows in which they did."""
+        groups: dict[bytes, list[Name]] = {}
+        for name, mask in self.intervened.items():
+            if (counted := mask[self.row_weights > 0]).any():
+                groups.setdefault(np.packbits(counted).tobytes(), []).append(name)
+        return tuple(map(tuple, groups.values()))
+
+    @cached_property
+    def always_set(self) -> tuple[Name, ...]:
+        """The variables that no row leaves to their own causes."""
+        masks = self.intervened.items()
+        return tuple(name for name, mask in masks if not self.row_weights @ ~mask)
+
+    def as_designed(self) -> "Table":
+        """The table in which what was always set is no experiment, but just how the rows arise."""
+        kept = {name: own for name, own in self.intervened.items() if name not in self.always_set}
+        return replace(self, intervened=kept) if self.always_set else self
+
+    def for_child(self, name: Name) -> "Table":
+        """The rows that count for a variable's own family, with no masks."""
+        if not self.intervened:
+            return self
+        plain = replace(self, intervened={})
+        return plain.take(~self.intervened[name]) if name in self.intervened else plain
+
     def position(self, name: Name) -> int:
         """Where a column is. For one that was left out, the error says why."""
         if name in self._positions:
@@ -89,10 +118,12 @@ class Table:
     def select(self, names: Iterable[Name]) -> "Table":
         """These columns, in this order."""
         positions = [self.position(name) for name in names]
+        masked = (self.names[at] for at in positions if self.names[at] in self.intervened)
         return replace(
             self,
             columns=tuple(self.columns[position] for position in positions),
             values=tuple(self.values[position] for position in positions),
+            intervened={name: self.intervened[name] for name in masked},
         )
 
     def with_hidden(self, columns: Sequence[Column]) -> "Table":
@@ -116,6 +147,7 @@ class Table:
             values=tuple(values[rows] for values in self.values),
             index=self.index[rows],
             weights=None if self.weights is None else self.weights[rows],
+            intervened={name: mask[rows] for name, mask in self.intervened.items()},
         )
 
     def to_frame(self) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
-from pgm.graphs.directions import informed, open_edges, pattern_of
+from pgm.graphs.directions import informed, open_edges, pattern_of, with_experiments
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
@@ -37,14 +37,19 @@ class Bootstrap:
     """The CPDAGs learned from resampled rows, and what they agree on."""
 
     def __init__(
-        self, runs: Sequence[Arcs], constraints: Constraints, columns: Schema, knowledge: Any
+        self,
+        runs: Sequence[Arcs],
+        constraints: Constraints,
+        columns: Schema,
+        knowledge: Any,
+        set_together: Sequence[Sequence[Name]] = (),
     ) -> None:
         self._runs, self._constraints, self._columns = runs, constraints, columns
-        self._knowledge = knowledge
+        self._knowledge, self._set_together = knowledge, set_together
 
     @property
     def graphs(self) -> list[nx.DiGraph]:
-        """Each repeat's CPDAG, with the directions that the prior knowledge gives."""
+        """Each repeat's CPDAG, with the directions that prior knowledge and experiments give."""
         return [PDAG.of(self._constraints.names, arcs).to_graph() for arcs in self._runs]
 
     @functools.cached_property
@@ -117,7 +122,8 @@ class Bootstrap:
             edges[child, list(parents)] = True
         graph = graph_of(parents_by_name(rules.names, rules.nearest(edges)))
         graph.columns = self._columns
-        graph.open_edges = open_edges(graph.pred, self._knowledge, undecided)
+        knowledge = with_experiments(self._knowledge, graph.edges, self._set_together)
+        graph.open_edges = open_edges(graph.pred, knowledge, undecided)
         return graph
 
     def plot(self, threshold: float = 0.5, *, ax: Any = None) -> Any:
@@ -198,7 +204,7 @@ def bootstrap(
     tasks = [seeds[part] for part in chunks(repeats, per_task)]
     done = dict(results_of(work, tasks, executor, n_jobs, "Resamples"))
     runs = [arcs for place in sorted(done) for arcs in done[place]]
-    return Bootstrap(runs, constraints, given.schema, chosen.knowledge)
+    return Bootstrap(runs, constraints, given.schema, chosen.knowledge, table.set_together)
 
 
 def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> list[Arcs]:
@@ -214,6 +220,9 @@ def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> li
         if isinstance(found, Structure):
             runs.append(list(found.cpdag.edges))
         else:
-            pattern = informed(equivalence_class(as_digraph(found)), search.knowledge)
+            graph = as_digraph(found)
+            arcs = (arc for arc in graph.edges if not graph.has_edge(*arc[::-1]))
+            knowledge = with_experiments(search.knowledge, arcs, rows.set_together)
+            pattern = informed(equivalence_class(graph), knowledge)
             runs.append(list(pattern.to_graph().edges))
     return runs

@@ -24,6 +24,27 @@ def ruled_out(knowledge: Mapping[str, Any]) -> Callable[[Name, Name], bool]:
     )
 
 
+def told_apart(set_together: Iterable[Iterable[Name]]) -> Callable[[Name, Name], bool]:
+    """A test of whether some experiment set one of two variables and not the other."""
+    groups = {name: number for number, names in enumerate(set_together) for name in names}
+    return lambda first, second: groups.get(first) != groups.get(second)
+
+
+def with_experiments(
+    knowledge: Mapping[str, Any], arcs: Iterable[Edge], set_together: Iterable[Iterable[Name]]
+) -> dict[str, Any]:
+    """The knowledge, which also requires those of a DAG's arcs that experiments direct.
+
+    That narrows its class to the interventional one (Hauser and Bühlmann 2012).
+
+    >>> with_experiments({}, [("A", "B"), ("B", "C")], [["A", "B"]])
+    {'required': [('B', 'C')]}
+    """
+    is_directed = told_apart(set_together)
+    directed = (arc for arc in arcs if is_directed(*arc))
+    return {**knowledge, "required": [*(knowledge.get("required") or ()), *directed]}
+
+
 def informed(pattern: PDAG, knowledge: Mapping[str, Any]) -> PDAG:
     """The pattern, with the arrows that `required`, `forbidden` and `tiers` give it (Meek 1995)."""
     if not any(map(knowledge.get, ("required", "forbidden", "tiers"))):

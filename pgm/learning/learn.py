@@ -4,7 +4,8 @@ Parameters
 ----------
 search
     One of {}; or a function from a DataFrame to a graph, which gets the options that you give, and
-    `weights` if the rows have them: numbers of rows, whatever their `weight_kind` was.
+    `weights` if the rows have them: numbers of rows, whatever their `weight_kind` was. It gets any
+    masks as `intervened`.
 score
     A name that `pgm.score` takes, or a function of a family. None is the search's own.
 additive
@@ -27,7 +28,7 @@ from pgm.core.progress import Deadline
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
-from pgm.graphs.directions import open_beside_weak, open_edges
+from pgm.graphs.directions import open_beside_weak, open_edges, with_experiments
 from pgm.learning.additive.weak_edges import with_weak_edges
 from pgm.learning.fci.fci import fci
 from pgm.learning.fci.pag import NOT_A_NETWORK
@@ -92,6 +93,7 @@ class ChosenSearch:
         # Survey weights have their scale already, so these are counts.
         weighing = {"weights": table.weights, "weight_kind": "count"}
         options = self.options | ({} if table.weights is None else weighing)
+        options |= {"intervened": dict(table.intervened)} if table.intervened else {}
         for name in sorted(options.keys() - _accepted(self.function, options)):
             # Ignoring these cannot make a graph wrong.
             if name not in (*RunOptions.__annotations__, "weight_kind"):
@@ -169,8 +171,11 @@ def learn(
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
     if not network.provenance.misfits:
         network = with_misfits(network, table, **running)
-    undecided = structure.open_edges if structure else open_edges(main.pred, knowledge)
+    directed = with_experiments(knowledge, main.edges, table.set_together)
+    undecided = structure.open_edges if structure else open_edges(main.pred, directed)
     if weak := network.weak_edges:
+        sure = (arc for arc in main.edges if arc not in undecided)
+        knowledge = with_experiments(knowledge, sure, table.set_together)
         undecided = open_beside_weak(network.graph.pred, weak, knowledge, undecided)
     record = replace(network.provenance, open_edges=undecided)
     if structure:

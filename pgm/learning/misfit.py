@@ -15,6 +15,7 @@ from pgm.data.table import Table
 from pgm.learning.options import in_name_order
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import simulated
+from pgm.models.regimes import regimes
 
 _PER_VARIABLE, _MOST_QUESTIONS = 12, 240
 _MOST_CELLS = 4_000_000  # in the drawn rows
@@ -33,12 +34,16 @@ def with_misfits(
     """The network, with a record of how biased its answers about each variable are.
 
     That is the squared bias over the variance of one row, for a question about the whole table. A
-    subgroup's is as much larger as the subgroup is smaller.
+    subgroup's is as much larger as the subgroup is smaller. Among rows from experiments, it goes by
+    the largest group in which the same variables were set.
     """
-    rows, n_rows, rng = in_name_order(rows), rows.total_weight, np.random.default_rng(random_state)
+    rows, source = in_name_order(rows).as_designed(), bn
+    if rows.intervened:
+        _, rows, source, *_ = next(regimes(bn, rows))
+    n_rows, rng = rows.total_weight, np.random.default_rng(random_state)
     size = len(rows.columns)
     n_drawn = int(min(4 * n_rows + 1000, max(_MOST_CELLS / size, 5000), 250_000))
-    drawn = simulated(bn, n_drawn, rng, n_jobs).select(rows.names)
+    drawn = simulated(source, n_drawn, rng, n_jobs).select(rows.names)
     seen = np.array([rows.row_weights @ ~rows.gaps(at) for at in range(size)])
     (rows, drawn), values = _in_quartiles(rows, drawn)
     totals, numbers = np.zeros((2, size))

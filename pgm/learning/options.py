@@ -17,6 +17,7 @@ from pgm.core.errors import check_count
 from pgm.core.labels import as_names, plain, sort_key
 from pgm.core.options import Default, glossary
 from pgm.core.types import RandomState
+from pgm.data.interventions import is_heading
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag, as_edges
 
@@ -54,10 +55,11 @@ def in_name_order(table: Table) -> Table:
 
 
 def recorded(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that shape a result, as a saved network can hold them. Row weights are data."""
+    """The options that shape a result, as a saved network can hold them, less any data by row."""
     record = {}
     for name, value in options.items():
         is_data = name == "weights" and not isinstance(value, str | Integral)
+        is_data |= name == "intervened" and not (value and all(map(is_heading, value.values())))
         if value is not None and name != "n_jobs" and not is_data:
             if name in ("required", "forbidden"):
                 value = as_edges(name, value)

@@ -12,7 +12,7 @@ from pgm.core.types import Name
 from pgm.data.schema import Columns, Schema
 from pgm.graphs.comparison import differences
 from pgm.graphs.dags import graph_of
-from pgm.graphs.directions import Edge, open_edges, pattern_of
+from pgm.graphs.directions import Edge, open_edges, pattern_of, with_experiments
 
 
 def as_trace(headings: Sequence[str], steps: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:
@@ -41,6 +41,8 @@ class Structure:
         How the table was read.
     undecided
         Edges to which the learner gave no direction of its own.
+    set_together
+        The variables that experiments set, grouped by the rows in which they did.
     """
 
     def __init__(
@@ -53,11 +55,13 @@ class Structure:
         notes: Iterable[str] = (),
         columns: Columns = (),
         undecided: Iterable[Edge] = (),
+        set_together: Iterable[Iterable[Name]] = (),
     ) -> None:
         self._parents = parents
         self._score = score
         self._undecided = tuple(undecided)
         self._trace = dict(trace or {})
+        self.set_together = tuple(map(tuple, set_together))
         self.search = dict(search or {})
         self.notes = tuple(notes)
         self.columns = Schema(columns)
@@ -74,13 +78,14 @@ class Structure:
 
     @cached_property
     def cpdag(self) -> nx.DiGraph:
-        """The equivalent DAGs that fit the prior knowledge. Opposite arcs are an open edge."""
+        """The DAGs that fit the rows and the knowledge as well. Opposite arcs are an open edge."""
         return pattern_of(self._parents, self.open_edges).to_graph()
 
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:
         """The arcs of `graph` whose directions are arbitrary."""
-        return open_edges(self._parents, self.search, self._undecided)
+        knowledge = with_experiments(self.search, self.graph.edges, self.set_together)
+        return open_edges(self._parents, knowledge, self._undecided)
 
     @property
     def score(self) -> float:

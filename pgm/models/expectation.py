@@ -1,5 +1,7 @@
 """What EM needs of rows with gaps: expected statistics, and draws of the missing values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from pgm.inference.logistic.completion import complete_rows, estimated_scores
 from pgm.models.answers import drawn_table
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.network import Network
+from pgm.models.regimes import regimes
 
 _DRAWN_ROWS = 20_000
 _MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
@@ -33,7 +36,16 @@ def expected_by_factor(
 def expected_statistics(
     bn: BayesianNetwork, table: Table, n_jobs: int | None = None
 ) -> tuple[dict[Name, Statistics], float]:
-    """`expected_by_factor`, by variable."""
+    """`expected_by_factor`, by variable. A row adds nothing for one that was set in it."""
+    if table.intervened:
+        totals = {name: cpd.statistics(table.take(slice(0))) for name, cpd in bn.cpds.items()}
+        log_likelihood = 0.0
+        for regime in regimes(bn, table.take(table.row_weights > 0)):
+            parts, total = expected_statistics(regime.network, regime.rows, n_jobs)
+            for name in parts.keys() - regime.targets:
+                totals[name] = totals[name] + parts[name]
+            log_likelihood += total - regime.log_settings
+        return totals, log_likelihood
     found, log_likelihood = expected_by_factor(bn, table, n_jobs)
     if len(found) > len(bn.cpds):
         raise PGMError("A CPD that inference takes as several factors cannot be fitted with gaps.")
@@ -51,6 +63,13 @@ def complete(
     bn: BayesianNetwork, table: Table, rng: np.random.Generator, n_jobs: int | None = None
 ) -> Table:
     """The table with each row's gaps filled by one joint posterior draw."""
+    if table.intervened:
+        values = tuple(own.copy() for own in table.values)
+        for regime in regimes(bn, table):
+            drawn = complete(regime.network, regime.rows, rng, n_jobs)
+            for own, filled in zip(values, drawn.values, strict=True):
+                own[regime.places] = filled
+        return replace(table, values=values)
     with bn._compiled.rows(table, n_jobs) as rows:
         complete_rows(rows, rng)
     return bn._compiled.filled(table, rows)
@@ -76,11 +95,15 @@ def completions(
     )
     values = tuple(map(np.concatenate, zip(whole.values, drawn.values, strict=True)))
     shares = np.concatenate([weights[~is_partial], weights[copies] / n_draws])
-    return Table(table.columns, values, pd.RangeIndex(len(shares)), shares)
+    masks = {name: np.r_[own[~is_partial], own[copies]] for name, own in table.intervened.items()}
+    return Table(table.columns, values, pd.RangeIndex(len(shares)), shares, intervened=masks)
 
 
 def estimated_log_likelihood(bn: BayesianNetwork, table: Table) -> float:
     """Exact, except in rows that lack a continuous parent of a label that matters."""
     table = table.take(table.row_weights > 0)
+    if table.intervened:
+        parts = regimes(bn, table)
+        return sum(estimated_log_likelihood(p.network, p.rows) - p.log_settings for p in parts)
     with bn._compiled.rows(table, None) as rows:
         return float(estimated_scores(rows, np.random.default_rng(0)) @ table.row_weights)

@@ -17,6 +17,7 @@ from pgm.core.types import Array
 from pgm.data.column import GAP, Column
 from pgm.data.counting.bitsets import LANES, aligned_words
 from pgm.data.indicators import indicators
+from pgm.data.interventions import refuse_experiments
 from pgm.data.io.read import as_frame
 from pgm.data.io.rows import TableFile, text_rows
 from pgm.data.prepare import TableOptions, prepare
@@ -107,6 +108,7 @@ def _from_table(frame: pd.DataFrame, options: TableOptions) -> Baskets:
             owners, codes = np.nonzero(values)
             return Baskets(list(frame.columns), owners, codes, len(frame))
     table = prepare(frame, **options)
+    refuse_experiments(table, "patterns, which have no causes")
     if not all(column.is_discrete for column in table.columns):
         raise PGMError("Items come from labels and bins, so no column can be continuous.")
     items = [_item(column, state) for column in table.columns for state in column.states]

@@ -1,8 +1,8 @@
 """One variable's logistic regression on its parents, while its terms are being chosen."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -28,6 +28,15 @@ class Coded:
     weights: Array
     sizes: Sequence[int]
     n_ordered: Sequence[int]
+    intervened: Mapping[int, Array] = field(default_factory=dict)
+
+    def for_child(self, child: int) -> "Coded":
+        """The rows in which no experiment set the variable."""
+        if child not in self.intervened:
+            return self
+        free = ~self.intervened[child]
+        codes = self.codes.compress(free, axis=1)
+        return replace(self, codes=codes, weights=self.weights[free], intervened={})
 
 
 class Regression:
@@ -167,7 +176,8 @@ class Regressions(dict[int, Regression]):
         self.rows, self.parents = rows, parents
 
     def __missing__(self, child: int) -> Regression:
-        return self.setdefault(child, Regression(self.rows, child, self.parents[child]))
+        rows = self.rows.for_child(child)
+        return self.setdefault(child, Regression(rows, child, self.parents[child]))
 
 
 @dataclass

@@ -20,6 +20,7 @@ from pgm.learning.additive.selection import select
 from pgm.learning.knowledge import Constraints, edge_matrix
 from pgm.learning.options import in_name_order
 from pgm.learning.parameters.em import blank_cpd
+from pgm.learning.parameters.statistics import statistics_of
 from pgm.learning.scores.incomplete import fit_edges
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete
@@ -41,6 +42,7 @@ def with_weak_edges(
     edges, constraints = edge_matrix(table, graph.edges), Constraints.of(table, **knowledge)
     sizes = np.array([len(column.states) for column in table.columns])
     has_table = (sizes > 1) & ~edges[:, sizes == 0].any(axis=1)
+    has_table[list(map(table.position, table.always_set))] = False
     allowed = constraints.allowed & np.outer(has_table, sizes > 1) & ~edges & ~edges.T
     if deadline.passed or not allowed.any():
         return None
@@ -63,7 +65,8 @@ def with_weak_edges(
         else:
             cpds.append(_blank_logistic(families[at], table).bound(states))
     if given.has_gaps:
-        cpds = [cpd.fitted(cpd.statistics(table), "bayes", None) for cpd in cpds]
+        pairs = zip(cpds, statistics_of(cpds, table.as_designed()), strict=True)
+        cpds = [cpd.fitted(own, "bayes", None) for cpd, own in pairs]
     return BayesianNetwork(cpds, columns=given.schema)
 
 
@@ -79,7 +82,8 @@ def _coded(table: Table) -> Coded:
     for at, column in enumerate(table.columns):
         codes[at] = table.values[at] if column.is_discrete else 0
     sizes = [len(column.states) for column in table.columns]
-    return Coded(codes, table.row_weights, sizes, list(map(_n_ordered, table.columns)))
+    masks = {table.position(name): own for name, own in table.intervened.items()}
+    return Coded(codes, table.row_weights, sizes, list(map(_n_ordered, table.columns)), masks)
 
 
 def _n_ordered(column: Column) -> int:

@@ -22,6 +22,7 @@ from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import as_names
 from pgm.core.options import Default, documented, glossary
 from pgm.core.types import Name, RandomState
+from pgm.data.interventions import refuse_experiments
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.independence.contingency import CountTester, PermutationTester
@@ -155,13 +156,27 @@ def choose_tester(
     data: Any,
     test: TestChoice,
     *,
+    pools_experiments: bool = False,
+    **options: Any,
+) -> Tester:
+    """The tester that `test` names. It ignores masks, so the caller must allow for any."""
+    tester = _tester(data, test, **options)
+    if not pools_experiments:
+        refuse_experiments(tester.source, "tests of independence, which experiments would mislead")
+    return tester
+
+
+def _tester(
+    data: Any,
+    test: TestChoice,
+    *,
     only: list[Name] | None = None,
     permutations: int = _PERMUTATIONS,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     **options: Any,
 ) -> Tester:
-    """The tester that `test` names. `only` keeps some columns."""
+    """`only` keeps some columns."""
     if callable(test):
         is_names = isinstance(data, list | tuple) and all(isinstance(n, str | int) for n in data)
         return FunctionTester(rowless_table(data) if is_names else prepare(data, **options), test)

@@ -27,8 +27,9 @@ from typing import Any, Unpack
 
 import networkx as nx
 
-from pgm.core.errors import PGMError, check_count, unknown
+from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import check_states, sort_key
+from pgm.core.notes import warn
 from pgm.core.options import documented, glossary
 from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
@@ -82,6 +83,12 @@ def fit(
     graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     rows = rows_for(graph, data, hidden, options)
+    is_unmarked = options.get("intervened") is None and not rows.table.intervened
+    if isinstance(graph, Structure) and graph.set_together and is_unmarked:
+        warn(
+            "The graph was learned from experiments, but these rows are taken as observed. Pass "
+            "intervened= again, or intervened={} if nothing was set in them."
+        )
     bn = fit_rows(graph, rows, method, prior, steering)
     is_learned = isinstance(graph, BayesianNetwork) and graph.provenance.misfits
     if is_learned or isinstance(graph, Structure):
@@ -102,8 +109,9 @@ def fit_rows(
         old = given.get(name)
         parents = old.parents if old else sorted(dag.pred.get(name, ()), key=sort_key)
         cpds.append((old and old.for_refit(states)) or blank_cpd(name, parents, states))
+    traces, notes = {}, [*rows.table.notes, *_design_notes(cpds, rows.table.always_set)]
+    rows = replace(rows, table=rows.table.as_designed())
     found = observed(cpds, rows)
-    traces, notes = {}, list(rows.table.notes)
     if found.has_gaps and any(map(is_regressed, cpds)):
         how = method, prior, steering, given, imputes
         cpds, traces["em"], remark = fit_by_stochastic_em(cpds, rows, found, *how)
@@ -126,6 +134,20 @@ def fit_rows(
         survey_scale=rows.table.survey_scale,
     )
     return BayesianNetwork(cpds, columns=rows.table.schema, provenance=provenance)
+
+
+def _design_notes(cpds: Iterable[Conditional], always_set: Sequence[Name]) -> list[str]:
+    """What was set in every row can only be described as it was set, and so with no parents."""
+    for cpd in cpds:
+        if cpd.parents and cpd.name in always_set:
+            raise PGMError(
+                f"{cpd.name!r} was set in every row, so none shows how it follows "
+                f"{listing(cpd.parents)}. Drop those edges, or add rows in which it was not set."
+            )
+    return [
+        f"{name!r} was set in every row, so its causes are unknown. Its CPD says how it was set."
+        for name in always_set
+    ]
 
 
 def fit_notes(cpds: Iterable[Conditional]) -> list[str]:

@@ -1,7 +1,7 @@
 """The rows to fit: one table in memory, or the partitions of a Dask DataFrame."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from pgm.core.errors import PGMError
 from pgm.core.memory import with_memory_limit
 from pgm.core.weights import WeightSummary, check_weights
 from pgm.data.column_types import MOST_LABELS
+from pgm.data.interventions import is_heading
 from pgm.data.prepare import TableOptions, encode, prepare
 from pgm.data.schema import Schema
 from pgm.data.table import Table
@@ -35,7 +36,8 @@ class Partitions:
             return [work(self.table)]
         import dask
 
-        how = work, self.table.schema, self.missing, self.table.survey_scale
+        masks = {name: self.table.schema.masks[name] for name in self.table.intervened}
+        how = work, self.table.schema, self.missing, self.table.survey_scale, masks
         shared = dask.delayed(how, traverse=False)
         task = dask.delayed(with_memory_limit(_work_on))
         results = dask.compute(*(task(part, shared) for part in self.parts))
@@ -44,7 +46,7 @@ class Partitions:
 
 def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partitions:
     """The rows, read as `prepare` reads them."""
-    if not _is_dask(data, options.get("weights")):
+    if not _is_dask(data, options):
         return Partitions(prepare(data, schema, **options))
     kind, scale = _weighing(data, schema or Schema(), options)
     sample = prepare(_deciding_sample(data), schema, **options | {"weight_kind": kind})
@@ -55,7 +57,7 @@ def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partiti
 
 def encoded(data: Any, schema: Schema, options: Any) -> Partitions:
     """More rows for a model, read as `encode` reads them with these options."""
-    if not _is_dask(data, options["weights"]):
+    if not _is_dask(data, options):
         return Partitions(encode(data, schema, weighted=True, adding=True, **options))
     kind, scale = _weighing(data, schema, options)
     options = options | {"weight_kind": kind}
@@ -81,10 +83,13 @@ def _summary(weights: pd.Series) -> WeightSummary:
     return WeightSummary.of(check_weights(counted, len(counted)))
 
 
-def _is_dask(data: Any, weights: Any) -> bool:
+def _is_dask(data: Any, options: Mapping[str, Any]) -> bool:
     frames = sys.modules.get("dask.dataframe")
     if frames is None or not isinstance(data, frames.DataFrame):
         return False
+    weights, masks = options.get("weights"), options.get("intervened")
+    if isinstance(masks, Mapping) and not all(map(is_heading, masks.values())):
+        raise PGMError("For a Dask DataFrame, each mask must be the name of one of its columns.")
     if weights is not None and not (isinstance(weights, str | int) and weights in data.columns):
         raise PGMError("For a Dask DataFrame, weights must be the name of one of its columns.")
     return True
@@ -110,12 +115,12 @@ def _sample_of(frame: pd.DataFrame, share: float) -> pd.DataFrame:
 
 
 def _work_on(frame: pd.DataFrame, how: tuple[Any, ...]) -> Any:
-    work, schema, missing, scale = how
+    work, schema, missing, scale, masks = how
     if frame.empty or (schema.weights in frame and (frame[schema.weights] == 0).all()):
         return None
     # The sample that the schema was made from may have missed a rare label.
     reading: Any = {"unknown": "pool", "missing": missing, "weight_kind": "count"}
-    table = encode(frame, schema, weighted=True, **reading)
+    table = encode(frame, schema, weighted=True, intervened=masks, **reading)
     if scale is not None:
         table = replace(table, weights=table.row_weights * scale, survey_scale=scale)
     return work(table)

@@ -17,6 +17,7 @@ from pgm.core.progress import progress
 from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.counting.counter import count
+from pgm.data.interventions import refuse_experiments
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.schema import schema_of
 from pgm.data.table import Table
@@ -64,6 +65,7 @@ def fit_markov(
     named = _named_cliques(cliques)
     options["kind"] = options.get("kind") or "discrete"
     table = prepare(data, schema_of(cliques), **options)
+    refuse_experiments(table, "a Markov network, which has no causes")
     table = table.select(sorted({name for clique in named for name in clique}, key=sort_key))
     if continuous := [column.name for column in table.columns if not column.is_discrete]:
         raise PGMError(f"A Markov network is discrete, but {listing(continuous)} is not. Bin it.")

@@ -39,8 +39,13 @@ def expected(
 
 
 def statistics_of(cpds: Sequence[Conditional], table: Table) -> list[Statistics]:
-    """For each family, those of the rows that have all of it."""
-    return [cpd.statistics(table) for cpd in cpds]
+    """For each family, those of the rows that have all of it, and in which its child was free."""
+    return [
+        cpd.statistics(table.select([*cpd.parents, cpd.name]).for_child(cpd.name))
+        if cpd.name in table.intervened
+        else cpd.statistics(table)
+        for cpd in cpds
+    ]
 
 
 def _observed_in(cpds: Sequence[Conditional], table: Table) -> Observed:

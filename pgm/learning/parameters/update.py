@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from pgm.core.em import run_em
 from pgm.core.errors import ImpossibleEvidence, PGMError, UnknownState, check_number, listing
 from pgm.core.options import documented
 from pgm.core.regression import Moments
-from pgm.core.types import RandomState
+from pgm.core.types import Name, RandomState
 from pgm.data.prepare import TABLE
 from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import EMOptions
@@ -43,6 +43,7 @@ def update(
     equivalent_sample_size: float | None = None,
     weights: Any = None,
     weight_kind: str | None = None,
+    intervened: Mapping[Name, Any] | None = None,
     missing: Any = None,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
@@ -52,7 +53,7 @@ def update(
     For complete rows this equals one fit on all of them, or is close to it where a label has a
     continuous parent. A row with gaps adds the counts that it
     is expected to have under `bn`. The rows are read as the earlier ones were, with the same gap
-    markers and column of weights.
+    markers and columns of weights and masks.
 
     Parameters
     ----------
@@ -73,7 +74,7 @@ def update(
     old, is_expert = _with_priors(bn, equivalent_sample_size), equivalent_sample_size is not None
     try:
         reading = {"missing": missing, "weights": weights, "weight_kind": weight_kind}
-        rows = encoded(data, bn.columns, reading)
+        rows = encoded(data, bn.columns, reading | {"intervened": intervened})
         if rows.parts is None and not rows.table.n_rows:
             return BayesianNetwork(old, columns=bn.columns, provenance=bn.provenance)
         found = observed(old, rows)

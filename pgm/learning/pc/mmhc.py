@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from pgm.core.errors import PGMError, check_count
 from pgm.core.notes import CUT_SHORT
 from pgm.core.options import documented, options_for
@@ -34,7 +36,8 @@ def mmhc(
 
     The candidates are found for all variables at once, by the first phase of `pc`, which tries
     first the sets whose weaker tie to the two ends is strongest. `alpha` is looser than there, as
-    the score can drop a false candidate but cannot bring back a lost one.
+    the score can drop a false candidate but cannot bring back a lost one. Experiments hide a
+    variable's causes from the tests, so the score alone judges the edges of one that was set.
 
     Returns
     -------
@@ -53,24 +56,27 @@ def mmhc(
     limit = options.get("time_limit")
     deadline = Deadline(limit)
     halved: Any = {"time_limit": limit and limit / 2}  # The climb needs time too.
-    skeleton = Skeleton(data, test, alpha, **testing | halved)
+    skeleton = Skeleton(data, test, alpha, pools_experiments=True, **testing | halved)
     if not skeleton.tester.table.n_rows:
         raise PGMError("mmhc needs rows to score. Use pgm.pc with this test.")
     skeleton.search()
 
     def search(problem: Problem, **_: object) -> Found:
-        narrowed = replace(problem, constraints=problem.constraints.restricted(skeleton.adjacent))
-        found = climb_with_restarts(narrowed, "empty", tabu, restarts)
         table = problem.scorer.table
-        if len({column.is_discrete for column in table.columns}) == 1:
+        is_set = np.array([name in table.intervened for name in table.names])
+        candidates = skeleton.adjacent | is_set | is_set[:, None]
+        narrowed = replace(problem, constraints=problem.constraints.restricted(candidates))
+        found = climb_with_restarts(narrowed, "empty", tabu, restarts)
+        if table.intervened or len({column.is_discrete for column in table.columns}) == 1:
             return found
         # The model turns every edge toward a number, which makes colliders that the tests deny.
         knowledge = Constraints.of(table, **known)
         undecided = unsettled(*orient(skeleton, knowledge), knowledge, as_pdag(found.edges))
         return replace(found, undecided=undecided)
 
-    # The prepared table has the weights already.
-    searching: Any = options | {"time_limit": deadline.remaining, "weights": None}
+    # The prepared table has the weights and masks already.
+    read: Any = {"weights": None, "intervened": None}
+    searching: Any = options | read | {"time_limit": deadline.remaining}
     settings = testing | skeleton.settings | {"tabu": tabu, "restarts": restarts}
     found = run_search("mmhc", search, skeleton.tester.source, score, searching, **settings)
     if skeleton.was_cut_short:

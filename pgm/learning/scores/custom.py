@@ -48,12 +48,14 @@ class FamilyRows:
 LocalScore = Callable[[FamilyRows], float]
 
 
-def custom_score(table: Table, local_score: LocalScore) -> PythonScore:
-    """A scoring function that calls `local_score`, once for each family."""
-    sizes = [max(len(column.states), 1) for column in table.columns]
+def custom_score(tables: Sequence[Table], local_score: LocalScore) -> PythonScore:
+    """A scoring function that calls `local_score` once for each family, on its child's table."""
+    sizes = [max(len(column.states), 1) for column in tables[0].columns]
 
     @functools.lru_cache(maxsize=2**18)
     def score_of(child: int, parents: Sequence[int]) -> float:
+        if not (table := tables[child]).total_weight:
+            return 0.0
         family = FamilyRows(table.names[child], tuple(table.names[i] for i in parents), table)
         value = local_score(family)
         if not isinstance(value, Real) or not value < math.inf:

@@ -26,6 +26,7 @@ class Request(NamedTuple):
 
     functions: Ints  # for each child, the address of its scoring function
     inputs: Ints  # for each child, the address of what that function reads
+    most_parents: Ints  # for each child; adding one past these scores -inf
     prior_size: int  # 0 without a structure prior
     edge_prior: Annotated[Floats, "prior_size", "prior_size"]  # log odds, by child and parent
     child: Ints
@@ -47,7 +48,8 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
     functions, inputs, parents, candidates = np.zeros((4, size), np.int64)
     odds = np.empty((0, 0)) if edge_prior is None else edge_prior
     numbers: Any = np.zeros((5, 1), np.int64)
-    fields = functions, inputs, len(odds), odds, *numbers, parents, candidates, np.zeros(size + 1)
+    children = functions, inputs, np.full(size, size, np.int64)
+    fields = *children, len(odds), odds, *numbers, parents, candidates, np.zeros(size + 1)
     return Shared(Request._make(fields))
 
 
@@ -59,6 +61,17 @@ class CompiledScore:
     ) -> None:
         self.address = c_function(function, types.void)
         self.inputs, self.nanoseconds = inputs, nanoseconds
+
+
+def no_rows_score() -> CompiledScore:
+    """The scoring function of a child for which no row counts."""
+    return CompiledScore(_score_nothing, new_request(0), nanoseconds=1)
+
+
+def _score_nothing(address: int) -> None:
+    request = request_at(address)
+    for i in range(request.n_candidates[0] + 1):
+        request.scores[i] = 0.0
 
 
 @bare_helper
@@ -96,4 +109,8 @@ def evaluate(address: int, child: int, n_parents: int, n_candidates: int) -> flo
             odds = request.edge_prior[child, other]
             scores[i] += total + (odds if parent_place(request, other) < 0 else -odds)
         scores[n_candidates] += total
+    if n_parents >= request.most_parents[child]:
+        for i in range(n_candidates):
+            if parent_place(request, request.candidates[i]) < 0:
+                scores[i] = -math.inf
     return scores[n_candidates]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgm.core.errors import TooLarge
+from pgm.core.memory import require_memory
 from pgm.core.threads import stop_if_abandoned, thread_count
 from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
@@ -18,10 +19,13 @@ from pgm.learning.scores.choice import Score
 from pgm.learning.scores.custom import custom_score
 from pgm.learning.scores.discrete import MOST_CELLS, discrete_score
 from pgm.learning.scores.gaussian import gaussian_score
-from pgm.learning.scores.request import CompiledScore, evaluate, new_request
+from pgm.learning.scores.request import CompiledScore, evaluate, new_request, no_rows_score
 from pgm.learning.scores.standardising import Standardised
 from pgm.learning.scores.structure_priors import edge_log_odds
 
+ROWS_PER_PARENT = 3  # With nearly as many parents as rows, a regression fits anything.
+
+_BYTES_PER_VALUE = 4  # in a copy of the rows, and in its counter
 _THREADS_FROM_NANOSECONDS = 1e6
 _MOST_ROWS_PER_CALL = 10**8  # summed over the candidates, so that Ctrl-C is heard
 
@@ -44,28 +48,43 @@ class Scorer:
         self.address = self._shared.address
         self._compiled: list[CompiledScore] = []
         self._callback = None
+        self._rows = _rows_by_child(table)
+        for child in map(table.position, table.intervened):
+            n_rows = self._rows[child].total_weight
+            if not (n_rows and table.columns[child].is_discrete):
+                request.most_parents[child] = min(n_rows // ROWS_PER_PARENT, len(table.names))
         n_threads = thread_count(n_jobs)
         if callable(score.local):
-            self._callback = Callback(custom_score(table, score.local), request)
+            self._callback = Callback(custom_score(self._rows, score.local), request)
         else:
-            self._bind(score.local)
+            # The whole table comes last, as the notes and the estimates of time go by it.
+            for rows in dict.fromkeys([*(own for own in self._rows if own is not table), table]):
+                self._bind(score.local, rows, np.array([own is rows for own in self._rows]))
             if self.nanoseconds * len(table.names) > _THREADS_FROM_NANOSECONDS:
                 most = max(1, _MOST_ROWS_PER_CALL // table.n_rows)
                 self._callback = Callback(threaded_score(request, n_threads, most), request)
         if self._callback:
             request.functions[:] = self._callback.address
 
-    def _bind(self, name: str) -> None:
-        table, definition = self.table, SCORES[name]
+    @property
+    def is_equivalent(self) -> bool:
+        """Whether DAGs with the same independences are known to get the same score."""
+        return self.score.is_equivalent and not self.table.intervened
+
+    def _bind(self, name: str, table: Table, children: Array) -> None:
+        if table is not self.table and not table.total_weight:
+            return self._assign(children, no_rows_score())
+        definition = SCORES[name]
         discrete = np.array([column.is_discrete for column in table.columns])
         if discrete.any():
             parameters = {**definition.parameters, **self.score.parameters}
-            self._assign(discrete, discrete_score(table, definition, parameters))
+            self._assign(children & discrete, discrete_score(table, definition, parameters))
         if not discrete.all():
             columns = Standardised(table)
             self.notes, self.constant = columns.notes, columns.constant
             compiled = mixed.mixed_score if discrete.any() else gaussian_score
-            self._assign(~discrete, compiled(columns, definition.cost(table.total_weight)))
+            cost = definition.cost(table.total_weight)
+            self._assign(children & ~discrete, compiled(columns, cost))
 
     def _assign(self, children: Array, compiled: CompiledScore) -> None:
         self._compiled.append(compiled)
@@ -87,15 +106,16 @@ class Scorer:
         """The score of one family."""
         columns, name = self.table.columns, self.score.local
         has_numbers = not all(columns[at].is_discrete for at in parents)
-        if columns[child].is_discrete and has_numbers and isinstance(name, str):
+        has_rows = has_numbers and self._rows[child].total_weight > 0
+        if columns[child].is_discrete and has_rows and isinstance(name, str):
             return self._logistic(name, child, parents)
         return float(self.changes(child, parents)[0])
 
     def _logistic(self, name: str, child: int, parents: Sequence[int]) -> float:
-        cost = SCORES[name].cost(self.table.total_weight)
+        cost = SCORES[name].cost(self._rows[child].total_weight)
         odds = edge_log_odds(self.table, self.score.structure_prior)
         prior = 0.0 if odds is None else odds[child, list(parents)].sum()
-        return mixed.logistic_score(self.table, child, parents, cost) + prior
+        return mixed.logistic_score(self._rows[child], child, parents, cost) + prior
 
     def total(self, edges: Array) -> float:
         """The score of a graph, given as a matrix indexed [child, parent]."""
@@ -128,3 +148,15 @@ class Scorer:
             if self._callback and self._callback.errors:
                 raise self._callback.errors.pop()
             raise MemoryError("Scoring ran out of memory.")
+
+
+def _rows_by_child(table: Table) -> list[Table]:
+    """The rows that count for each column's family. Those that were set together share theirs."""
+    rows = dict.fromkeys(table.names, table)
+    if groups := table.set_together:
+        n_bytes = table.n_rows * sum(own.itemsize + _BYTES_PER_VALUE for own in table.values)
+        what = f"Scoring {len(groups)} different experiments"
+        require_memory(len(groups) * n_bytes, what, "Use fewer columns or rows.")
+    for group in groups:
+        rows |= dict.fromkeys(group, table.for_child(group[0]))
+    return list(rows.values())

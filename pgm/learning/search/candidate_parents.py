@@ -44,7 +44,7 @@ def without_copies(table: Table, constraints: Constraints) -> Constraints:
     allowed, required = constraints.allowed.copy(), constraints.required
     is_free = (required | required.T).sum(axis=0) == 0
     for position, (column, codes) in enumerate(zip(table.columns, table.values, strict=True)):
-        if column.is_discrete and is_free[position]:
+        if column.is_discrete and is_free[position] and column.name not in table.intervened:
             relabelled = pd.factorize(codes)[0].astype(codes.dtype)
             key = hashlib.blake2b(relabelled).digest(), len(column.states)
             first = firsts.setdefault(key, position)

@@ -2,11 +2,12 @@
 
 Every query of such a conditional Gaussian network is exact, so it is kept wherever it serves. A
 number becomes a label's parent only if prior knowledge leaves no other way to join them, or if that
-shows an independence which the other direction cannot.
+shows an independence which the other direction cannot, or if experiments show it.
 """
 
 import functools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import networkx as nx
@@ -14,6 +15,7 @@ import numpy as np
 
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
+from pgm.graphs.directions import told_apart
 from pgm.learning.independence.ci_test import ci_test
 from pgm.learning.knowledge import Constraints, as_pdag, continuous_causes
 from pgm.learning.scores.scorer import Scorer
@@ -37,6 +39,9 @@ class ContinuousCauses:
         self._family = functools.cache(scorer.family)
         self._causes = continuous_causes(scorer.table) & knowledge.allowed
         self._discrete = np.array([column.is_discrete for column in scorer.table.columns])
+        self._is_told_apart = told_apart(
+            map(scorer.table.position, own) for own in scorer.table.set_together
+        )
 
     def known(self, edges: Array) -> Array:
         """The graph with the causes that are required, or that may not be held as effects."""
@@ -79,17 +84,26 @@ class ContinuousCauses:
             arcs = np.argwhere(edges & (self._causes & ~self._knowledge.required.T).T).tolist()
             trials = (self._turned(edges, *arc) for arc in progress(arcs, "Turning edges"))
             gains = [(self._gain(edges, own), own) for own in trials if own.sum() <= edges.sum()]
+            gains += [(self._gain(edges, own), own) for own in self._unseen(edges, clear_gain)]
             better = sorted(
                 (own for own in gains if own[0] > self._scorer.tolerance), key=lambda own: -own[0]
             )
             for gain, trial in better:
                 is_whole = not (trial & ~edges & self._causes)[:, has_gaps].any()
-                if is_whole and gain > clear_gain and self._is_simpler(trial, edges):
+                if is_whole and gain > clear_gain and self._is_shown(trial, edges):
                     edges = trial
                     break
             else:
                 doubted = edges & ~np.logical_and.reduce([edges, *(own for _, own in better)])
                 return edges, [(tail, head) for head, tail in np.argwhere(doubted).tolist()]
+
+    def _unseen(self, edges: Array, least_gain: float) -> Iterator[Array]:
+        """Graphs with a cause that the search may have missed, as experiments cut its reverse."""
+        lacking = self._causes & ~edges & ~edges.T
+        for label, number in np.argwhere(lacking).tolist() if self._scorer.table.intervened else ():
+            is_due = self._is_told_apart(label, number) and not self._deadline.passed
+            if is_due and self._change(edges, label, number) > least_gain:
+                yield self._turned(edges, number, label)
 
     def _turned(self, edges: Array, number: int, label: int) -> Array:
         """The best graph nearby in which the number is the label's parent, or else `edges`."""
@@ -98,6 +112,8 @@ class ContinuousCauses:
         between = [number, *nx.descendants(_ancestry(edges), number)]
         turned, trial = [own for own in between if edges[own, label]], edges.copy()
         trial[turned, label], trial[label, turned] = False, self._causes[label, turned]
+        if not edges[number, label]:
+            trial[label, turned], trial[label, number] = False, True
         is_sound = (trial >= self._knowledge.required).all() and _is_acyclic(trial)
         if not is_sound or trial[label].sum() > self._knowledge.max_parents:
             return edges
@@ -106,6 +122,11 @@ class ContinuousCauses:
         free[label, number] = free[number, label] = False
         is_label = np.arange(len(free))[:, None] == label
         return self._climbed(trial, free & (is_label | ~self._causes))
+
+    def _is_shown(self, trial: Array, edges: Array) -> bool:
+        """Whether its gain may be more than the better fit of one kind of CPD."""
+        added = np.argwhere(trial & ~edges & self._causes).tolist()
+        return any(self._is_told_apart(*arc) for arc in added) or self._is_simpler(trial, edges)
 
     def _is_simpler(self, trial: Array, edges: Array) -> bool:
         """Whether it has fewer edges, and a test finds no dependence where each was."""
@@ -116,7 +137,7 @@ class ContinuousCauses:
             x_name, y_name, *given = (
                 table.names[at] for at in (x, y, *np.flatnonzero(trial[later]))
             )
-            family = table.select([x_name, y_name, *given])
+            family = table.select([x_name, y_name, *given]).for_child(table.names[later])
             if ci_test(family, x_name, y_name, given).p_value < _LEVEL / len(dropped):
                 return False
         return bool(dropped)

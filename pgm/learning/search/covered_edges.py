@@ -16,7 +16,7 @@ _Edge = tuple[int, int]
 
 def best_equivalent(problem: Problem, edges: Array) -> Array:
     """Follow runs of covered reversals while one gains. In a tree, this tries every root."""
-    if problem.scorer.score.is_equivalent:
+    if problem.scorer.is_equivalent:
         return edges
     walk = _Walk(problem, edges)
     while not problem.deadline.passed and walk.improve():

@@ -1,4 +1,4 @@
-"""Greedy equivalence search (Chickering 2002)."""
+"""Greedy equivalence search (Chickering 2002; with experiments, Hauser and Bühlmann 2012)."""
 
 import functools
 import heapq
@@ -11,6 +11,7 @@ import numpy as np
 from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
+from pgm.graphs.directions import told_apart
 from pgm.graphs.equivalence import PDAG
 from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.choice import ScoreChoice
@@ -23,7 +24,7 @@ _MOST_CLIQUES = 1024  # for each variable, smallest first
 
 
 class _Operator(NamedTuple):
-    """Inserts or deletes parent -> child, with `clique` as the neighbours that act as parents."""
+    """Inserts, deletes or turns to parent -> child. The neighbours in `clique` act as parents."""
 
     loss: float
     child: int
@@ -42,7 +43,8 @@ def ges(
     """Climb over equivalence classes: insert edges while that gains, then delete, and repeat.
 
     A step is taken only if a DAG of the new class meets the constraints and scores higher, so a
-    score that is not equivalent, such as K2, is safe too.
+    score that is not equivalent, such as K2, is safe too. With `intervened`, the classes are the
+    interventional ones, and a third phase turns edges (GIES).
 
     Returns
     -------
@@ -66,32 +68,39 @@ class _Climber:
         self.problem, self.edges = problem, start
         self.family_score = functools.cache(problem.scorer.family)
         self.gains = functools.lru_cache(16 * problem.size)(self._gains)
+        table = problem.scorer.table
+        self.moves = ("insert", "delete", "turn") if table.intervened else ("insert", "delete")
+        self.is_directed = told_apart(map(table.position, own) for own in table.set_together)
         parents = parents_by_name(range(problem.size), start)
         self.score, self.pattern = self._total(parents), self._class_of(parents)
 
     def run(self) -> Found:
         names = self.problem.constraints.names
         steps: list[tuple[Any, ...]] = [("start", None, None, self.score)]
-        is_inserting, n_idle_phases = True, 0
+        phases = itertools.cycle(self.moves)
+        move, n_idle_phases = next(phases), 0
         for _ in progress(itertools.count(), "Searching classes"):
-            if n_idle_phases == 2 or self.problem.deadline.passed:
+            if n_idle_phases == len(self.moves) or self.problem.deadline.passed:
                 break
-            if taken := self._step(is_inserting):
-                move = "insert" if is_inserting else "delete"
+            if taken := self._step(move):
                 steps.append((move, names[taken.parent], names[taken.child], self.score))
                 n_idle_phases = 0
             else:
-                is_inserting, n_idle_phases = not is_inserting, n_idle_phases + 1
+                move, n_idle_phases = next(phases), n_idle_phases + 1
         return Found(self.edges, self.score, as_trace(("move", "parent", "child", "score"), steps))
 
-    def _step(self, is_inserting: bool) -> _Operator | None:
+    def _step(self, move: str) -> _Operator | None:
         """Apply the valid operator that gains most."""
         lists = [
-            self.gains(child, tuple(sorted(self.pattern.parents[child])), clique, is_inserting)
+            self._turns(child, clique)
+            if move == "turn"
+            else self.gains(
+                child, tuple(sorted(self.pattern.parents[child])), clique, move == "insert"
+            )
             for child in range(self.problem.size)
             for clique in itertools.islice(self._cliques(child), _MOST_CLIQUES)
         ]
-        apply = _insert if is_inserting else _delete
+        apply = {"insert": _insert, "delete": _delete, "turn": _turn}[move]
         for operator in heapq.merge(*lists):
             changed = apply(self.pattern, operator)
             if changed is not None and self._adopt(changed):
@@ -127,6 +136,26 @@ class _Climber:
         pairs = zip(losses[gaining].tolist(), others[gaining].tolist(), strict=True)
         return sorted(_Operator(loss, child, other, clique) for loss, other in pairs)
 
+    def _turns(self, child: int, clique: tuple[int, ...]) -> list[_Operator]:
+        """Like `_gains`, for making a parent of what could be the child's own child."""
+        pattern, constraints, found = self.pattern, self.problem.constraints, []
+        family = {*pattern.parents[child], *clique}
+
+        def gain(node: int, others: set[int], parent: int) -> float:
+            more, fewer = (tuple(sorted(own)) for own in (others | {parent}, others - {parent}))
+            return self.family_score(node, more) - self.family_score(node, fewer)
+
+        for other in pattern.adjacent(child) - family:
+            is_small = self.problem.scorer.fits(
+                child, np.isin(range(self.problem.size), [*family, other])
+            )
+            if constraints.allowed[child, other] and is_small:
+                own = pattern.parents[other] | pattern.neighbours[other].intersection(clique)
+                loss = gain(other, own, child) - gain(child, family, other)
+                if loss < -self.problem.scorer.tolerance:
+                    found.append(_Operator(loss, child, other, clique))
+        return sorted(found)
+
     def _adopt(self, changed: PDAG) -> bool:
         constraints = self.problem.constraints
         loose = changed.extension()
@@ -146,14 +175,16 @@ class _Climber:
         return True
 
     def _class_of(self, parents: Any) -> PDAG:
-        """The DAG's class, narrowed to the directions that the constraints leave."""
+        """The DAG's class, narrowed to the directions that constraints and experiments leave."""
         constraints = self.problem.constraints
         pattern = PDAG.class_of({node: parents[node] for node in range(self.problem.size)})
         forced = [
             (tail, head)
             for tail, heads in pattern.neighbours.items()
             for head in heads
-            if constraints.required[head, tail] or not constraints.allowed[tail, head]
+            if constraints.required[head, tail]
+            or not constraints.allowed[tail, head]
+            or (tail in parents[head] and self.is_directed(tail, head))
         ]
         for tail, head in forced:
             pattern.orient(tail, head)
@@ -177,6 +208,16 @@ def _insert(pattern: PDAG, operator: _Operator) -> PDAG | None:
     changed = pattern.copy()
     for tail in {parent, *clique} - shared:
         changed.orient(tail, child)
+    return changed
+
+
+def _turn(pattern: PDAG, operator: _Operator) -> PDAG | None:
+    _, child, parent, clique = operator
+    changed = pattern.copy()
+    for end in (child, parent):
+        for other in pattern.neighbours[end]:
+            changed.orient(*((other, end) if other in clique else (end, other)))
+    changed.orient(parent, child)
     return changed
 
 

@@ -30,7 +30,7 @@ from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, pa
 from pgm.learning.options import RUNNING, TimedOptions, in_name_order, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
 from pgm.learning.scores.incomplete import score_with_gaps
-from pgm.learning.scores.scorer import Scorer
+from pgm.learning.scores.scorer import ROWS_PER_PARENT, Scorer
 from pgm.learning.search.continuous_causes import ContinuousCauses
 from pgm.learning.structural_em import structural_em
 from pgm.learning.structure import Structure
@@ -163,6 +163,7 @@ def run_search(
         notes=[*notes, *notes_after],
         columns=given.schema,
         undecided=((table.names[tail], table.names[head]) for tail, head in found.undecided),
+        set_together=given.set_together,
     )
 
 
@@ -182,10 +183,14 @@ def _with_known_causes(search: Search, problem: Problem, causes: ContinuousCause
 
 def _sensible(constraints: Constraints, scorer: Scorer) -> Constraints:
     """Also rule out what the likelihood cannot judge."""
+    if always_set := scorer.table.always_set:
+        is_free = np.array([name not in always_set for name in constraints.names])
+        constraints = constraints.restricted(is_free[:, None])
     if all(column.is_discrete for column in scorer.table.columns):
         return constraints
     varying = ~scorer.constant
     narrowed = constraints.restricted(varying & varying[:, None])
-    # With nearly as many parents as rows, a regression fits anything.
-    most = max(1, int(scorer.table.total_weight // 3), constraints.required.sum(axis=1).max())
+    most = max(
+        1, scorer.table.total_weight // ROWS_PER_PARENT, constraints.required.sum(axis=1).max()
+    )
     return replace(narrowed, max_parents=int(min(most, narrowed.max_parents)))
