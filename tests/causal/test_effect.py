@@ -48,6 +48,19 @@ def test_intervals_cover_where_one_model_is_wrong(wrong):
     assert 0.92 <= np.mean([own.low < 1 < own.high for own in found]) <= 0.98
 
 
+@pytest.mark.parametrize("blind", ["outcome", "treatment"])
+def test_either_model_is_enough(blind, monkeypatch):
+    def blinded(basis, response, weights, units, binary):
+        is_blind = binary == (blind == "treatment")
+        return smooth(
+            basis_of([], weights) if is_blind else basis, response, weights, units, binary
+        )
+
+    monkeypatch.setattr("pgm.causal.effects.aipw.smooth", blinded)
+    found = [estimated(study(1000, seed)) for seed in range(20)]
+    assert np.mean([own.estimate for own in found]) == approx(1, abs=0.1)
+
+
 def test_curves_and_interactions_are_followed():
     rows = study(
         4000,
