@@ -18,7 +18,14 @@ from pgm.graphs.marks import ARROW, CIRCLE, TAIL, Marks
 
 def run() -> Iterator[Figure]:
     if SHARED_DATA.is_dir():
-        for part in (effects, effect_coverage, identification, graph_checks, hidden_causes):
+        for part in (
+            effects,
+            effect_coverage,
+            identification,
+            graph_checks,
+            experiments,
+            hidden_causes,
+        ):
             yield from part()
 
 
@@ -102,3 +109,15 @@ def hidden_causes() -> Iterator[Figure]:
         f"causal-learn {duration(theirs)}, {wrong[1]:.0f} wrong",
         theirs / ours,
     )
+
+
+def experiments() -> Iterator[Figure]:
+    rows = pd.read_csv(SHARED_DATA / "causal" / "sachs_interventional.csv")
+    edges = pd.read_csv(SHARED_DATA / "causal" / "sachs_validated.edges.csv")
+    target, arcs = rows.pop("INT"), set(edges.itertuples(index=False, name=None))
+    masks = {name: target == number for number, name in enumerate(rows, 1)}
+    for label, own in (("with its experiments", masks), ("taken as observed", None)):
+        found = set(pgm.learn(rows, score="bdeu", intervened=own).graph.edges)
+        n_reversed = sum(arc[::-1] in found for arc in arcs)
+        ours = f"{len(found & arcs)} of {len(arcs)} validated arcs, {n_reversed} reversed"
+        yield Figure(f"`learn` under BDeu, Sachs {label}", f"{ours}; {len(found)} edges in all")

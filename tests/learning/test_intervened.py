@@ -263,6 +263,13 @@ def test_a_number_causes_a_label_though_one_is_nearly_always_set(target):
     assert list(pgm.learn(rows, intervened=masks, kind="mixed").cpdag.edges) == [("B", "A")]
 
 
+def test_the_parents_of_what_is_always_set_change_no_score_with_gaps():
+    rows, masks = simulate(CHAIN, {"B": 1}, "lll", 200)
+    rows.loc[:20, "A"] = np.nan
+    both, one = (pgm.score(edges, rows, intervened=masks) for edges in (CHAIN, CHAIN[1:]))
+    assert both == pytest.approx(one)
+
+
 def test_a_number_with_few_free_rows_gets_few_parents():
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 9)))
     found = pgm.hill_climb(rows, intervened={0: np.arange(300) > 5}, kind="gaussian")

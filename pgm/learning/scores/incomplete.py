@@ -32,7 +32,8 @@ def fit_edges(
     table: Table, edges: Array, method: str, max_iter: int, n_jobs: int | None
 ) -> BayesianNetwork:
     """The network after some steps of EM."""
-    graph = graph_of(parents_by_name(table.names, edges))
+    unseen = dict.fromkeys(table.always_set, ())  # No row shows how these follow their parents.
+    graph = graph_of({**parents_by_name(table.names, edges), **unseen})
     steering = EMOptions(max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
     prior = SHARES if method == "bayes" else None  # The default costs more than the EM steps.
     return fit_rows(graph, Partitions(table), method, prior, steering, imputes=False)
