@@ -19,7 +19,7 @@ from pgm.core.types import Array, Name
 from pgm.factors.logistic_fit import Design, LogisticFit
 
 _WILD = 7.0  # median absolute deviations, beyond which a value does not stretch the unit
-_LEAST_UNIT = 1e-3  # of the standard deviation
+_LEAST_UNIT = 1e-7  # of the standard deviation
 
 
 @dataclass(frozen=True, eq=False)

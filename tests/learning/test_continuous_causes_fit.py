@@ -61,9 +61,10 @@ def test_separation_and_constants_stay_finite(method):
     assert flat.cpds["Ill"].coefficients["Age"] == 0
 
 
-def test_a_wild_value_does_not_flatten_the_slope():
+@pytest.mark.parametrize("wild", [1e5, 1e9])
+def test_a_wild_value_does_not_flatten_the_slope(wild):
     rows = THREE.copy()
-    rows.loc[rows.Ill.eq("yes").idxmax(), "Age"] = 1e5
+    rows.loc[rows.Ill.eq("yes").idxmax(), "Age"] = wild
     assert risks(fit(rows)) == approx(risks(fit()), abs=0.005)
 
 
