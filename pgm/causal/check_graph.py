@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from pgm.causal.diagram import Diagram, diagram_of, in_order, reach
+from pgm.causal.diagram import Diagram, confounded_pairs, diagram_of, in_order, reach
 from pgm.causal.identify import DIAGRAM
 from pgm.causal.projection import Projection
 from pgm.core.errors import check_choice, check_share
@@ -15,6 +16,7 @@ from pgm.core.notes import warn
 from pgm.core.options import documented
 from pgm.core.types import Array, Name
 from pgm.learning.independence.ci_test import TESTING, IndependenceOptions, TestChoice, tester_of
+from pgm.learning.independence.contingency import CountTester
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
 from pgm.learning.independence.testers import Tester
 
@@ -37,6 +39,7 @@ def check_graph(
 
     There is one test for each pair that the graph can separate, given the later one's parents and
     whatever hidden causes tie to it. Passing does not prove the arrows: equivalent graphs pass too.
+    If no `test` is named, labels get the smaller of G2 and chi-square, which flags less by chance.
 
     Parameters
     ----------
@@ -60,9 +63,16 @@ def check_graph(
     """
     check_choice("correction", correction, CORRECTIONS)
     alpha = check_share("alpha", alpha)
-    diagram = diagram_of(graph, confounded, hidden)
+    pairs = confounded_pairs(confounded)
+    diagram = diagram_of(graph, pairs, hidden, named=chain(*pairs))  # The rows will show a slip.
     claims = list(implied_independences(diagram))
-    statistic, dof, p_value = _outcomes(tester_of(data, diagram.observed, test, options), claims)
+    tester = tester_of(data, diagram.observed, test, options)
+    outcomes = _outcomes(tester, claims)
+    if test is None and isinstance(tester, CountTester):
+        # Small counts make both statistics too large in the far tail, but seldom in the same table.
+        pearson = _outcomes(CountTester(tester.source, True, options.get("n_jobs")), claims)
+        outcomes = np.where(pearson[0] < outcomes[0], pearson, outcomes)
+    statistic, dof, p_value = outcomes
     adjusted, is_tested = p_value.copy(), ~np.isnan(p_value)
     adjusted[is_tested] = adjust_p_values(p_value[is_tested], correction)
     if not claims:

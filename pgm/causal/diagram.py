@@ -10,9 +10,10 @@ import networkx as nx
 
 from pgm.core.errors import NotIdentified, PGMError, listing, unknown
 from pgm.core.labels import sort_key
+from pgm.core.notes import warn
 from pgm.core.types import Name
 from pgm.data.schema import schema_of
-from pgm.graphs.dags import as_dag, as_edges, nodes_in, topological_order
+from pgm.graphs.dags import as_dag, as_edges, is_whole, nodes_in, topological_order
 from pgm.graphs.directions import Edge, pattern_of
 from pgm.graphs.identification import deciding_edges
 
@@ -93,23 +94,25 @@ def diagram_of(
 ) -> Diagram:
     """The diagram of a DiGraph, a list of edges, a network or a `Structure`.
 
-    Edges cannot show a variable with no arrows. A confounded pair may bring one in, if it is also
-    in another pair or is `named` elsewhere. Otherwise it is taken for a slip.
+    Edges cannot show a variable with no arrows, so a confounded pair may bring one in. Unless it is
+    in another pair too, or is `named` elsewhere, it may be a slip, and gets a warning.
     """
     dag, schema = as_dag(graph), schema_of(graph)
     parents: dict[Name, set[Name]] = {name: set(dag.pred[name]) for name in dag}
     unseen = set(nodes_in(dag, hidden))
     unseen |= {name for name in dag if schema and name in schema and schema[name].role == "hidden"}
-    causes = set()
-    for first, second in as_edges("confounded", () if confounded is None else confounded):
-        if first == second:
-            raise PGMError(f"confounded pairs {first!r} with itself. Name two variables.")
-        causes.add(CommonCause(*in_order([first, second])))
+    causes = {CommonCause(*in_order(pair)) for pair in confounded_pairs(confounded)}
     mentions = Counter(name for own in causes for name in (own.first, own.second))
     mentions.update(name for name in set(named) if name in mentions)
     for name in in_order(mentions.keys() - parents.keys()):
-        if mentions[name] == 1 or hasattr(graph, "variables"):
+        is_doubtful = mentions[name] == 1
+        if is_whole(graph) or (is_doubtful and _spelling(name) in map(_spelling, dag)):
             raise unknown("variable", name, dag, "in confounded")
+        if is_doubtful:
+            warn(
+                f"{name!r} is in one confounded pair and has no arrows, so that pair changes "
+                "nothing. If the name is misspelt, the answer may be wrong."
+            )
         parents[name] = set()
     for cause in causes:
         parents[cause] = set()
@@ -118,6 +121,19 @@ def diagram_of(
     order = topological_order({name: parents[name] for name in in_order(parents)})
     open_edges = tuple(getattr(graph, "open_edges", None) or ())
     return Diagram({name: parents[name] for name in order}, frozenset(unseen | causes), open_edges)
+
+
+def confounded_pairs(confounded: Any) -> list[Edge]:
+    """The `confounded` argument as a list."""
+    pairs = as_edges("confounded", () if confounded is None else confounded, directed=False)
+    for first, second in pairs:
+        if first == second:
+            raise PGMError(f"confounded pairs {first!r} with itself. Name two variables.")
+    return pairs
+
+
+def _spelling(name: Name) -> str:
+    return str(name).strip().casefold()
 
 
 def reach(links: Links, sources: Iterable[Name], barred: Set[Name] = frozenset()) -> set[Name]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm.causal.diagram import in_order
 from pgm.causal.formula import Formula, Part, Ratio, Sum, Term
-from pgm.core.errors import PGMError
+from pgm.core.errors import PGMError, unknown
 from pgm.core.types import Array, Label, Name
 from pgm.factors.factor import Factor
 from pgm.models.markov import MarkovNetwork
@@ -33,6 +33,8 @@ class Evaluator:
 
     def states(self, name: Name) -> tuple[Label, ...]:
         """A variable's states. One that is continuous, or not in the network, is an error."""
+        if name not in self._network.variables:
+            raise unknown("variable", name, self._network.variables, "that the formula needs")
         column = self._network.columns.variable(name)
         if not column.is_discrete:
             raise PGMError(

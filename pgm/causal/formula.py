@@ -150,6 +150,11 @@ def _apart(over: Names, parts: list[Part]) -> Iterator[Part]:
         parts = [part for part in parts if not part.free & own]
 
 
+def spelled(name: Name) -> str:
+    """A name as a formula has it: in quotes, if it could be read as the formula's own signs."""
+    return repr(name) if isinstance(name, str) and set(name) & set(",|'[]") else str(name)
+
+
 def written(formula: Formula, spelling: Mapping[Name, str]) -> str:
     """The formula as text. A summed variable gets a prime if its name is in use outside the sum.
 
@@ -173,7 +178,7 @@ def written(formula: Formula, spelling: Mapping[Name, str]) -> str:
         else:
             inner = dict(spelling)
             for name in in_order(part.over):
-                text = str(name)
+                text = spelled(name)
                 while text in inner.values():
                     text += "'"
                 inner[name] = text

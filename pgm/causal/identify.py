@@ -15,13 +15,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgm.causal.adjustment import Adjustment
 from pgm.causal.diagram import Diagram, diagram_of, in_order
 from pgm.causal.evaluation import Evaluator
-from pgm.causal.formula import Formula, summed, term, written
+from pgm.causal.formula import Formula, spelled, summed, term, written
 from pgm.causal.front_door import front_door
 from pgm.causal.id_algorithm import Districts, Hedge
 from pgm.core.errors import NotIdentified, PGMError, check_count, listing
@@ -122,7 +123,7 @@ class Identification:
         if not self.identifiable:
             return None
         names = *self.treatments, *self.outcomes
-        return written(next(self._ways())[1], {name: str(name) for name in names})
+        return written(next(self._ways())[1], {name: spelled(name) for name in names})
 
     @cached_property
     def reason(self) -> str:
@@ -138,7 +139,7 @@ class Identification:
         ----------
         network
             Any network over the observed variables, which must be discrete. Only its distribution
-            counts, and not its arrows.
+            counts, so learn it: one with just the drawn arrows has no trace of the hidden causes.
 
         Returns
         -------
@@ -172,12 +173,28 @@ class Identification:
                 break
         if not is_evaluated:
             raise failures[0]
+        self._warn_if_causes_are_lost(network)
         if len(lost := index[np.isnan(rows[:, 0])]):
             warn(
                 f"The effect of setting {listing(self.treatments)} to {listing(lost)} is NaN: the "
                 "formula needs a probability given something that never happens in this network."
             )
         return pd.DataFrame(rows, index, columns)
+
+    def _warn_if_causes_are_lost(self, network: Network) -> None:
+        graph, arrows = self._districts.graph, network.graph
+        if any(tail not in graph.parents.get(head, ()) for tail, head in arrows.edges):
+            return
+        causes = graph.ancestors(self.outcomes, set(graph.order)).intersection(arrows)
+        for name in in_order(causes):
+            joined = nx.all_neighbors(arrows, name)
+            if lost := in_order(graph.siblings[name].intersection(causes).difference(joined)):
+                warn(
+                    f"This network has only the drawn arrows, so it cannot show how a hidden cause "
+                    f"ties {name!r} to {lost[0]!r}, and the answer may be confounded. Unless it "
+                    "was learned from the rows, evaluate on pgm.learn(rows)."
+                )
+                return
 
     def _ways(self) -> Iterator[tuple[str, Formula]]:
         """Formulas for the effect, plainest first. A later one may do where an earlier cannot."""
@@ -216,5 +233,5 @@ class Identification:
     def __repr__(self) -> str:
         if not self.identifiable:
             return self.reason
-        x, y = (", ".join(map(str, names)) for names in (self.treatments, self.outcomes))
+        x, y = (", ".join(map(spelled, names)) for names in (self.treatments, self.outcomes))
         return f"P({y} | do({x})) = {self.formula}\n{self.reason}"

@@ -8,14 +8,14 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from pgm.core.errors import PGMError, unknown
+from pgm.core.errors import PGMError
 from pgm.core.labels import sort_key
 from pgm.core.types import Name
-from pgm.graphs.dags import graph_in
+from pgm.graphs.dags import graph_in, require_same_variables
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.graphs.intervention_distance import intervention_distance
 from pgm.graphs.marks import ARROW
-from pgm.graphs.pag_comparison import as_pags, edges_by_pair, is_whole
+from pgm.graphs.pag_comparison import as_pags, edges_by_pair
 
 Edges = dict[frozenset[Name], tuple[Name, Name] | None]  # each pair's arc; None if undirected
 
@@ -49,7 +49,7 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
         `sid`, the structural intervention distance, counts the ordered pairs for which adjusting
         for the first's learned parents misjudges its effect on the second. It is about arrows, so
         a plain DAG is always taken as drawn. Open edges follow the other graph's order as far as
-        their class allows, so the right class scores 0. With a cycle it is NaN.
+        their class allows, so the right class scores 0: a hopeful figure. With a cycle it is NaN.
 
         Between PAGs, an edge with either mark wrong is misdirected, the `arrow_` shares are of
         arrowheads, and `sid` is NaN.
@@ -126,12 +126,7 @@ def _agreement(found: set[Any], true: set[Any]) -> list[float]:
 def _graphs(learned: Any, truth: Any, equivalence: bool) -> tuple[nx.DiGraph, nx.DiGraph]:
     # As drawn, a Structure is its own DAG and not its class.
     found, true = (as_digraph(own if equivalence else graph_in(own)) for own in (learned, truth))
-    for side, graph, other, given in (
-        ("learned", found, true, truth),
-        ("true", true, found, learned),
-    ):
-        if is_whole(given) and (strangers := [name for name in graph if name not in other]):
-            raise unknown("variable", strangers[0], other, f"in the {side} graph")
+    require_same_variables(learned, found, truth, true)
     return found, true
 
 

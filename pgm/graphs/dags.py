@@ -1,12 +1,12 @@
 """Checking and ordering directed acyclic graphs."""
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set, Sized
 from typing import Any
 
 import networkx as nx
 
-from pgm.core.errors import PGMError, check_choice
+from pgm.core.errors import PGMError, check_choice, unknown
 from pgm.core.labels import as_names
 from pgm.core.types import Name
 
@@ -50,6 +50,23 @@ def graph_in(source: Any) -> nx.Graph:
     return source.graph if hasattr(source, "graph") else nx.DiGraph(as_edges("graph", source))
 
 
+def is_whole(graph: Any) -> bool:
+    """Whether it lists all its variables. A plain graph may leave lone ones out."""
+    return not isinstance(graph, Iterable) or hasattr(graph, "variables")
+
+
+def require_same_variables(
+    learned: Any, found: Collection[Name], truth: Any, true: Collection[Name]
+) -> None:
+    """Refuse a name `found` or `true` that the other graph lacks, if that one `is_whole`."""
+    for side, names, others, given in (
+        ("learned", found, true, truth),
+        ("true", true, found, learned),
+    ):
+        if is_whole(given) and (strangers := [name for name in names if name not in others]):
+            raise unknown("variable", strangers[0], others, f"in the {side} graph")
+
+
 def as_dag(graph: Any) -> nx.DiGraph:
     """An acyclic DiGraph from a DiGraph, a list of edges, a `Structure` or a network."""
     graph = graph_in(graph)
@@ -75,13 +92,16 @@ def observed_in(graph: nx.Graph, hidden: Any) -> list[Name]:
     return [name for name in graph if name not in unseen]
 
 
-def as_edges(what: str, edges: Any) -> list[tuple[Name, Name]]:
-    """A list of (parent, child) pairs; `what` names the argument in the error."""
+def as_edges(what: str, edges: Any, *, directed: bool = True) -> list[tuple[Name, Name]]:
+    """A list of pairs; `what` names the argument in the error. A set has no direction."""
+    wanted = f"{what} must be a list of {'(parent, child) ' if directed else ''}pairs"
     if isinstance(edges, str) or not isinstance(edges, Iterable):
-        raise PGMError(f"{what} must be a list of (parent, child) pairs, not {edges!r}.")
+        raise PGMError(f"{wanted}, not {edges!r}.")
     pairs = []
     for edge in edges.itertuples(index=False) if hasattr(edges, "itertuples") else edges:
-        if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 2:
-            raise PGMError(f"{what} must be a list of (parent, child) pairs, but has {edge!r}.")
-        pairs.append((edge[0], edge[1]))
+        is_pair = not isinstance(edge, str | Mapping) and isinstance(edge, Sized) and len(edge) == 2
+        if not is_pair or (directed and isinstance(edge, Set)):
+            raise PGMError(f"{wanted}, but has {edge!r}.")
+        first, second = edge
+        pairs.append((first, second))
     return pairs

@@ -12,6 +12,8 @@ from pgm.graphs.equivalence import PDAG
 
 Parents = Mapping[Name, Set[Name]]
 
+_SIGHT = 4  # how many edges away two variables may first differ
+
 
 def intervention_distance(learned: nx.DiGraph, truth: nx.DiGraph) -> float:
     """How many effects of one variable on another the learned graph gets wrong. NaN for a cycle.
@@ -27,9 +29,24 @@ def intervention_distance(learned: nx.DiGraph, truth: nx.DiGraph) -> float:
     for graph in (learned, truth):
         if not nx.is_directed_acyclic_graph(graph_of(PDAG.of(names, graph.edges).parents)):
             return math.nan
+    names = _by_place(names, learned, truth)
     true = _following(truth, topological_order(_following(learned, names)))
     order = topological_order({name: true[name] for name in names})
     return _wrong_pairs(_following(learned, order), true, order)
+
+
+def _by_place(names: list[Name], *graphs: nx.DiGraph) -> list[Name]:
+    """The names sorted by their surroundings, so that spelling does not point an open edge."""
+    sides = [side for graph in graphs for side in (graph.pred, graph.succ)]
+    colours = dict.fromkeys(names, 0)
+    for _ in range(_SIGHT):
+        views = {
+            name: tuple(tuple(sorted(colours[own] for own in side.get(name, ()))) for side in sides)
+            for name in names
+        }
+        ranks = {view: rank for rank, view in enumerate(sorted(set(views.values())))}
+        colours = {name: ranks[views[name]] for name in names}
+    return sorted(names, key=colours.__getitem__)
 
 
 def _following(graph: nx.DiGraph, order: Sequence[Name]) -> Parents:

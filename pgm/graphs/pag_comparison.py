@@ -1,14 +1,13 @@
 """Bringing two graphs to PAGs of the same variables, so that their marks can be compared."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import networkx as nx
 
-from pgm.core.errors import PGMError, unknown
+from pgm.core.errors import PGMError
 from pgm.core.labels import sort_key
 from pgm.core.types import Name
-from pgm.graphs.dags import graph_of, topological_order
+from pgm.graphs.dags import graph_of, require_same_variables, topological_order
 from pgm.graphs.equivalence import as_digraph, equivalence_class
 from pgm.graphs.marks import MarkedEdge, Marks
 from pgm.graphs.projection import pag_of
@@ -31,18 +30,8 @@ def as_pags(learned: Any, truth: Any, equivalence: bool) -> list[Marks] | None:
     if true is None:
         dag = _member(truth)
         true = pag_of(dag, set(dag).difference(found.at))
-    for side, graph, other, given in (
-        ("learned", found, true, truth),
-        ("true", true, found, learned),
-    ):
-        if is_whole(given) and (strangers := [name for name in graph.at if name not in other.at]):
-            raise unknown("variable", strangers[0], other.at, f"in the {side} graph")
+    require_same_variables(learned, found.at, truth, true.at)
     return [found, true]
-
-
-def is_whole(graph: Any) -> bool:
-    """Whether it lists all its variables. A plain graph may leave lone ones out."""
-    return not isinstance(graph, Iterable) or hasattr(graph, "variables")
 
 
 def edges_by_pair(graph: Marks) -> dict[frozenset[Name], MarkedEdge]:

@@ -70,3 +70,21 @@ def test_bad_graphs_are_named():
         pgm.check_graph([*CHAIN, ("D", "A")], chain_rows(0))
     with pytest.raises(pgm.PGMError, match="'U'"):
         pgm.check_graph([*CHAIN, ("U", "A")], chain_rows(0))
+
+
+def test_a_variable_with_no_arrows_may_be_confounded():
+    found = pgm.check_graph(CHAIN[:1], chain_rows(0), confounded=[("B", "D")])
+    assert found[["x", "y", "given", "flagged"]].values.tolist() == [["A", "D", (), True]]
+    with pytest.raises(pgm.PGMError, match="column 'E'"):
+        pgm.check_graph(CHAIN, chain_rows(0), confounded=[("B", "E")])
+
+
+def test_small_counts_seldom_flag_a_true_graph():
+    graph, rng, n_flagged = nx.empty_graph(12, nx.DiGraph), np.random.default_rng(0), np.zeros(2)
+    for _ in range(40):
+        rows = pd.DataFrame(rng.choice(list("abcdefgh"), (150, 12)))
+        found = [pgm.check_graph(graph, rows, test=test) for test in (None, "g2", "chi2")]
+        p_values = [own.sort_values(["x", "y"])["p_value"].to_numpy() for own in found]
+        np.testing.assert_array_equal(p_values[0], np.maximum(*p_values[1:]))
+        n_flagged += [own["flagged"].any() for own in found[:2]]
+    assert n_flagged[0] <= 3 < n_flagged[1]

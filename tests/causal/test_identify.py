@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -280,3 +281,38 @@ def test_a_hidden_cause_unsettles_every_open_edge_upstream():
     learned = pgm.Structure({"A": [], "B": ["A"], "C": [], "X": ["B", "C"], "Y": ["X"]}, 0.0)
     assert pgm.identify(learned, "X", "Y").identifiable
     assert "'A' - 'B'" in pgm.identify(learned, "X", "Y", confounded=[("A", "Y")]).reason
+
+
+def test_a_variable_in_just_one_confounded_pair_is_warned_of_unless_it_is_a_clear_slip():
+    with pytest.warns(UserWarning, match="'Z' is in one confounded pair"):
+        assert pgm.identify([("X", "Y")], "X", "Y", confounded=[("X", "Z")]).formula == "P(Y | X)"
+    for graph in (
+        pgm.examples.sprinkler(),
+        pgm.Structure(pgm.examples.sprinkler().graph.pred, 0.0),
+    ):
+        with pytest.raises(pgm.PGMError, match="'Z' in confounded"):
+            pgm.identify(graph, "Rain", "Cloudy", confounded=[("Rain", "Z"), ("Z", "Cloudy")])
+
+
+def test_a_set_is_a_confounded_pair_but_no_arrow():
+    assert not pgm.identify([("X", "Y")], "X", "Y", confounded={frozenset("XY")}).identifiable
+    with pytest.raises(pgm.PGMError, match=r"\(parent, child\) pairs, but has"):
+        pgm.identify([{"X", "Y"}], "X", "Y")
+
+
+def test_a_name_is_not_mistaken_for_the_signs_of_a_formula():
+    found = pgm.identify([("a, b", "x|y"), ("a, b", 2), ("x|y", 2)], "x|y", 2)
+    assert found.formula == "Σ['a, b'] P(2 | 'a, b', 'x|y') P('a, b')"
+
+
+def test_a_network_fitted_to_the_drawn_arrows_has_lost_the_hidden_cause():
+    drawn, rows = (
+        [("smoke", "lung"), ("lung", "xray")],
+        pgm.examples.asia().sample(500, random_state=0),
+    )
+    found = pgm.identify(drawn, "smoke", "xray", confounded=[("smoke", "xray")])
+    with pytest.warns(UserWarning, match="ties 'smoke' to 'xray'"):
+        found.evaluate(pgm.fit(drawn, rows))
+    with warnings.catch_warnings(action="error"):
+        found.evaluate(pgm.fit([*drawn, ("smoke", "xray")], rows))
+        found.evaluate(pgm.examples.asia())

@@ -59,3 +59,12 @@ def test_a_cycle_has_no_distance():
     cycle = nx.cycle_graph(3, nx.DiGraph)
     assert math.isnan(pgm.compare([(0, 1)], cycle, equivalence=False)["sid"])
     assert math.isnan(pgm.compare(cycle, [(0, 1)], equivalence=False)["sid"])
+
+
+def test_the_distance_of_a_class_does_not_depend_on_the_names():
+    rng = np.random.default_rng(0)
+    for seed in range(60):
+        graphs = pgm.cpdag(random_dag(seed, 6, 0.4)), random_dag(seed + 100, 6, 0.4)
+        names = [dict(zip(graphs[1], rng.permutation(6).tolist(), strict=True)) for _ in range(4)]
+        renamed = ([nx.relabel_nodes(graph, own) for graph in graphs] for own in names)
+        assert len({pgm.compare(*pair)["sid"] for pair in renamed}) == 1

@@ -133,6 +133,8 @@ def test_true_knowledge_gives_only_true_marks(seed):
         truth = mags[rng.integers(len(mags))]
         known = [end for end in truth if rng.random() < 0.2]
         required, forbidden = ([end for end in known if truth[end] == mark] for mark in "->")
+        if any(end[::-1] in forbidden for end in forbidden):  # That would remove the edge.
+            continue
         found = oracle(dag, hidden, required=required, forbidden=forbidden)
         expected = shared([mag for mag in mags if all(mag[end] == truth[end] for end in known)])
         marks = by_end(found.marks)
@@ -145,7 +147,7 @@ def test_knowledge_spreads():
     chain = ["AB", "BC"]
     assert lines(oracle(chain, required=[("A", "B")])) == {"A --> B", "B --> C"}
     assert lines(oracle(chain, tiers=[["A"], ["B"]])) == {"A o-> B", "B --> C"}
-    assert lines(oracle(chain, forbidden=[("A", "B"), ("B", "A")])) == {"A <-> B", "B --> C"}
+    assert lines(oracle(chain, tiers=["A", "B"], forbidden=[("A", "B")])) == {"A <-> B", "B --> C"}
     assert "A --> C" in lines(oracle([*chain, "AC"], required=[("A", "B"), ("B", "C")]))
     kite = oracle(["AB", "AC", "AD", "BC", "CD"], forbidden=[("C", "B")])
     assert "A --> D" in lines(kite)
@@ -158,6 +160,13 @@ def test_knowledge_overrules_the_tests_and_says_so():
     added = pgm.fci(nx.DiGraph({"A": "B", "C": ""}), test="oracle", required=[("C", "B")])
     assert lines(added) == {"A o-o B", "C --> B"}
     assert "test independent" in added.conflicts[0].reason
+
+
+def test_a_pair_forbidden_both_ways_is_not_joined_as_in_pc():
+    triangle, ban = nx.DiGraph(["AB", "BC", "AC"]), [("A", "C"), ("C", "A")]
+    found = pgm.fci(triangle, test="oracle", forbidden=iter(ban))
+    assert lines(found) == {"A o-o B", "B o-o C"}
+    assert found.conflicts == pgm.pc(triangle, test="oracle", forbidden=ban).conflicts != []
 
 
 def test_no_mark_closes_a_cycle():

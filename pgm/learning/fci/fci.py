@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError
 from pgm.core.options import documented, options_for
-from pgm.core.types import Name
+from pgm.core.types import Array, Name
 from pgm.graphs.equivalence import Triple
 from pgm.graphs.marks import ARROW, TAIL, Marks
 from pgm.graphs.pag_rules import Orienting
@@ -18,7 +18,7 @@ from pgm.learning.independence.ci_test import TestChoice
 from pgm.learning.independence.testers import oracle_of
 from pgm.learning.knowledge import KNOWLEDGE, Constraints, EdgeOptions
 from pgm.learning.options import in_name_order, recorded, settled
-from pgm.learning.pc.orientation import REQUIRED, Conflicts, Poll
+from pgm.learning.pc.orientation import REQUIRED, RULED_OUT, Conflicts, Poll
 from pgm.learning.pc.skeleton import ALPHA, SEPARATING, Skeleton, SkeletonOptions
 
 
@@ -47,7 +47,8 @@ def fci(
     required
         (cause, effect) pairs, each of which gets the edge `-->`.
     forbidden
-        Pairs of which the first does not cause the second. A hidden cause may still join them.
+        Pairs of which the first does not cause the second. A hidden cause may still join them,
+        unless the pair is forbidden both ways: then it gets no edge.
     tiers
         Lists of names, earliest first. Nothing causes a variable in an earlier tier.
 
@@ -72,26 +73,28 @@ def fci(
     skeleton = Skeleton(data, tested, alpha, **options_for(SkeletonOptions, options))
     table = in_name_order(skeleton.tester.source)
     knowledge = Constraints.of(table, **options_for(EdgeOptions, options))
+    banned = ~Constraints.of(table, forbidden=options.get("forbidden")).allowed
     search = recorded({"search": "fci", **options, **skeleton.settings})
     skeleton.search()
     search_possible_d_sep(skeleton)
-    graph, conflicts = _orient(skeleton, knowledge)
-    notes = skeleton.report(warn_if_cut=True)
-    if conflicts:
-        notes.append(f"The tests left conflicts on {len(conflicts)} edges.")
+    graph, conflicts = _orient(skeleton, knowledge, banned & banned.T)
+    notes = skeleton.report(len(conflicts), warn_if_cut=True)
     return PAG(skeleton, graph, conflicts, search, notes)
 
 
-def _orient(skeleton: Skeleton, knowledge: Constraints) -> tuple[Marks, Conflicts]:
+def _orient(skeleton: Skeleton, knowledge: Constraints, apart: Array) -> tuple[Marks, Conflicts]:
     """The marks that the knowledge gives, and then those that the tests add."""
     added = (knowledge.required | knowledge.required.T) & ~skeleton.adjacent
-    edges = skeleton.adjacent | added
+    removed = apart & skeleton.adjacent
+    edges = skeleton.adjacent & ~removed | added
     graph = Marks.of(range(len(edges)), np.argwhere(edges).tolist())
     poll = Poll(skeleton)
 
     def votes(triples: list[Triple]) -> dict[Triple, float]:
-        # The tests say nothing of a triple that is there only because an edge was required.
-        tested = [(a, b, c) for a, b, c in triples if not (added[a, b] or added[b, c])]
+        # The tests say nothing of a triple that is there only because of the knowledge.
+        tested = [
+            (a, b, c) for a, b, c in triples if not (added[a, b] or added[b, c] or removed[a, c])
+        ]
         return dict.fromkeys(triples, 0.0) | confirmed(skeleton, poll.margins(tested))
 
     orienting = Orienting(graph, votes)
@@ -102,5 +105,6 @@ def _orient(skeleton: Skeleton, knowledge: Constraints) -> tuple[Marks, Conflict
     reasons = [
         *sorted(orienting.conflicts.items(), key=lambda item: item[1]),
         *((pair, REQUIRED) for pair in np.argwhere(added).tolist()),
+        *((pair, RULED_OUT) for pair in np.argwhere(removed).tolist()),
     ]
     return graph, {(min(ends), max(ends)): reason for ends, reason in reasons}

@@ -16,6 +16,7 @@ from pgm.learning.pc.skeleton import Skeleton
 Conflicts = dict[tuple[int, int], str]  # what is wrong at each edge
 
 REQUIRED = "required, though its ends test independent"
+RULED_OUT = "ruled out, though no set separates its ends"
 _ALWAYS_POLLED = 2  # Sets up to this size vote, even where a smaller one separated the pair.
 _MOST_VOTERS = 32  # of each size, from each end
 
@@ -75,7 +76,7 @@ def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflict
     required = constraints.required | constraints.required.T
     edges = skeleton.adjacent & (constraints.allowed | constraints.allowed.T) | required
     overruled = _marked(edges & ~skeleton.adjacent, REQUIRED)
-    overruled |= _marked(skeleton.adjacent & ~edges, "ruled out, though no set separates its ends")
+    overruled |= _marked(skeleton.adjacent & ~edges, RULED_OUT)
     while True:
         orienting = _Orienting(edges, skeleton, constraints, votes)
         surplus = _surplus(orienting.nearest, skeleton, constraints)

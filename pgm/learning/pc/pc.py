@@ -53,9 +53,7 @@ def pc(
     skeleton.search()
     pattern, conflicts = orient(skeleton, knowledge)
     shaped = for_model(pattern, conflicts, skeleton, knowledge)
-    notes = skeleton.report()
-    if conflicts:
-        notes.append(f"The tests left conflicts on {len(conflicts)} edges.")
+    notes = skeleton.report(len(conflicts))
     scorer = partial(scoring.score, data=table, **scored) if table.n_rows else None
     undecided = unsettled(pattern, conflicts, knowledge, shaped)
     return Pattern(skeleton, pattern, shaped, undecided, conflicts, scorer, search, notes)

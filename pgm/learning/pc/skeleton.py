@@ -143,7 +143,7 @@ class Skeleton:
         """How the rows were read. With none, it is empty, and so leaves a fit free to decide."""
         return self.tester.source.schema if self.tester.source.n_rows else Schema()
 
-    def report(self, warn_if_cut: bool = False) -> list[str]:
+    def report(self, n_conflicts: int = 0, *, warn_if_cut: bool = False) -> list[str]:
         """What the user should know. Constant and collinear columns are warned of too."""
         table = self.tester.table
         numbers = table.select(
@@ -155,7 +155,8 @@ class Skeleton:
         cut = [CUT_SHORT] if self.was_cut_short else []
         for note in notes + cut if warn_if_cut else notes:
             warn(note)
-        return notes + cut
+        disputed = [f"The tests left conflicts on {n_conflicts} edges."] if n_conflicts else []
+        return notes + cut + disputed
 
     def separator(self, x: int, y: int) -> tuple[int, ...]:
         """The set given which two variables looked most independent."""
@@ -208,6 +209,8 @@ class Skeleton:
     def _test_level(self, pairs: Array, ends: Array, size: int) -> None:
         blocks = self.blocks()
         for batch in progress(self.batches(pairs), f"Separating sets of {size}"):
+            if self.was_cut_short:
+                return
             own_block = blocks[tuple(batch.T)][:, None, None]
             offered = (blocks[batch] == own_block) & ends[batch][:, :, None]
             offered[np.arange(len(batch))[:, None], [0, 1], batch[:, ::-1]] = False
