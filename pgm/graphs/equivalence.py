@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
@@ -14,6 +14,8 @@ from pgm.graphs.dags import graph_in, graph_of, topological_order
 
 Node = Any  # a name, or a column's position
 Triple = tuple[Node, Node, Node]  # a path of two edges whose ends are not joined
+
+_MOST_COUNTED = 16  # With more edges, a node's new colliders are bounded and not counted.
 
 
 @dataclass
@@ -174,6 +176,15 @@ class PDAG:
     def _remove_sinks(self, add_colliders: bool) -> dict[Node, set[Node]]:
         rest, rank, nodes = self.copy(), self._ranks(), list(self.parents)
         parents: dict[Node, set[Node]] = {}
+        costs: dict[Node, int] = {}
+
+        def cost(sink: Node) -> int:
+            if sink not in costs:
+                degree = len(rest.parents[sink]) + len(rest.neighbours[sink])
+                is_hub = degree > _MOST_COUNTED
+                costs[sink] = degree**2 if is_hub else len(set(rest._new_colliders(sink)))
+            return costs[sink]
+
         waiting = sorted(-rank[node] for node in nodes if not rest.children[node])
         while waiting or (add_colliders and len(parents) < len(nodes)):
             if waiting:
@@ -182,10 +193,11 @@ class PDAG:
                     continue
             else:
                 sinks = (n for n in reversed(nodes) if n not in parents and not rest.children[n])
-                node = min(sinks, key=lambda sink: len(set(rest._new_colliders(sink))))
+                node = min(sinks, key=cost)
             parents[node] = rest.adjacent(node)
             for other in parents[node]:
                 rest.remove(node, other)
+                costs.pop(other, None)
                 heapq.heappush(waiting, -rank[other])
         return {node: parents[node] for node in nodes if node in parents}
 
@@ -201,6 +213,13 @@ class PDAG:
 
     def _ranks(self) -> dict[Node, int]:
         return {node: place for place, node in enumerate(self.parents)}
+
+
+def unshielded_triples(neighbours: Mapping[Node, Collection[Node]]) -> Iterator[Triple]:
+    """Each path of two edges whose ends are not joined, one way round."""
+    joined = {node: set(own) for node, own in neighbours.items()}
+    for middle, own in neighbours.items():
+        yield from ((x, middle, y) for x, y in combinations(own, 2) if y not in joined[x])
 
 
 def as_digraph(graph: Any) -> nx.DiGraph:

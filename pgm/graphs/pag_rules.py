@@ -8,7 +8,7 @@ from itertools import combinations
 
 import networkx as nx
 
-from pgm.graphs.equivalence import Node, Triple
+from pgm.graphs.equivalence import Node, Triple, unshielded_triples
 from pgm.graphs.marks import ARROW, CIRCLE, TAIL, End, Marks
 
 Claim = tuple[Node, Node, str]  # an end, and its mark
@@ -34,7 +34,7 @@ class Orienting:
         """Mark the colliders, and apply the rules until none has more to say, or it `is_late`."""
         if is_late():
             return
-        self._margins = self._votes(_unshielded_triples(self.graph))
+        self._margins = self._votes(list(unshielded_triples(self.at)))
         self._margins |= {triple[::-1]: margin for triple, margin in self._margins.items()}
         self.claim((b, a, ARROW) for (a, b, _), margin in self._margins.items() if margin > 0)
         rules = (
@@ -167,9 +167,3 @@ class Orienting:
             for c in self.graph.parents(d) & self.at[a].keys():
                 if any(self._cannot_collide(b, a, d) for b in self.graph.into(c)):
                     yield a, d, TAIL
-
-
-def _unshielded_triples(graph: Marks) -> list[Triple]:
-    """Each path of two edges whose ends are not joined, one way round."""
-    at = graph.at
-    return [(a, b, c) for b in at for a, c in combinations(at[b], 2) if c not in at[a]]

@@ -110,3 +110,16 @@ def test_tests_match_bnlearn(shared_data):
     for test, statistic in (("g2", 9.376048), ("chi2", 9.323094)):
         found = pgm.ci_test(shared_data / "tables/learning.test.csv", "B", "D", ["A"], test)
         assert (found.statistic, found.dof) == (approx(statistic), 12)
+
+
+def test_a_search_stopped_early_keeps_its_edges_and_invents_no_direction():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(400, 12))
+    rows = pd.DataFrame(causes @ (rng.random((12, 120)) < 0.2) + rng.normal(size=(400, 120)))
+    found = pgm.pc(rows, test="fisher_z", time_limit=0, required=[(1, 0)])
+    arcs = set(found.cpdag.edges)
+    assert [arc for arc in arcs if arc[::-1] not in arcs] == [(1, 0)]
+    dag = found.nearest_dag().graph
+    assert nx.is_directed_acyclic_graph(dag) and 2 * len(dag.edges) == len(arcs) + 1
+    assert all(dag.has_edge(*pair) or dag.has_edge(*pair[::-1]) for pair in arcs)
+    assert "time limit" in found.notes[0]

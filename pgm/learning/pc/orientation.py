@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
+from itertools import islice
 
 import numpy as np
 
 from pgm.core.types import Array
-from pgm.graphs.equivalence import PDAG, Triple
+from pgm.graphs.equivalence import PDAG, Triple, unshielded_triples
 from pgm.learning.knowledge import Constraints
 from pgm.learning.pc.separating_sets import Candidates
 from pgm.learning.pc.skeleton import Skeleton
@@ -18,6 +18,7 @@ Conflicts = dict[tuple[int, int], str]  # what is wrong at each edge
 REQUIRED = "required, though its ends test independent"
 RULED_OUT = "ruled out, though no set separates its ends"
 _ALWAYS_POLLED = 2  # Sets up to this size vote, even where a smaller one separated the pair.
+_FEW_TRIPLES = 20_000  # what can be oriented in a moment, once time is up
 _MOST_VOTERS = 32  # of each size, from each end
 
 
@@ -56,14 +57,7 @@ class Poll:
 
 def collider_votes(skeleton: Skeleton) -> dict[Triple, float]:
     """The margin of each unshielded triple."""
-    adjacent = skeleton.adjacent
-    triples = [
-        (x, middle, y)
-        for middle in range(len(adjacent))
-        for x, y in combinations(np.flatnonzero(adjacent[middle]).tolist(), 2)
-        if not adjacent[x, y]
-    ]
-    return Poll(skeleton).margins(triples)
+    return Poll(skeleton).margins(list(_triples(skeleton.adjacent)))
 
 
 def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflicts]:
@@ -72,7 +66,9 @@ def orient(skeleton: Skeleton, constraints: Constraints) -> tuple[PDAG, Conflict
     Only the tests can show a collider, or show that there is none. A triple that exists only
     because an edge was required or ruled out is neither.
     """
-    votes = collider_votes(skeleton)
+    # A search stopped that early has mostly false edges, whose colliders are slow and mean nothing.
+    is_raw = skeleton.was_cut_short and any(islice(_triples(skeleton.adjacent), _FEW_TRIPLES, None))
+    votes = None if is_raw else collider_votes(skeleton)
     required = constraints.required | constraints.required.T
     edges = skeleton.adjacent & (constraints.allowed | constraints.allowed.T) | required
     overruled = _marked(edges & ~skeleton.adjacent, REQUIRED)
@@ -126,26 +122,33 @@ def unsettled(
 
 
 class _Orienting:
-    """One pass over a set of edges. Each step yields to the steps before it."""
+    """One pass over a set of edges. Each step yields to the steps before it.
+
+    With no `votes`, only the knowledge orients.
+    """
 
     def __init__(
-        self, edges: Array, skeleton: Skeleton, constraints: Constraints, votes: dict[Triple, float]
+        self,
+        edges: Array,
+        skeleton: Skeleton,
+        constraints: Constraints,
+        votes: dict[Triple, float] | None,
     ) -> None:
         self.pattern = PDAG.of(range(len(edges)), _pairs(edges))
         self.conflicts: Conflicts = {}
         self._apply_knowledge(edges, skeleton, constraints)
-        margins = {triple: votes.get(triple, 0.0) for triple in self._triples()}
-        self._apply_colliders({triple: margin for triple, margin in margins.items() if margin > 0})
-        unsure = {triple for triple, margin in margins.items() if margin >= 0}
-        self.pattern.apply_meek(unsure | {triple[::-1] for triple in unsure})
+        margins = {} if votes is None else self._apply_votes(votes)
         self.nearest = self.pattern.nearest_extension()
         self._note_new_colliders(margins)
 
-    def _triples(self) -> Iterator[Triple]:
-        for middle in self.pattern.parents:
-            for x, y in combinations(sorted(self.pattern.adjacent(middle)), 2):
-                if not self.pattern.joined(x, y):
-                    yield x, middle, y
+    def _apply_votes(self, votes: dict[Triple, float]) -> dict[Triple, float]:
+        """Orient the colliders and what they force. Gives the margin of every triple."""
+        neighbours = {node: sorted(self.pattern.adjacent(node)) for node in self.pattern.parents}
+        margins = {triple: votes.get(triple, 0.0) for triple in unshielded_triples(neighbours)}
+        self._apply_colliders({triple: margin for triple, margin in margins.items() if margin > 0})
+        unsure = {triple for triple, margin in margins.items() if margin >= 0}
+        self.pattern.apply_meek(unsure | {triple[::-1] for triple in unsure})
+        return margins
 
     def _apply_knowledge(self, edges: Array, skeleton: Skeleton, constraints: Constraints) -> None:
         for head, tail in np.argwhere(constraints.required).tolist():
@@ -204,6 +207,10 @@ def _surplus(dag: dict[int, set[int]], skeleton: Skeleton, constraints: Constrai
 
 def _weakness(skeleton: Skeleton, x: int, y: int) -> tuple[float, float]:
     return skeleton.p_values[x, y], -skeleton.strength[x, y]
+
+
+def _triples(edges: Array) -> Iterator[Triple]:
+    return unshielded_triples(dict(enumerate(np.flatnonzero(row).tolist() for row in edges)))
 
 
 def _marked(edges: Array, reason: str) -> Conflicts:

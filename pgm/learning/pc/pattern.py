@@ -64,9 +64,10 @@ class Pattern(Structure, Evidence):
     def graph(self) -> nx.DiGraph:
         """A DAG that the pattern stands for, if `has_dag`. Open edges lead to numbers."""
         if not self.has_dag:
+            disputed = listing((x, y) for x, y, _ in self.conflicts)
+            why = f"see the conflicts on {disputed}" if self.conflicts else "see its notes"
             raise PGMError(
-                "The tests gave a pattern that has no DAG: see the conflicts on "
-                f"{listing((x, y) for x, y, _ in self.conflicts)}. Use .cpdag as it is, or "
+                f"The tests gave a pattern that has no DAG: {why}. Use .cpdag as it is, or "
                 ".nearest_dag() for a DAG with the same edges."
             )
         return graph_of(self._parents)
