@@ -44,7 +44,11 @@ _LEARNERS: dict[str, Callable[..., Any]] = {**SEARCHES, "fci": fci}
 class _Truth:
     network: BayesianNetwork
     hidden: list[Name]
-    pag: Marks | None  # of the other variables, if any are hidden
+
+    @functools.cached_property
+    def pag(self) -> Marks:
+        """That of the variables that are not hidden."""
+        return pag_of(self.network.graph, self.hidden)
 
 
 @dataclass(frozen=True)
@@ -213,8 +217,9 @@ def _run(trial: _Trial) -> Row:
         copy, started = rows.copy(), time.perf_counter()
         found = learn(copy)
         row["seconds"] = time.perf_counter() - started
-        row |= compare(found, trial.truth.pag or truth).to_dict()
-        if marks_in(found) is None:
+        is_pag = marks_in(found) is not None
+        row |= compare(found, trial.truth.pag if is_pag or hidden else truth).to_dict()
+        if not is_pag:
             dag = _dag_of(found, rows.columns)
             row["score"] = score(dag, rows, "bic", kind=kind)
             if not hidden:
@@ -252,7 +257,7 @@ def _truths(networks: dict[str, BayesianNetwork], hidden: Any) -> dict[str, _Tru
     for name, network in networks.items():
         seen = observed_in(network.graph, hidden.get(name))
         unseen = sorted(set(network.variables).difference(seen), key=sort_key)
-        truths[name] = _Truth(network, unseen, pag_of(network.graph, unseen) if unseen else None)
+        truths[name] = _Truth(network, unseen)
     return truths
 
 

@@ -33,8 +33,8 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
     ----------
     learned, truth
         Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
-        an undirected edge. If either is a PAG from `fci`, the other is taken as its own PAG, and
-        the variables that only the truth has are hidden.
+        an undirected edge. If either is a PAG from `fci`, or a table like its `edges`, the other is
+        taken as its own PAG, and the variables that only the truth has are hidden.
     equivalence
         Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
         cycles.
@@ -74,8 +74,8 @@ def differences(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Dat
     ----------
     learned, truth
         Each is a networkx graph, a list of edges, a network or a `Structure`. Two opposite arcs are
-        an undirected edge. If either is a PAG from `fci`, the other is taken as its own PAG, and
-        the variables that only the truth has are hidden.
+        an undirected edge. If either is a PAG from `fci`, or a table like its `edges`, the other is
+        taken as its own PAG, and the variables that only the truth has are hidden.
     equivalence
         Whether to compare the graphs' CPDAGs. If not, the arcs are compared as drawn, and may form
         cycles.

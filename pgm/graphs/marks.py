@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import sort_key
 from pgm.graphs.equivalence import Node
 
@@ -33,6 +34,18 @@ class Marks:
         graph = cls({node: {} for node in nodes})
         for a, b in pairs:
             graph.at[a][b] = graph.at[b][a] = CIRCLE
+        return graph
+
+    @classmethod
+    def written(cls, edges: Iterable[MarkedEdge]) -> Self:
+        """The graph that has these `edges`."""
+        graph = cls({})
+        for a, mark, b in edges:
+            check_choice("mark", mark, ("-->", "o->", "o-o", "<->"))
+            if a == b or b in graph.at.get(a, ()):
+                raise PGMError(f"The edge {a!r} {mark} {b!r} is a loop or a repeat. Remove it.")
+            graph.at.setdefault(a, {})[b] = mark[0].replace("<", ARROW)
+            graph.at.setdefault(b, {})[a] = mark[-1]
         return graph
 
     def ends(self, mark: str) -> Iterator[End]:

@@ -3,18 +3,21 @@
 from typing import Any
 
 import networkx as nx
+import pandas as pd
 
-from pgm.core.errors import PGMError
+from pgm.core.errors import PGMError, listing
 from pgm.core.labels import sort_key
 from pgm.core.types import Name
-from pgm.graphs.dags import graph_of, require_same_variables, topological_order
+from pgm.graphs.dags import graph_of, is_whole, require_same_variables, topological_order
 from pgm.graphs.equivalence import as_digraph, equivalence_class
 from pgm.graphs.marks import MarkedEdge, Marks
 from pgm.graphs.projection import pag_of
 
 
 def marks_in(source: Any) -> Marks | None:
-    """The marks of a PAG, and None for any other graph."""
+    """The marks of a PAG or of a table like its `edges`, and None for any other graph."""
+    if isinstance(source, pd.DataFrame) and list(source) == ["source", "mark", "target"]:
+        return Marks.written(source.itertuples(index=False))
     marks = getattr(source, "marks", source)
     return marks if isinstance(marks, Marks) else None
 
@@ -29,7 +32,13 @@ def as_pags(learned: Any, truth: Any, equivalence: bool) -> list[Marks] | None:
     found = found or pag_of(_member(learned))
     if true is None:
         dag = _member(truth)
-        true = pag_of(dag, set(dag).difference(found.at))
+        hidden = [name for name in dag if name not in found.at]
+        if hidden and not is_whole(learned):
+            raise PGMError(
+                f"A table of edges cannot say if {listing(hidden)} were hidden or had no edge. "
+                "Compare it with the true PAG: pgm.fci(truth, test='oracle', hidden=...)."
+            )
+        true = pag_of(dag, hidden)
     require_same_variables(learned, found.at, truth, true.at)
     return [found, true]
 

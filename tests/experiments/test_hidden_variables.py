@@ -52,3 +52,11 @@ def test_the_command_hides_variables(tmp_path):
         main(["recover", "asia", *design, "-o", str(tmp_path / "t.csv")])
     expected = pgm.recovery({"asia": ASIA}, 300, 1, "fci", hidden="smoke")
     assert pd.read_csv(tmp_path / "t.csv")["recall"][0] == pytest.approx(expected["recall"][0])
+
+
+@pytest.mark.parametrize("hidden", [None, "smoke"])
+def test_a_learner_may_give_its_pag_as_a_table(hidden):
+    learners = {"pag": "fci", "table": lambda rows: pgm.fci(rows).edges}
+    trials = pgm.recovery(pgm.examples.asia(), 500, 1, learners, hidden=hidden)
+    assert trials["error"].tolist() == ["", ""]
+    assert trials["shd"][0] == trials["shd"][1] > 0

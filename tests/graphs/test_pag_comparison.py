@@ -1,5 +1,6 @@
 import math
 
+import networkx as nx
 import pytest
 from pytest import approx
 
@@ -60,3 +61,20 @@ def test_either_kind_of_result_is_drawn_against_a_pag():
     for found in (pag(chain), pgm.pc(chain, test="oracle")):
         legend = found.plot(pag(TRUTH, "L")).get_legend()
         assert "misdirected (3)" in [text.get_text() for text in legend.get_texts()]
+
+
+def test_a_table_of_marked_edges_is_a_pag():
+    truth = nx.DiGraph(["AB", "LB", "LC", "DC", "CE"])
+    found = pgm.fci(truth, test="oracle", hidden="L")
+    assert pgm.compare(found, found.edges)["shd"] == 0
+    table = found.edges.replace("<->", "o-o")
+    assert pgm.differences(table, found).query("status != 'correct'").values.tolist() == [
+        ["B", "o-o", "C", "misdirected"]
+    ]
+    for learned, words in [
+        (table, "if 'L' were hidden"),
+        (table.replace("-->", "->"), "Unknown mark '->'"),
+        (table.iloc[[0, 0]], "a repeat"),
+    ]:
+        with pytest.raises(pgm.PGMError, match=words):
+            pgm.compare(learned, truth)
