@@ -145,12 +145,13 @@ class Report:
     def _sections(self) -> dict[str, list[str]]:
         search = [f"{key}: {value}" for key, value in self.search.items()]
         traces = [f"{name}: {len(trace):,} steps" for name, trace in self.traces.items()]
+        edges = self._edge_summary()
         sections = {
             "Search": search,
             "Traces (report.traces)": traces,
             "Notes": self.notes,
             "Thin parent settings (report.thin_settings)": self._thin_summary(),
-            _EDGES: self._edge_summary() or ["none"],
+            _EDGES if edges else "Edges": edges or ["none"],
         }
         return {heading: lines for heading, lines in sections.items() if lines}
 
