@@ -22,6 +22,7 @@ from pgm.factors.shrinkage import Shrinkage
 from pgm.factors.tabular import blank_table
 
 _TOL, _EM_TOL = 1e-9, 0.1  # in nats. Each step of EM goes on from the last, so need not finish.
+_STILL_ROWS = 0.05
 _MOST_SETTINGS, _MOST_INTERCEPTS = 100, 400  # of the table parents, in the usual kind of CPD
 
 
@@ -51,6 +52,7 @@ class LogisticCPD(LogOdds):
     """
 
     tag, fit_type = "logistic", LogisticFit
+    _stepped: Any = None  # the fit that a step of EM last gave these numbers
 
     @property
     def _standard_terms(self) -> Array:
@@ -141,7 +143,10 @@ class LogisticCPD(LogOdds):
         return design, design.posterior(fit.counts, fit.pseudo_counts, start, tol)
 
     def em_step(self, statistics: Array) -> Self:
-        return self._estimate(replace(self.fit, counts=statistics), _EM_TOL)
+        if self._stepped is self.fit and np.abs(statistics - self.fit.counts).sum() < _STILL_ROWS:
+            return self  # Most families settle long before the slowest does.
+        stepped = self._estimate(replace(self.fit, counts=statistics), _EM_TOL)
+        return stepped._with(_stepped=stepped.fit)
 
     def _estimate(self, fit: Any, tol: float = _TOL) -> Self:
         design, mode = self._mode(fit, tol)

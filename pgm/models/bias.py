@@ -18,7 +18,9 @@ from pgm.models.compiled import Compiled
 from pgm.models.findings import Finding
 from pgm.models.ranges import SEVERAL, disjoint_ranges, intervals_in
 
-_NEARBY_ROWS = 25  # Even a subgroup with no rows learns from about this many that are like it.
+# Even a subgroup with no rows learns from some that are like it: at least this many, and more in a
+# large table, by its root.
+_NEARBY_ROWS, _NEARBY_PER_ROOT = 25, 0.65
 _NEAR_A_NUMBER = 0.25  # the share of the rows that speak for one value of a continuous variable
 _TREND = 0.6  # of the step to the next bin, as a standard deviation
 _FAR = 4.0  # bins away, past which a trend is not followed
@@ -42,7 +44,8 @@ def graph_variances(
     with contextlib.suppress(PGMError):  # No row is like an intervention that never occurs.
         split = compiled.ask(posterior, given, None, None, by).to_numpy() if by else 1.0
         shares += split * np.exp(compiled.log_total(given, None, None))
-    sizes = n_rows * shares * _NEAR_A_NUMBER ** (len(hard) - len(given)) + _NEARBY_ROWS
+    sizes = n_rows * shares * _NEAR_A_NUMBER ** (len(hard) - len(given))
+    sizes += max(_NEARBY_ROWS, _NEARBY_PER_ROOT * np.sqrt(n_rows))
     asked, others = ([misfits.get(name, 0.0) for name in own] for own in (targets, [*by, *hard]))
     misfit = np.sqrt(max(asked) * max([*asked, *others]))
     return misfit * n_rows / sizes, 1 / sizes
