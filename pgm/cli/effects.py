@@ -8,7 +8,16 @@ import pgm
 from pgm.cli import options
 from pgm.core.errors import PGMError
 
-_NAMING_OPTIONS = ("treatment", "outcome", "adjust", "types", "gaps", "sentinels", "weights")
+_NAMING_OPTIONS = (
+    "treatment",
+    "outcome",
+    "adjust",
+    "confounded",
+    "types",
+    "gaps",
+    "sentinels",
+    "weights",
+)
 
 
 @click.command()
@@ -20,6 +29,9 @@ _NAMING_OPTIONS = ("treatment", "outcome", "adjust", "types", "gaps", "sentinels
 @click.option("--graph", metavar="FILE", help="A network, whose graph chooses the columns.")
 @click.option(
     "--edge", "edges", multiple=True, nargs=2, metavar="FROM TO", help="Or draw one. Repeatable."
+)
+@click.option(
+    "--confounded", multiple=True, nargs=2, metavar="A B", help="A pair with a hidden cause."
 )
 @click.option("--estimand", default="ate", show_default=True, help="Or att, or overlap.")
 @click.option("--reference", metavar="LEVEL", help="The level to compare the others with.")
@@ -43,7 +55,7 @@ def effect(
             "trial, --randomised will do."
         )
     names = [name.strip() for text in given.pop("adjust") for name in text.split(",")]
-    chosen = {name: value for name, value in given.items() if value is not None}
+    chosen = {name: value for name, value in given.items() if value not in (None, ())}
     if names or randomised:
         chosen["adjust"] = list(filter(None, names))
     if table.header is False:

@@ -97,8 +97,8 @@ def warn_of_doubts(column: Column, ranges: Iterable[Range] = (_ANY_NUMBER,)) -> 
     ):
         name = repr(column.name)
         warn(
-            f"This leaves out the rows in which {name} is {codes}: that lies apart from its other "
-            f"values, and was taken for a code. If it is one, learn with missing={{{name}: "
+            f"This does not count {codes} as a value of {name}: it lies apart from the others, and "
+            f"was taken for a code. If it is one, read the table with missing={{{name}: "
             f"[{codes}]}}; if it is measured, with sentinels={{{name}: False}} (--measured)."
         )
 

@@ -71,6 +71,23 @@ def test_curves_and_interactions_are_followed():
     assert is_near(estimated(rows), 1, widest=0.06)
 
 
+@pytest.mark.parametrize("cut", [-1.2, 0.3])
+def test_a_jump_in_both_models_leaves_no_bias(cut):
+    jumps = {"odds": lambda a, b, c: 1.5 * (a > cut) - 0.7, "mean": lambda a, b, c: 6 * (a > cut)}
+    found = [estimated(study(1000, seed, **jumps)).estimate for seed in range(30)]
+    assert np.mean(found) == approx(1, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore:Overlap is thin")
+@pytest.mark.parametrize("estimand", ["ate", "att", "overlap"])
+def test_the_standard_error_allows_for_an_effect_that_varies(estimand):
+    varying = {"odds": lambda a, b, c: a - 1, "gain": lambda a, b, c: 10 * a}
+    tables = (study(800, seed, **varying) for seed in range(120))
+    found = [estimated(rows, adjust="a", estimand=estimand) for rows in tables]
+    spread = np.std([own.estimate for own in found])
+    assert np.mean([own.standard_error for own in found]) == approx(spread, rel=0.15)
+
+
 def test_each_estimand_is_the_mean_over_its_own_rows():
     rows = study(8000, odds=lambda a, b, c: a - 1, gain=lambda a, b, c: 1 + 2 * a)
     chance, gain = expit(rows["a"] - 1), 1 + 2 * rows["a"]
@@ -169,6 +186,19 @@ def test_gaps_in_a_strong_confounder_leave_no_bias():
     assert "a is a gap" in kept.balance.index
 
 
+@pytest.mark.parametrize("other", ["b", "c"])
+def test_gaps_in_a_confounder_that_acts_through_a_product_leave_no_bias(other):
+    rows = study(3000, odds=lambda a, b, c: 0.7 * a * b, mean=lambda a, b, c: 2 * a * b)
+    rows.loc[::3, "a"] = rows.loc[::20, other] = np.nan
+    assert is_near(estimated(rows), 1, 0.06)
+
+
+def test_gaps_that_only_one_level_has_are_no_want_of_overlap():
+    rows = study()
+    rows.loc[(rows["t"] == 1) & (rows.index % 2 == 0), "c"] = np.nan
+    assert is_near(estimated(rows), 1)
+
+
 def test_gaps_in_a_harmless_column_cost_no_rows():
     rows = study()
     rows.loc[::3, "c"] = np.nan
@@ -231,7 +261,17 @@ def test_several_levels():
 
 @pytest.mark.parametrize(
     "labels",
-    [(False, True), ("No", "Yes"), ("untreated", "treated"), ("placebo", "active"), (0.5, 2.5)],
+    [
+        (False, True),
+        ("No", "Yes"),
+        ("untreated", "treated"),
+        ("placebo", "active"),
+        (0.5, 2.5),
+        ("without", "with"),
+        ("before", "after"),
+        ("uninsured", "insured"),
+        ("none", "low"),
+    ],
 )
 def test_the_reference_is_the_untreated_level(labels):
     rows = study(300)
@@ -247,6 +287,13 @@ def test_a_yes_or_no_outcome_gives_a_difference_of_probabilities():
     assert estimated(rows, event="no").estimate == approx(-found.estimate)
     with pytest.warns(UserWarning, match="Only 0 rows with 't' = 0 have the rarer value"):
         estimated(rows.assign(y=(rows["t"] == 1) & (rows["c"] > 2)))
+
+
+def test_a_difference_of_probabilities_stays_within_its_bounds():
+    rows = {"t": [0] * 6 + [1] * 6, "y": [0] * 5 + [1] * 6 + [0]}
+    with pytest.warns(UserWarning, match="rarer value"):
+        found = estimated(rows, adjust=[])
+    assert 0 < found.low < found.estimate < found.high == 1
 
 
 def test_poor_overlap_is_refused_and_what_is_offered_works():
@@ -299,6 +346,12 @@ def test_a_graph_chooses_the_efficient_set():
     assert found.adjusted_for == ["a"] and "lacks 'u'" in repr(found)
     with pytest.raises(pgm.NotIdentified):
         estimated(rows, adjust=None, graph=EDGES, confounded=[("t", "y")])
+
+
+def test_a_graph_that_rules_the_effect_out_says_so():
+    assert "no path from 't' to 'y'" in repr(estimated(study(), adjust=None, graph=EDGES[:4]))
+    with pytest.raises(pgm.NotIdentified, match="'y' a cause of the treatment"):
+        estimated(study(), adjust=None, graph=[("y", "a"), ("a", "t")])
 
 
 def test_a_learned_graph_must_settle_the_effect():

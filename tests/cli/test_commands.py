@@ -200,4 +200,7 @@ def test_effect(run, tmp_path):
     rows.apply(lambda own: own.cat.codes).to_csv("bare.csv", index=False, header=False)
     turned = run("effect bare.csv 1 3 --header False --adjust 2 --reference 1")
     assert f"0 against 1: {-found.estimate:.3g}" in turned
+    drawn = "effect bare.csv 1 3 --header False --edge 1 3 --edge 2 3 --confounded 1"
+    assert "Adjusted for 2." in run(f"{drawn} 2")
+    assert "back door" in run(f"{drawn} 3", status=1)
     assert "cycle" in run("effect bare.csv 1 3 --header False --edge 1 3 --edge 3 1", status=1)

@@ -25,7 +25,7 @@ def column_of(values, name="x", **options):
     return prepare({name: values, "z": np.arange(len(values)) % 2}, **options).schema[name]
 
 
-@pytest.mark.filterwarnings("ignore:This leaves out")
+@pytest.mark.filterwarnings("ignore:This does not count")
 @pytest.mark.parametrize("kind", ["discrete", "mixed", "gaussian"])
 @pytest.mark.parametrize(
     ("values", "code", "share"),

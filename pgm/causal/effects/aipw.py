@@ -76,11 +76,10 @@ class Models:
     def _outcomes(self) -> tuple[list[Smoother], float, float]:
         """Each level's model of the outcome, as that runs from 0 to 1; its least, and its range."""
         study = self.study
-        distinct = np.unique(study.outcomes[study.measured])
-        least, span = distinct[0], np.ptp(distinct) or 1.0
+        least, span = study.distinct_outcomes[0], np.ptp(study.distinct_outcomes)
         scaled, levels = (study.outcomes - least) / span, range(len(study.levels))
         rows = (study.measured & (study.arms == level) for level in levels)
-        return [self._fitted(scaled, own, len(distinct) == 2) for own in rows], least, span
+        return [self._fitted(scaled, own, study.is_binary) for own in rows], least, span
 
     def target(self, estimand: str, level: int) -> Target:
         """Those among whom `level` is compared with the reference."""
@@ -88,7 +87,9 @@ class Models:
             return Target(1.0 * (self.study.arms == level), self.propensities[level], level)
         if estimand == "overlap":  # Li and Li (2019)
             tilt = 1 / (1 / self.propensities).sum(axis=0)
-            return Target(tilt, tilt, is_tilted=True)
+            # These have the tilt as their mean, and a small error in it does not move them.
+            own = np.take_along_axis(self.propensities, self.study.arms[None], 0)[0]
+            return Target((tilt / own) ** 2, tilt, is_tilted=True)
         return Target(*np.ones((2, len(self.study.arms))))
 
     def _bounded(self, chances: Array, usual: float) -> Array:
@@ -143,9 +144,11 @@ class Models:
         variance = study.counts @ squares
         # Where a few rows make most of the variance, it is itself uncertain (Satterthwaite).
         freedom = 3 / (study.counts @ (squares / variance) ** 2) if variance else np.inf
-        estimate, error = span * (mean - reference), span * np.sqrt(variance)
-        margin = stdtrit(freedom, 0.975) * error
-        means = least + span * mean, least + span * reference
+        error, means = np.sqrt(variance), np.array([mean, reference])
+        margins = np.array([-1, 1]) * stdtrit(freedom, 0.975) * error
+        means = means.clip(0, 1) if study.is_binary else means
+        estimate = means[0] - means[1]
+        ends = (estimate + margins).clip(-1, 1) if study.is_binary else estimate + margins
         return Estimate(
-            *map(float, (estimate, error, estimate - margin, estimate + margin, *means))
+            *map(float, (span * estimate, span * error, *span * ends, *least + span * means))
         )

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.causal.adjustment import Adjustment
-from pgm.causal.diagram import diagram_of
+from pgm.causal.diagram import diagram_of, reach
 from pgm.causal.effects.aipw import Models
 from pgm.causal.effects.gaps import with_gaps_settled
 from pgm.causal.effects.overlap import (
@@ -17,7 +17,7 @@ from pgm.causal.effects.overlap import (
 )
 from pgm.causal.effects.result import Effect
 from pgm.causal.effects.study import read_study
-from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.errors import NotIdentified, PGMError, check_choice, listing
 from pgm.core.labels import as_names
 from pgm.core.notes import warn
 from pgm.core.options import documented
@@ -49,8 +49,8 @@ def effect(
     """Estimate what a treatment does to an outcome, with a 95% interval.
 
     The estimate is doubly robust: it needs a good model of the treatment or of the outcome, and not
-    both. Each follows curves and interactions, and predicts every row from the other rows. Nothing
-    is random. Where the groups barely overlap, an error says what can be estimated instead.
+    both. Each follows curves, jumps and interactions, and predicts every row from the other rows.
+    Nothing is random. Where the groups barely overlap, an error says what can be estimated instead.
 
     Parameters
     ----------
@@ -89,7 +89,7 @@ def effect(
     check_choice("estimand", estimand, ("ate", "att", "overlap"))
     source = as_source(data, missing)
     graph = list(graph) if isinstance(graph, Iterator) else graph
-    covariates = _covariates(source.cells, treatment, outcome, adjust, graph, confounded)
+    covariates, doubts = _covariates(source.cells, treatment, outcome, adjust, graph, confounded)
     types, gaps, sentinels = (_by_column(own, source.cells) for own in (types, gaps, sentinels))
     for choice in gaps.values():
         check_choice("value of gaps=", choice, ("unknown", "state"))
@@ -101,11 +101,7 @@ def effect(
     }
     study, notes = read_study(source, treatment, outcome, covariates, reference, event, options)
     study, remarks = with_gaps_settled(study, [name for name in gaps if gaps[name] == "state"])
-    notes += remarks
-    if hidden := _absent(graph, source.cells):
-        notes.append(
-            f"The table lacks {listing(hidden)}, which the graph has. They count as hidden."
-        )
+    notes += remarks + doubts
     if n_lacking := study.counts @ ~study.measured:
         notes.append(
             f"{n_lacking:,.0f} rows have no {outcome!r}. Rows with the same treatment and similar "
@@ -139,8 +135,8 @@ def _covariates(
     adjust: Any,
     graph: Any,
     confounded: Any,
-) -> list[Name]:
-    """The user's columns, which a graph checks if there is one; or else the graph's own choice."""
+) -> tuple[list[Name], list[str]]:
+    """The user's columns, which a graph checks, or else the graph's own choice. And notes."""
     if adjust is None and graph is None:
         raise PGMError(
             "Say what to adjust for, with adjust=[columns] or graph=. For a randomised trial, "
@@ -157,18 +153,30 @@ def _covariates(
             raise PGMError(f"{name!r} is the {role}, so it cannot be adjusted for. Take it out.")
     if graph is None:
         if confounded is not None:
-            raise PGMError("confounded= adds to a graph, so give graph= too.")
-        return named
-    diagram = diagram_of(graph, confounded, _absent(graph, columns), named=[treatment, outcome])
-    adjustment = Adjustment(diagram, treatment, outcome)
+            raise PGMError("confounded= adds to a graph, so give graph= (--graph or --edge) too.")
+        return named, []
+    absent = [name for name in graph_in(graph) if name not in columns]
+    diagram = diagram_of(graph, confounded, absent, named=[treatment, outcome])
+    adjustment, notes = Adjustment(diagram, treatment, outcome), []
+    if outcome in reach(diagram.parents, [treatment]):
+        raise NotIdentified(
+            f"The graph makes the outcome {outcome!r} a cause of the treatment {treatment!r}, so "
+            "by it the treatment has no effect. Check the order of the two, and the arrows. A "
+            "learner can be told which comes first, with tiers=."
+        )
+    if not adjustment.causal:
+        notes.append(
+            f"The graph has no path from {treatment!r} to {outcome!r}. An estimate far from 0 "
+            "means that it lacks one, or a common cause."
+        )
+    if absent:
+        notes.append(
+            f"The table lacks {listing(absent)}, which the graph has. They count as hidden."
+        )
     if adjust is None:
-        return adjustment.efficient_set()
+        return adjustment.efficient_set(), notes
     adjustment.require_valid(named)
-    return named
-
-
-def _absent(graph: Any, columns: Collection[Name]) -> list[Name]:
-    return [] if graph is None else [name for name in graph_in(graph) if name not in columns]
+    return named, notes
 
 
 def _by_column(option: Any, columns: Collection[Name]) -> dict[Name, Any]:

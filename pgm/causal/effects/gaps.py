@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgm.causal.effects.smoother import smooth
-from pgm.causal.effects.study import Covariate, Study
+from pgm.causal.effects.study import FEWEST_ROWS, Covariate, Study
 from pgm.causal.effects.terms import basis_of
 from pgm.core.errors import listing
 from pgm.core.notes import warn
@@ -19,7 +19,7 @@ from pgm.core.types import Array, Name
 
 _HARMLESS = 0.4  # standard errors of bias, with which a 95% interval still covers 93%
 _FEWEST_LEFT = 30  # rows at each level
-_LEAST_CHANCE = 0.1  # of being complete, as a share of the usual one
+_LEAST_CHANCE = 0.1  # of being complete, or of a gap, as a share of the usual one
 
 
 def with_gaps_settled(study: Study, as_states: Collection[Name]) -> tuple[Study, list[str]]:
@@ -28,6 +28,7 @@ def with_gaps_settled(study: Study, as_states: Collection[Name]) -> tuple[Study,
     gaps = {name: own for name, own in gaps.items() if own.any()}
     doubted = [name for name in gaps if name not in as_states]
     biases = _biases(study, doubted) if doubted else {}
+    biases |= {name: np.inf for name in doubted if _is_one_sided(study, gaps[name])}
     needed, unsettled = [], []
     complete = np.ones(len(study.arms), bool)
     while (
@@ -60,21 +61,26 @@ def with_gaps_settled(study: Study, as_states: Collection[Name]) -> tuple[Study,
     return study, notes
 
 
+def _is_one_sided(study: Study, gaps: Array) -> bool:
+    """Whether some level all but lacks these gaps, so that the rows with one have no match."""
+    expected = study.sizes(np.ones(len(gaps))) * np.average(gaps, weights=study.counts)
+    return bool(((expected > FEWEST_ROWS) & (study.sizes(gaps) < _LEAST_CHANCE * expected)).any())
+
+
 def _biases(study: Study, names: list[Name]) -> dict[Name, float]:
     """Roughly how far each column's gaps would move the estimate, in standard errors.
 
     That is the odds of a gap, times how far the treatment's coefficient in a regression moves
-    when the column is left out. Of several levels, it is the one that moves most.
+    when the column and its interactions are left out. Of several levels, the one that moves most.
     """
     weights = study.weights * study.measured
-    blocks = [
-        [term.columns for term in basis_of([own], study.weights).terms if term.kind != "gap"]
-        for own in study.covariates
-    ]
-    owners = np.repeat(np.arange(len(blocks)), [sum(map(len, own)) for own in blocks])
     arms = 1.0 * (study.arms == np.arange(1, len(study.levels))[:, None])
     outcomes = rescaled(np.nan_to_num(study.outcomes))[0]
-    columns = np.vstack([arms, *(own for block in blocks for own in block), outcomes])
+    basis = basis_of(study.covariates, study.weights)
+    terms = smooth(basis, outcomes, weights, study.units, binary=False).terms
+    terms = [term for term in terms if term.kind not in ("intercept", "gap")]
+    owners = [term.owners for term in terms for _ in term.columns]
+    columns = np.vstack([arms, *(term.columns for term in terms), outcomes])
     scatter = Moments.ungrouped(columns, weights).scatters
     k, everything = len(arms), np.arange(len(columns) - 1)
     ridge = np.diag(np.where(everything < k, 0, 1.0))
@@ -90,7 +96,8 @@ def _biases(study: Study, names: list[Name]) -> dict[Name, float]:
     for place, covariate in enumerate(study.covariates):
         if covariate.name in names:
             share = min(np.average(np.isnan(covariate.values), weights=weights), 0.99)
-            without = solved(np.delete(everything, k + np.flatnonzero(owners == place)))[0]
+            its = np.flatnonzero([place in own for own in owners])
+            without = solved(np.delete(everything, k + its))[0]
             biases[covariate.name] = (without[:k] - full[:k]) * share / (1 - share) / errors
     worst = np.abs(sum(biases.values())).argmax()
     return {name: float(own[worst]) for name, own in biases.items()}

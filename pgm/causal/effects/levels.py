@@ -9,11 +9,14 @@ _NO = frozenset(
     {"0", "no", "n", "false", "none", "never", "off", "absent", "negative", "failure", "baseline"}
     | {"control", "controls", "ctrl", "placebo", "sham", "untreated", "unexposed", "usual care"}
 )
+_LESSER = frozenset({"without", "before", "pre", "old", "low", "standard", "usual", "vehicle"})
 _YES = frozenset(
     {"yes", "y", "true", "on", "present", "positive", "success"}
     | {"treated", "treatment", "exposed", "intervention", "drug", "active"}
+    | {"with", "after", "post", "new", "experimental"}
 )
 _NEGATIONS = ("no ", "no_", "not ", "not_", "non-", "non_", "non ")
+_PREFIXES = ("un", "non", "in")  # which negate only if the rest is another label
 
 
 def default_reference(labels: Sequence[Label]) -> Label:
@@ -25,11 +28,15 @@ def default_reference(labels: Sequence[Label]) -> Label:
     (1, 0, 'a')
     """
 
+    words = set(map(folded, labels))
+
     def rank(label: Label) -> int:
         word = folded(label)
-        if label == 0 or word in _NO or word.startswith(_NEGATIONS):
+        if label == 0 or word in _NO:
             return 0
-        return 2 if word in _YES else 1
+        if word.startswith(_NEGATIONS) or word in {no + own for no in _PREFIXES for own in words}:
+            return 1
+        return 2 if word in _LESSER else 4 if word in _YES else 3
 
     return min(labels, key=rank)
 

@@ -1,36 +1,39 @@
-"""Penalised regression on splines and products, which predicts each row from all the others.
+"""Penalised regression on splines, jumps and products, which predicts each row from the others.
 
 Each term's penalty is chosen by its evidence (MacKay, 1992). Leaving a row out is exact for least
 squares, and one Newton step for a logistic model (Rad and Maleki, 2020). So cross-fitting takes
-one fit, and no random folds.
+one fit, and no random folds. Only the choice of terms and penalties sees every row.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from pgm.causal.effects.terms import Basis, Term, standardised
+from pgm.causal.effects.terms import Basis, Term, jump, standardised
 from pgm.core.types import Array
 
-_ROUNDS = 3  # of looking for interactions
+_ROUNDS = 3  # of looking for jumps and interactions
 _MOST_PRODUCTS = 15  # added in one round
 _MOST_STEPS, _TUNED_STEPS, _TUNINGS = 60, 6, 8
 _LIKENESS = 0.3  # the degrees of freedom that a term borrows from the others of its kind
 _LEAST_VARIANCE, _MOST_VARIANCE, _MOST_IN_ODDS = 1e-8, 1e8, 25.0
 _LEAST_NOISE = 1e-10
-_STALE = 0.02
+_STALE = 0.02  # how far the curvatures may move before the information is computed again
+_CLEAR_JUMP = 4.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """A fitted regression. No row's `predictions` and `residuals` owe anything to its response."""
+    """A fitted regression. Each row's prediction comes from coefficients fitted without it."""
 
     predictions: Array
     residuals: Array  # zero in rows that were not fitted
     slopes: Array  # of the predictions in the linear predictor
-    design: Array
+    terms: list[Term]
     inverse: Array  # of the penalised information
     left_out: Array  # the hold that each row would have had on its own linear predictor
 
@@ -41,7 +44,8 @@ class Smoother:
     def influence(self, gradient: Array) -> Array:
         """How a unit of each row's weight moves, through this fit, `gradient @ predictions`."""
         pulls = gradient * self.slopes
-        moves = self.inverse @ (self.design @ pulls) @ self.design
+        design = np.vstack([term.columns for term in self.terms])
+        moves = self.inverse @ (design @ pulls) @ design
         return (moves - self.left_out * pulls) * self.residuals
 
 
@@ -53,38 +57,45 @@ def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: 
     rows = np.flatnonzero(weights)
     own, weighing = response[rows], weights[rows]
     centre = np.average(own, weights=weighing)
+    ones = np.ones(len(weights))
+    intercept = Term("intercept", ones[None])
     if own.min() == own.max():
-        ones = np.ones(len(weights))
-        return Smoother(own[0] * ones, 0 * ones, ones, ones[None], np.zeros((1, 1)), 0 * ones)
+        return Smoother(own[0] * ones, 0 * ones, ones, [intercept], np.zeros((1, 1)), 0 * ones)
     scale = 1.0 if binary else np.sqrt(np.average((own - centre) ** 2, weights=weighing))
     fit = _Fit(own if binary else (own - centre) / scale, weighing, rows, binary)
-    fit.add([Term("intercept", np.ones((1, len(weights)))), *basis.terms])
-    factors, owners = basis.factors, list(basis.owners)
-    taken: set[frozenset[int]] = set()
-    parts = [frozenset([place]) for place in range(len(owners))]
-    for _ in range(_ROUNDS):
-        products: list[Array] = []
-        for a, b in fit.strong_pairs(factors[:, rows], owners):
-            if (both := parts[a] | parts[b]) not in taken and len(products) < _MOST_PRODUCTS:
-                taken.add(both)
-                parts.append(both)
-                owners.append(owners[a] | owners[b])
-                products.append(factors[a] * factors[b])
-        if not products:
-            break
-        factors = np.vstack([factors, products])
-        fit.add([Term("product", column[None]) for column in products])
-    design = np.vstack([term.columns for term in fit.terms])
-    linear = fit.coefficients @ design
+    fit.add([intercept, *basis.terms])
+    _add_what_is_missed(fit, basis, weights)
+    linear = fit.coefficients @ np.vstack([term.columns for term in fit.terms])
     reach = np.einsum("ij,ij->j", fit.inverse @ fit.design, fit.design) * units[rows]
     left = np.maximum(1 - reach * fit.curvatures, 1e-6)
     linear[rows] -= reach * fit.residuals / left
     predictions = expit(linear) if binary else centre + scale * linear
-    slopes = predictions * (1 - predictions) if binary else np.ones(len(weights))
+    slopes = predictions * (1 - predictions) if binary else ones
     residuals = np.where(weights > 0, response - predictions, 0.0)
     left_out = np.zeros(len(weights))
     left_out[rows] = reach / weighing
-    return Smoother(predictions, residuals, slopes, design, fit.inverse, left_out)
+    return Smoother(predictions, residuals, slopes, fit.terms, fit.inverse, left_out)
+
+
+def _add_what_is_missed(fit: "_Fit", basis: Basis, weights: Array) -> None:
+    """Add the products and jumps that the residuals follow. A product may be a factor in turn."""
+    factors, owners, ranks = basis.factors, list(basis.owners), basis.ranks
+    parts = [frozenset([place]) for place in range(len(owners))]
+    for _ in range(_ROUNDS):
+        products: list[Term] = []
+        for a, b in fit.strong_pairs(factors[:, fit.rows], owners):
+            if (both := parts[a] | parts[b]) not in parts and len(products) < _MOST_PRODUCTS:
+                parts.append(both)
+                owners.append(owners[a] | owners[b])
+                products.append(Term("product", (factors[a] * factors[b])[None], owners[-1]))
+        jumps = [
+            Term("jump", jump(ranks[place], cut, weights)[None], frozenset([place]))
+            for place, cut in fit.clear_jumps(ranks)
+        ]
+        if not products and not jumps:
+            break
+        factors = np.vstack([factors, *(term.columns for term in products)])
+        fit.add(products + jumps)
 
 
 class _Fit:
@@ -174,6 +185,22 @@ class _Fit:
             if not self.binary:
                 left = 2 * self.loss - move @ (2 * score - information @ move)
                 self.noise = max(left / max(total - freedom.sum(), 1.0), _LEAST_NOISE)
+
+    def clear_jumps(self, ranks: dict[int, Array]) -> Iterator[tuple[int, int]]:
+        """The covariates along which the residuals jump, each with the last rank before it."""
+        holds, n_rows = self.weights * self.curvatures, len(self.rows)
+        summed = np.vstack([self.weights * self.residuals, holds, self.design * holds]).T.copy()
+        for place, own in ranks.items():
+            cells = own[self.rows] + 1, np.arange(n_rows)
+            sums = csr_array((np.ones(n_rows), cells), (own.max() + 2, n_rows)) @ summed
+            above = sums[:1:-1].cumsum(axis=0)[::-1]
+            scores, totals, shared = above[:, 0], above[:, 1], above[:, 2:]
+            # A spline mimics most of a jump, so only the rest of it is tested.
+            rest = totals - np.einsum("ij,ij->i", shared @ self.inverse, shared)
+            sizes = abs(scores) / np.sqrt(self.noise * rest.clip(1e-6 * holds.sum() + 1e-9))
+            if sizes.max(initial=0) > _CLEAR_JUMP:
+                best = np.flatnonzero(sizes > sizes.max() * (1 - 1e-6))
+                yield place, int(best[len(best) // 2])
 
     def strong_pairs(self, factors: Array, owners: list[frozenset[int]]) -> list[tuple[int, int]]:
         """Factors whose product the residuals follow by more than chance would, strongest first."""

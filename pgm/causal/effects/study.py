@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -56,6 +57,15 @@ class Study:
     def measured(self) -> Array:
         """Which rows have an outcome."""
         return ~np.isnan(self.outcomes)
+
+    @cached_property
+    def distinct_outcomes(self) -> Array:
+        return np.unique(self.outcomes[self.measured])
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the outcome has two values."""
+        return len(self.distinct_outcomes) == 2
 
     @property
     def shares(self) -> Array:
@@ -125,13 +135,13 @@ def read_study(
 
 def _check_variation(study: Study) -> list[str]:
     """An interval comes from how the outcome varies, so it is too narrow if that hardly does."""
-    distinct = np.unique(study.outcomes[study.measured])
+    distinct = study.distinct_outcomes
     if len(distinct) == 1:
         raise PGMError(
             f"The outcome {study.outcome!r} is the same in every row, so there is nothing to "
             "compare. Check the column."
         )
-    if len(distinct) == 2:
+    if study.is_binary:
         rarer = np.minimum(*(study.sizes(study.outcomes == own) for own in distinct))
         if rarer.min() < FEWEST_ROWS:
             note = (
