@@ -29,7 +29,8 @@ from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
 from pgm.graphs.directions import open_beside_weak, open_edges, with_experiments
-from pgm.learning.additive.weak_edges import with_weak_edges
+from pgm.learning.additive.budget import SLOW_CELLS, graph_cells
+from pgm.learning.additive.weak_edges import WeakEdges
 from pgm.learning.fci.fci import fci
 from pgm.learning.fci.pag import NOT_A_NETWORK
 from pgm.learning.independence.ci_test import prepare_for
@@ -58,6 +59,11 @@ _BUILT_IN = order_search, hill_climb, chow_liu, anneal, best_first, ges, exact_s
 SEARCHES: dict[str, Learner] = {search.__name__: search for search in _BUILT_IN}
 
 _WEAK_CUT_SHORT = "The time limit ran out before all the weak edges had been looked for."
+_SPARSER = (
+    "The hierarchical score gave a graph whose queries would be slow, so the main graph is qNML's. "
+    'Pass score="hierarchical" to keep the denser one.'
+)
+_WORTHWHILE_SHRINKING = 4  # of the junction tree
 
 LEARNING = FIT | SEARCHING | glossary(str(__doc__).format(listing(SEARCHES)))
 
@@ -130,6 +136,27 @@ def _accepted(function: Learner, names: Collection[str]) -> Collection[str]:
     return names if takes_any else parameters
 
 
+def _sparser(
+    found: Structure, chosen: ChosenSearch, table: Table, missed: WeakEdges, deadline: Deadline
+) -> Structure | None:
+    """qNML's graph, where the default score's would make queries slow and is not the truth.
+
+    A real table has no end of dependences, and the hierarchical score affords more of them than a
+    junction tree can. A sample of a large network keeps its graph, whatever that costs.
+    """
+    if chosen.options.get("score") is not None or found.search.get("score") != "hierarchical":
+        return None
+    cells = graph_cells(found.graph, table)
+    if chosen.function is not order_search or cells <= SLOW_CELLS or not missed.are_widespread:
+        return None
+    again: dict[str, Any] = {"score": "qnml", "time_limit": deadline.remaining}
+    sparser: Structure = order_search(table, **chosen.options | again)
+    if deadline.passed or graph_cells(sparser.graph, table) > cells / _WORTHWHILE_SHRINKING:
+        return None
+    sparser.search, sparser.notes = found.search | {"score": "qnml"}, (*sparser.notes, _SPARSER)
+    return sparser
+
+
 @documented(LEARNING, passes_on=True)
 def learn(
     data: Any,
@@ -166,7 +193,10 @@ def learn(
     found = chosen(table)
     structure = found.nearest_dag() if isinstance(found, Structure) else None
     main, knowledge = as_dag(structure or found), chosen.knowledge
-    start = with_weak_edges(main, table, knowledge, deadline, **running) if additive else None
+    missed = WeakEdges(main, table, knowledge, deadline, **running)
+    if structure and (sparser := _sparser(structure, chosen, table, missed, deadline)):
+        structure, main, missed = sparser, sparser.graph, replace(missed, graph=sparser.graph)
+    start = missed.network() if additive else None
     is_cut_short = additive and deadline.passed
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
     if not network.provenance.misfits:

@@ -101,6 +101,32 @@ def test_the_junction_tree_keeps_to_its_budget(monkeypatch):
     assert plain < cells(pgm.learn(rows)) <= plain + 5000 < free <= plain + 2**21
 
 
+@pytest.mark.parametrize("additive", [None, False])
+def test_a_slow_main_graph_gives_way_to_a_sparser_one(monkeypatch, additive):
+    def main_edges(**options):
+        bn = pgm.learn(rows, additive=additive, **options)
+        is_noted = any("qNML" in note for note in bn.report.notes)
+        return set(bn.graph.edges) - set(bn.weak_edges), bn.report.search["score"], is_noted
+
+    rows, knowledge = survey(4000, n_items=20), {"required": [("q3", "q0")]}
+    dense, sparse = (pgm.order_search(rows, own, **knowledge).graph for own in (None, "qnml"))
+    kept = set(dense.edges), "hierarchical", False
+    monkeypatch.setattr("pgm.learning.learn._WORTHWHILE_SHRINKING", 1.5)
+    assert main_edges(**knowledge) == kept
+    monkeypatch.setattr("pgm.learning.learn.SLOW_CELLS", 1000)
+    assert main_edges(**knowledge) == (set(sparse.edges), "qnml", True)
+    assert main_edges(**knowledge, score="hierarchical") == kept
+    monkeypatch.setattr("pgm.learning.learn._WORTHWHILE_SHRINKING", 100)
+    assert main_edges(**knowledge) == kept
+
+
+def test_a_sparse_network_keeps_its_graph_however_slow(monkeypatch):
+    monkeypatch.setattr("pgm.learning.learn.SLOW_CELLS", 0)
+    monkeypatch.setattr("pgm.learning.learn._WORTHWHILE_SHRINKING", 1e-9)
+    rows = pgm.examples.random_network(12, random_state=0).sample(3000, random_state=0)
+    assert pgm.learn(rows).report.search["score"] == "hierarchical"
+
+
 def test_a_chain_has_a_small_junction_tree():
     assert budget.tree_cells([3] * 4, {(0, 1), (1, 2), (2, 3)}) == 3 * 9 + 3
 

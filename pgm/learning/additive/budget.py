@@ -7,14 +7,17 @@ from collections.abc import Iterable, Sequence
 import networkx as nx
 import numpy as np
 
+from pgm.data.table import Table
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import EVERYTHING
 from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import Evidence
+from pgm.learning.options import in_name_order
 
 TREE_CELLS = 2**21  # what weak edges may add to the junction tree
 TABLE_CELLS = 2**19  # and to the CPDs' tables
+SLOW_CELLS = 2**23  # A main graph with a larger tree gives way to a sparser one, if there is one.
 _MOST_REFUSALS = 100  # in a row, after which the tree is taken to be full
 _N_PROBES, _PROBE_SIZE = 16, 3  # random queries, and the variables that each names
 _MOST_SLOWDOWN = 2.0  # of those queries
@@ -110,6 +113,13 @@ def _reached(starts: Iterable[int], steps: Sequence[Sequence[int]]) -> set[int]:
 
 def _pairs(*cliques: Iterable[int]) -> set[tuple[int, int]]:
     return {pair for own in cliques for pair in itertools.combinations(sorted(own), 2)}
+
+
+def graph_cells(graph: nx.DiGraph, table: Table) -> float:
+    """The size of the junction tree of a graph on discrete columns."""
+    table = in_name_order(table)
+    families = (map(table.position, (own, *graph.pred[own])) for own in graph)
+    return tree_cells([len(column.states) for column in table.columns], _pairs(*families))
 
 
 def tree_cells(sizes: Sequence[int], edges: set[tuple[int, int]]) -> float:

@@ -31,6 +31,7 @@ class Opening(NamedTuple):
 
     allowed: Array
     least_evidence: float
+    is_general: bool  # Every variable lacks something.
 
 
 class _Tests(NamedTuple):
@@ -69,7 +70,8 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
     small = tests.p_values[kept[tuple(tests.pairs.T)]] < _SMALL
     # The fewer of the candidates are real, the longer the odds that each must overcome.
     real = np.clip(2 * (small.sum() / max(len(small), 1) - _SMALL), 1 / max(len(small), 2), 0.5)
-    return Opening(allowed & kept, max(_LEAST_EVIDENCE, float(np.log((1 - real) / real))))
+    least_evidence = max(_LEAST_EVIDENCE, float(np.log((1 - real) / real)))
+    return Opening(allowed & kept, least_evidence, bool(wanting.all()))
 
 
 def _pairs(parents: Sequence[Sequence[int]], allowed: Array) -> Array:

@@ -1,7 +1,9 @@
 """From a sparse graph and its rows to the CPDs that also hold the weak dependences."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -14,7 +16,7 @@ from pgm.data.table import Table
 from pgm.factors.conditional import Conditional
 from pgm.factors.logistic import LogisticCPD
 from pgm.learning.additive.budget import Budget
-from pgm.learning.additive.gate import opening
+from pgm.learning.additive.gate import Opening, opening
 from pgm.learning.additive.regression import Coded, Regression, Regressions
 from pgm.learning.additive.selection import select
 from pgm.learning.knowledge import Constraints, edge_matrix
@@ -29,45 +31,70 @@ _MOST_ROWS = 30_000  # that the terms are chosen on
 _EM_STEPS = 8
 
 
-def with_weak_edges(
-    graph: nx.DiGraph,
-    given: Table,
-    knowledge: Mapping[str, Any],
-    deadline: Deadline,
-    random_state: int = 0,
-    n_jobs: int | None = None,
-) -> BayesianNetwork | None:
-    """A network for `fit` to start from, or None if the rows support no weak edge."""
-    table, rng = _some_rows(in_name_order(given), random_state)
-    edges, constraints = edge_matrix(table, graph.edges), Constraints.of(table, **knowledge)
-    sizes = np.array([len(column.states) for column in table.columns])
-    has_table = (sizes > 1) & ~edges[:, sizes == 0].any(axis=1)
-    has_table[list(map(table.position, table.always_set))] = False
-    allowed = constraints.allowed & np.outer(has_table, sizes > 1) & ~edges & ~edges.T
-    if deadline.passed or not allowed.any():
-        return None
-    if table.has_gaps:
-        table = complete(fit_edges(table, edges, "bayes", _EM_STEPS, n_jobs), table, rng, n_jobs)
-    parents = [np.flatnonzero(own).tolist() for own in edges]
-    families = Regressions(_coded(table), parents)
-    if (found := opening(families, allowed, rng)) is None:
-        return None
-    budget = Budget(sizes.tolist(), parents, constraints.max_parents)
-    select(families, found, budget, deadline, n_jobs)
-    if budget.parents == parents:
-        return None
-    states = {column.name: column.states for column in table.columns}
-    cpds: list[Conditional] = []
-    for name in given.names:
-        at = table.position(name)
-        if budget.parents[at] == parents[at]:
-            cpds.append(blank_cpd(name, [table.names[own] for own in parents[at]], states))
-        else:
-            cpds.append(_blank_logistic(families[at], table).bound(states))
-    if given.has_gaps:
-        pairs = zip(cpds, statistics_of(cpds, table.as_designed()), strict=True)
-        cpds = [cpd.fitted(own, "bayes", None) for cpd, own in pairs]
-    return BayesianNetwork(cpds, columns=given.schema)
+class _Missed(NamedTuple):
+    table: Table  # some of the rows, with their gaps filled
+    parents: list[list[int]]
+    max_parents: int
+    families: Regressions
+    opening: Opening
+
+
+@dataclass
+class WeakEdges:
+    """What a main graph has missed. The rows are tested when that is first asked."""
+
+    graph: nx.DiGraph
+    given: Table
+    knowledge: Mapping[str, Any]
+    deadline: Deadline
+    random_state: int = 0
+    n_jobs: int | None = None
+
+    @cached_property
+    def _missed(self) -> _Missed | None:
+        table, rng = _some_rows(in_name_order(self.given), self.random_state)
+        edges = edge_matrix(table, self.graph.edges)
+        constraints = Constraints.of(table, **self.knowledge)
+        sizes = np.array([len(column.states) for column in table.columns])
+        has_table = (sizes > 1) & ~edges[:, sizes == 0].any(axis=1)
+        has_table[list(map(table.position, table.always_set))] = False
+        allowed = constraints.allowed & np.outer(has_table, sizes > 1) & ~edges & ~edges.T
+        if self.deadline.passed or not allowed.any():
+            return None
+        if table.has_gaps:
+            network = fit_edges(table, edges, "bayes", _EM_STEPS, self.n_jobs)
+            table = complete(network, table, rng, self.n_jobs)
+        parents = [np.flatnonzero(own).tolist() for own in edges]
+        families = Regressions(_coded(table), parents)
+        found = opening(families, allowed, rng)
+        return _Missed(table, parents, constraints.max_parents, families, found) if found else None
+
+    @property
+    def are_widespread(self) -> bool:
+        """Whether much was missed all over the table, which is then no sparse network's sample."""
+        return bool(self._missed and self._missed.opening.is_general)
+
+    def network(self) -> BayesianNetwork | None:
+        """A network for `fit` to start from, or None if the rows support no weak edge."""
+        if self._missed is None:
+            return None
+        given, (table, parents, max_parents, families, found) = self.given, self._missed
+        budget = Budget(families.rows.sizes, parents, max_parents)
+        select(families, found, budget, self.deadline, self.n_jobs)
+        if budget.parents == parents:
+            return None
+        states = {column.name: column.states for column in table.columns}
+        cpds: list[Conditional] = []
+        for name in given.names:
+            at = table.position(name)
+            if budget.parents[at] == parents[at]:
+                cpds.append(blank_cpd(name, [table.names[own] for own in parents[at]], states))
+            else:
+                cpds.append(_blank_logistic(families[at], table).bound(states))
+        if given.has_gaps:
+            pairs = zip(cpds, statistics_of(cpds, table.as_designed()), strict=True)
+            cpds = [cpd.fitted(own, "bayes", None) for cpd, own in pairs]
+        return BayesianNetwork(cpds, columns=given.schema)
 
 
 def _some_rows(table: Table, seed: int) -> tuple[Table, np.random.Generator]:
