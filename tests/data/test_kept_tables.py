@@ -281,11 +281,11 @@ def test_a_zero_that_the_rows_or_the_name_account_for_is_measured(name, others, 
 def test_an_answer_that_leaves_out_a_doubtful_number_says_so():
     rows = workers("cholesterol")
     bn, measured = pgm.learn(rows), rows["cholesterol"][lambda own: own > 0]
-    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+    with pytest.warns(UserWarning, match="does not count 0 as a value of 'cholesterol'"):
         assert bn.mean("cholesterol") == approx(measured.mean(), rel=0.01)
-    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+    with pytest.warns(UserWarning, match="does not count 0 as a value of 'cholesterol'"):
         bn.probability({"cholesterol": pd.Interval(-np.inf, 50_000)})
-    with pytest.warns(UserWarning, match="'cholesterol' is 0"):
+    with pytest.warns(UserWarning, match="does not count 0 as a value of 'cholesterol'"):
         pgm.learn(rows, kind="mixed")
     with pytest.warns(UserWarning, match="leaves out '>100'"):
         pgm.fit([], {"x": [*(60 + NORMAL), ">100", "refused"]}).mean("x")
