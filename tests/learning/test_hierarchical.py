@@ -132,3 +132,22 @@ def test_the_guide_never_loses_a_better_start(seed):
     rows = bn.sample(300, random_state=0)
     best = pgm.exact_search(rows, None)
     assert pgm.order_search(rows, start=best.graph, restarts=0).score == approx(best.score)
+
+
+@pytest.mark.parametrize(("n_rows", "n_states"), [(300, 12), (1000, 3)])
+def test_chance_seldom_joins_unrelated_columns(n_rows, n_states):
+    n_edges = 0
+    for seed in range(20):
+        rows = pd.DataFrame(np.random.default_rng(seed).integers(n_states, size=(n_rows, 12)))
+        found = pgm.order_search(rows := rows.astype("category"))
+        assert found.score == approx(pgm.score(found, rows, None))
+        n_edges += found.graph.number_of_edges()
+    assert n_edges <= 2
+    assert list(pgm.order_search(rows, required=[(0, 1)]).graph.edges) == [(0, 1)]
+
+
+def test_a_few_rows_that_agree_are_still_joined():
+    rows = pd.DataFrame({"a": list("xxxxxyyyyy"), "b": list("uuuuuvvvvv")})
+    gain = pgm.score([("a", "b")], rows, None) - pgm.score([], rows, None)
+    assert 0 < gain < 4
+    assert pgm.order_search(rows).graph.number_of_edges() == 1

@@ -12,6 +12,7 @@ from pgm.core.types import Array
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.candidate_parents import screened, without_copies
+from pgm.learning.search.chance_ties import without_chance_ties
 from pgm.learning.search.covered_edges import best_equivalent
 from pgm.learning.search.edge_moves import ScoredDag, move_to, score_all, scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
@@ -77,8 +78,11 @@ def order_search(
     if options.get("structure_prior") is None:
         options["structure_prior"] = "sparse"
     settings = {"start": start, "restarts": restarts}
-    search = with_joint_effects(_search_orders)
-    return run_search("order_search", search, data, score, options, **settings)
+    return run_search("order_search", _search, data, score, options, **settings)
+
+
+def _search(problem: Problem, **settings: Any) -> Found:
+    return without_chance_ties(problem, with_joint_effects(_search_orders)(problem, **settings))
 
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
