@@ -140,6 +140,19 @@ def test_a_prediction_is_that_of_a_fit_without_its_row(binary):
         assert found.predictions[row] == approx(expected, abs=1e-3 if binary else 1e-8)
 
 
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_row_has_little_say_in_its_own_prediction(binary):
+    """Terms and penalties are chosen on all rows. This twin chooses them again without the row."""
+    rows, ones = study(300, mean=lambda a, b, c: a * b + 2 * (c > 0)), np.ones(300)
+    response = rows["t" if binary else "y"].to_numpy(float)
+    basis = basis_of([Covariate(name, rows[name].to_numpy()) for name in ABC], ones)
+    found = smooth(basis, response, ones, ones, binary).predictions[:100]
+    twin = [smooth(basis, response, 1 - own, ones, binary).predictions for own in np.eye(300)[:100]]
+    errors = response[:100] - np.diagonal(twin)
+    leak = (found - np.diagonal(twin)) @ errors / (errors @ errors)
+    assert abs(leak) < 0.025
+
+
 def messy():
     rows = study(500, mean=lambda a, b, c: 2 * a + b * c)
     rows["kind"] = np.array(["p", "q", "r", None])[np.arange(500) % 4]
@@ -229,6 +242,18 @@ def test_rare_labels_are_not_pooled_and_an_id_is_not_dropped():
     assert len(estimated(numbered, adjust=["site"]).balance) == 45
     with pytest.raises(pgm.PGMError, match="'code' cannot be used"):
         estimated(rows.assign(code=[f"p{at}" for at in range(3000)]), adjust=["a", "code"])
+
+
+@pytest.mark.filterwarnings("ignore:Overlap is thin")
+def test_many_labels_with_few_rows_each_leave_little_bias():
+    found, sites = [], np.arange(600) % 100
+    for seed in range(20):
+        own = np.random.default_rng([seed, 1]).normal(size=100)[sites]
+        rows = study(600, seed, lambda *_, own=own: 0.6 * own, lambda *_, own=own: 1.5 * own)
+        found.append(
+            estimated(rows.assign(site=[f"s{at}" for at in sites]), adjust="site").estimate
+        )
+    assert np.mean(found) == approx(1, abs=0.08)
 
 
 def test_a_file_is_read_as_everywhere_else(tmp_path):

@@ -13,8 +13,9 @@ from scipy.special import stdtrit
 
 from pgm.causal.effects.smoother import Smoother, smooth
 from pgm.causal.effects.study import Study
-from pgm.causal.effects.terms import Basis, basis_of
+from pgm.causal.effects.terms import Basis, Term, basis_of, standardised
 from pgm.core.types import Array
+from pgm.data.column_types import FEW_VALUES
 
 
 class Target(NamedTuple):
@@ -47,9 +48,9 @@ class Models:
     def _basis(self) -> Basis:
         return basis_of(self.study.covariates, self.study.weights)
 
-    def _fitted(self, response: Array, rows: Array | bool, binary: bool = True) -> Smoother:
+    def _fitted(self, response: Array, rows: Array | bool) -> Smoother:
         study = self.study
-        return smooth(self._basis, response, study.weights * rows, study.units, binary)
+        return smooth(self._basis, response, study.weights * rows, study.units, binary=True)
 
     @cached_property
     def treatment(self) -> list[Smoother]:
@@ -78,8 +79,19 @@ class Models:
         study = self.study
         least, span = study.distinct_outcomes[0], np.ptp(study.distinct_outcomes)
         scaled, levels = (study.outcomes - least) / span, range(len(study.levels))
-        rows = (study.measured & (study.arms == level) for level in levels)
-        return [self._fitted(scaled, own, study.is_binary) for own in rows], least, span
+
+        def fitted(level: int, *more: Term) -> Smoother:
+            basis = self._basis._replace(terms=[*self._basis.terms, *more])
+            weights = study.weights * study.measured * (study.arms == level)
+            return smooth(basis, scaled, weights, study.units, study.is_binary)
+
+        models = [fitted(level) for level in levels]
+        if any(own.kind == "labels" and len(own.columns) > FEW_VALUES for own in self._basis.terms):
+            # A level has few rows of each label, so it borrows what the other levels predict.
+            each = np.array([own.predictions for own in models])
+            others = [standardised(np.delete(each, at, 0).sum(0), study.weights) for at in levels]
+            models = [fitted(level, Term("others", others[level][None])) for level in levels]
+        return models, least, span
 
     def target(self, estimand: str, level: int) -> Target:
         """Those among whom `level` is compared with the reference."""
