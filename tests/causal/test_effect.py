@@ -78,6 +78,14 @@ def test_a_jump_in_both_models_leaves_no_bias(cut):
     assert np.mean(found) == approx(1, abs=0.04)
 
 
+def test_a_rule_with_two_limits_is_followed():
+    def rule(a, b, c):
+        return (a > 0) & (b > 0)
+
+    rows = study(10_000, odds=lambda *x: 1.5 * rule(*x) - 0.4, mean=lambda *x: 3 * rule(*x))
+    assert is_near(estimated(rows), 1, 0.025)
+
+
 @pytest.mark.filterwarnings("ignore:Overlap is thin")
 @pytest.mark.parametrize("estimand", ["ate", "att", "overlap"])
 def test_the_standard_error_allows_for_an_effect_that_varies(estimand):
@@ -143,14 +151,18 @@ def test_a_prediction_is_that_of_a_fit_without_its_row(binary):
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_row_has_little_say_in_its_own_prediction(binary):
     """Terms and penalties are chosen on all rows. This twin chooses them again without the row."""
-    rows, ones = study(300, mean=lambda a, b, c: a * b + 2 * (c > 0)), np.ones(300)
-    response = rows["t" if binary else "y"].to_numpy(float)
-    basis = basis_of([Covariate(name, rows[name].to_numpy()) for name in ABC], ones)
-    found = smooth(basis, response, ones, ones, binary).predictions[:100]
-    twin = [smooth(basis, response, 1 - own, ones, binary).predictions for own in np.eye(300)[:100]]
-    errors = response[:100] - np.diagonal(twin)
-    leak = (found - np.diagonal(twin)) @ errors / (errors @ errors)
-    assert abs(leak) < 0.025
+    ones, leaks = np.ones(300), []
+    for seed in range(6):
+        rows = study(300, seed, mean=lambda a, b, c: a * b + 2 * (c > 0))
+        response = rows["t" if binary else "y"].to_numpy(float)
+        basis = basis_of([Covariate(name, rows[name].to_numpy()) for name in ABC], ones)
+        fits = [smooth(basis, response, 1 - own, ones, binary) for own in np.eye(300)[:100]]
+        twin = np.diagonal([own.predictions for own in fits])
+        errors = response[:100] - twin
+        both = [smooth(basis, response, ones, units, binary) for units in (ones, 0 * ones)]
+        leaks.append([(own.predictions[:100] - twin) @ errors / (errors @ errors) for own in both])
+    left_out, left_in = np.mean(leaks, axis=0)
+    assert abs(left_out) < min(0.025, left_in / 2)
 
 
 def messy():

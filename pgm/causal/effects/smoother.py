@@ -78,7 +78,7 @@ def smooth(basis: Basis, response: Array, weights: Array, units: Array, binary: 
 
 
 def _add_what_is_missed(fit: "_Fit", basis: Basis, weights: Array) -> None:
-    """Add the products and jumps that the residuals follow. A product may be a factor in turn."""
+    """Add the products and jumps that the residuals follow. Each may be a factor in turn."""
     factors, owners, ranks = basis.factors, list(basis.owners), basis.ranks
     parts = [frozenset([place]) for place in range(len(owners))]
     for _ in range(_ROUNDS):
@@ -94,7 +94,10 @@ def _add_what_is_missed(fit: "_Fit", basis: Basis, weights: Array) -> None:
         ]
         if not products and not jumps:
             break
-        factors = np.vstack([factors, *(term.columns for term in products)])
+        for term in jumps:
+            parts.append(frozenset([len(parts)]))
+            owners.append(term.owners)
+        factors = np.vstack([factors, *(term.columns for term in products + jumps)])
         fit.add(products + jumps)
 
 
