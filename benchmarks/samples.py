@@ -42,13 +42,12 @@ def sample(name: str) -> tuple[pd.DataFrame, nx.DiGraph]:
 
 
 def published() -> Iterator[pgm.BayesianNetwork]:
-    """Networks from applied papers, but for tastingtea, whose 72 edges join most of its pairs."""
+    """Networks from applied papers."""
     if not HAS_STANDARD:
         for size in range(10, 50, 4):
             yield pgm.examples.random_network(size, random_state=size)
     for path in sorted((SHARED_DATA / "published").glob("*.json.gz")):
-        if not path.name.startswith("tastingtea"):
-            yield pgm.load(path)
+        yield pgm.load(path)
 
 
 def gaussian_samples() -> Iterator[tuple[pd.DataFrame, nx.DiGraph]]:

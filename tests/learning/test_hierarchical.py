@@ -151,3 +151,17 @@ def test_a_few_rows_that_agree_are_still_joined():
     gain = pgm.score([("a", "b")], rows, None) - pgm.score([], rows, None)
     assert 0 < gain < 4
     assert pgm.order_search(rows).graph.number_of_edges() == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_with_many_states_gets_no_parents(seed):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.integers([2, 3, 4, 5, 100], size=(1000, 5))).astype("category")
+    assert not pgm.order_search(rows).graph.edges
+
+
+def test_a_small_dense_network_gets_restarts_enough(shared_data):
+    truth = pgm.load(shared_data / "published/tastingtea.json.gz")
+    rows = truth.sample(5000, random_state=1)
+    near_truth = pgm.hill_climb(rows, None, start=truth.graph)
+    assert pgm.order_search(rows).score > near_truth.score - 10

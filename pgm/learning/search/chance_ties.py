@@ -12,7 +12,9 @@ from pgm.core.types import Array
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.problem import Found, Problem
 
-_BEYOND_CHANCE = 4.0  # what all of a variable's edges must gain, on the log-likelihood scale
+# What all of a variable's edges must gain. With many states, noise gains from any parent that
+# splits the rows, as the score's largest concentration is then too small for a near-even row.
+_BEYOND_CHANCE, _PER_STATE = 3.0, 1 / 3
 
 
 def without_chance_ties(problem: Problem, found: Found) -> Found:
@@ -26,7 +28,8 @@ def without_chance_ties(problem: Problem, found: Found) -> Found:
     while waiting:
         variable = waiting.pop()
         is_tied = edges[variable] | edges[:, variable]
-        is_slight = is_tied.any() and _gain(scorer, edges, variable) < _BEYOND_CHANCE
+        least = _BEYOND_CHANCE + _PER_STATE * len(scorer.table.columns[variable].states)
+        is_slight = is_tied.any() and _gain(scorer, edges, variable) < least
         if is_slight and _gain(guide, edges, variable) <= 0:
             edges[variable] = edges[:, variable] = False
             waiting += np.flatnonzero(is_tied & is_free).tolist()

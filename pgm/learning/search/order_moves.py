@@ -15,7 +15,7 @@ from pgm.learning.search.starts import order_of
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
 N_RESTARTS, N_GROWN, N_TO_PERTURB, PERTURBED, CURSOR, KIND, NEXT = range(7)
 N_TO_TUCK, TAIL, TURNED = range(7, 10)
-PATIENCE, MOST_WORK, NEXT_LIMIT = range(3)
+PATIENCE, MOST_WORK, NEXT_LIMIT, GRACE = range(4)
 UNSET = 1e300  # The first descent has no limit, as it is needed whatever it costs.
 BEST_PLACE = -1
 
@@ -26,6 +26,7 @@ class Effort(NamedTuple):
     restarts: int
     patience: float = math.inf  # the work allowed since the last gain
     most_work: float = math.inf
+    grace: float = 0.0  # the work allowed in any case, while there have been few restarts
 
 
 class Ordering(NamedTuple):
@@ -44,7 +45,7 @@ class Ordering(NamedTuple):
     to_tuck: Array  # the variables that are still to go ahead of a tucked edge's tail, last first
     is_ancestor: Array  # scratch space
     slack: float
-    limits: Array  # on work: since the last gain, in all, and whichever comes first
+    limits: Array  # on work: since the last gain, in all, whichever comes first, and the grace
     counters: Array
     stream: Array
 
@@ -76,7 +77,7 @@ def new_ordering(
         np.empty(size, np.int64),
         np.zeros(size, bool),
         problem.slack,
-        np.array([effort.patience, effort.most_work, UNSET]),
+        np.array([effort.patience, effort.most_work, UNSET, effort.grace]),
         np.zeros(10, np.int64),
         new_stream(problem.rng),
     )

@@ -9,6 +9,7 @@ from pgm.learning.search.order_moves import (
     CURSOR,
     EARLIER,
     FAMILY,
+    GRACE,
     KIND,
     MOST_WORK,
     N_GROWN,
@@ -35,6 +36,7 @@ _PATH, _CHAIN, _STAR, _SCATTER, _SWEEP = range(5)
 _KINDS = _PATH, _CHAIN, _STAR, _STAR, _SCATTER
 _MOST_PERTURBED = 5
 _LONGEST_PATH = 16
+_FEW_RESTARTS = 150
 _WORTHWHILE = 1.0  # A smaller gain earns no more work.
 
 
@@ -54,7 +56,8 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int) -> bool:
             state[FAMILY, node], ordering.scores[node] = grown
             counters[N_GROWN] += 1
             continue
-        if cache.work[0] > ordering.limits[NEXT_LIMIT]:
+        grace = ordering.limits[GRACE] if counters[N_RESTARTS] < _FEW_RESTARTS else 0.0
+        if cache.work[0] > max(ordering.limits[NEXT_LIMIT], grace):
             return True
         node, target = -1, BEST_PLACE
         if counters[N_TO_TUCK]:

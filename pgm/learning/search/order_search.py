@@ -177,17 +177,20 @@ def _improve_order(
     waiting = np.ones(size, bool)
     if slid is not None and problem.scorer.score.guide:
         waiting = ((dag.edges | dag.edges.T) != (slid | slid.T)).any(axis=1)
-    effort = _effort(problem, breadth) if restarts is None else Effort(restarts)
+    effort = _effort(problem, breadth, slid is None) if restarts is None else Effort(restarts)
     ordering = new_ordering(problem, candidates, dag.edges, waiting, effort)
     problem.work(lambda n: advance(ordering, cache, n), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
     return edges, ordering.best_scores[: max(ordering.counters[N_RESTARTS], 1)]
 
 
-def _effort(problem: Problem, breadth: int) -> Effort:
+def _effort(problem: Problem, breadth: int, is_first: bool) -> Effort:
     """The default restarts, which end sooner where they are slow and gain nothing."""
     idle = problem.size * _IDLE_SCORES_PER_VARIABLE * problem.scorer.nanoseconds
     patience, widening = max(idle, _LEAST_PATIENCE), breadth / _CANDIDATES
     most_work = min(_MOST_PATIENCES * patience, _NANOSECONDS_PER_ROUND)
     restarts = max(_RESTARTS_PER_VARIABLE * problem.size, _FEWEST_RESTARTS)
-    return Effort(restarts, patience * widening, most_work * widening)
+    # In a small dense graph one restart may use up the patience, and there they matter most.
+    has_grace = is_first and not problem.scorer.score.guide and problem.size <= _CANDIDATES
+    grace = _NANOSECONDS_PER_ROUND if has_grace else 0.0
+    return Effort(restarts, patience * widening, most_work * widening, grace)
