@@ -185,7 +185,11 @@ class NetworkClassifier(_ByNetwork):
     random_state: RandomState = 0
 
     def _learn(self, table: Table) -> BayesianNetwork:
-        options = {"random_state": self.random_state, **(self.options or {})}
+        options = {
+            "random_state": self.random_state,
+            "target": self.target_,
+            **(self.options or {}),
+        }
         if self.augmented:
             arcs = [(self.target_, name) for name in self._features(table)]
             options["required"] = [*options.get("required", ()), *arcs]

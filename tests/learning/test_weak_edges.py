@@ -127,6 +127,16 @@ def test_a_sparse_network_keeps_its_graph_however_slow(monkeypatch):
     assert pgm.learn(rows).report.search["score"] == "hierarchical"
 
 
+def test_a_target_has_the_first_claim_on_the_budget(monkeypatch):
+    monkeypatch.setattr(budget, "TABLE_CELLS", 1000)
+    rows = survey()
+    degrees = [
+        sum(pgm.learn(rows, target=name if is_aimed else None).graph.degree[name] for name in rows)
+        for is_aimed in (False, True)
+    ]
+    assert degrees[1] > degrees[0] + 4
+
+
 def test_a_chain_has_a_small_junction_tree():
     assert budget.tree_cells([3] * 4, {(0, 1), (1, 2), (2, 3)}) == 3 * 9 + 3
 

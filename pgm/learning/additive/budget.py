@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from pgm.data.table import Table
+from pgm.graphs.dags import reach
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.layouts import EVERYTHING
@@ -49,7 +50,7 @@ class Budget:
         for child, parents in enumerate(self.parents):
             for parent in parents:
                 children[parent].append(child)
-        return _reached([variable], children)
+        return reach(children, [variable])
 
     def table_cost(self, parent: int, child: int) -> int:
         """The cells that an edge adds to the child's table."""
@@ -97,18 +98,9 @@ class Budget:
     def _query_cells(self) -> float:
         """The geometric mean over some random queries, in which all the fast ones count alike."""
         named = np.random.default_rng(0).integers(len(self.sizes), size=(_N_PROBES, _PROBE_SIZE))
-        needed = (_reached(own, self.parents) for own in named.tolist())
+        needed = (reach(self.parents, own) for own in named.tolist())
         cells = np.array([tree_cells(self.sizes, self._moral_edges(own)) for own in needed])
         return float(np.exp(np.log(cells.clip(max=_HOPELESS) + TREE_CELLS).mean()))
-
-
-def _reached(starts: Iterable[int], steps: Sequence[Sequence[int]]) -> set[int]:
-    found = set(frontier := list(starts))
-    while frontier:
-        fresh = set(steps[frontier.pop()]) - found
-        found |= fresh
-        frontier += fresh
-    return found
 
 
 def _pairs(*cliques: Iterable[int]) -> set[tuple[int, int]]:

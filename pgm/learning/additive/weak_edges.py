@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm.core.labels import sort_key
 from pgm.core.progress import Deadline
-from pgm.core.types import Array
+from pgm.core.types import Array, Name
 from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.factors.conditional import Conditional
@@ -47,6 +47,7 @@ class WeakEdges:
     given: Table
     knowledge: Mapping[str, Any]
     deadline: Deadline
+    target: Name = None  # whose edges have the first claim on the budget
     random_state: int = 0
     n_jobs: int | None = None
 
@@ -80,6 +81,10 @@ class WeakEdges:
             return None
         given, (table, parents, max_parents, families, found) = self.given, self._missed
         budget = Budget(families.rows.sizes, parents, max_parents)
+        if self.target is not None:
+            is_target = np.arange(len(parents)) == table.position(self.target)
+            first = found._replace(allowed=found.allowed & (is_target | is_target[:, None]))
+            select(families, first, budget, self.deadline, self.n_jobs)
         select(families, found, budget, self.deadline, self.n_jobs)
         if budget.parents == parents:
             return None
