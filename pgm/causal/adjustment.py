@@ -15,9 +15,10 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Set
 from typing import Any
 
-from pgm.causal.diagram import Diagram, Links, in_order, reach
+from pgm.causal.diagram import Diagram, Links, in_order
 from pgm.core.errors import NotIdentified, PGMError, listing, unknown
 from pgm.core.types import Name
+from pgm.graphs.dags import reach
 from pgm.graphs.directions import pattern_of
 
 

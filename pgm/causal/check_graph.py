@@ -8,13 +8,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from pgm.causal.diagram import Diagram, confounded_pairs, diagram_of, in_order, reach
+from pgm.causal.diagram import Diagram, confounded_pairs, diagram_of, in_order
 from pgm.causal.identify import DIAGRAM
 from pgm.causal.projection import Projection
 from pgm.core.errors import check_choice, check_share
 from pgm.core.notes import warn
 from pgm.core.options import documented
 from pgm.core.types import Array, Name
+from pgm.graphs.dags import reach
 from pgm.learning.independence.ci_test import TESTING, IndependenceOptions, TestChoice, tester_of
 from pgm.learning.independence.contingency import CountTester
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values

@@ -1,7 +1,7 @@
 """A causal diagram: a DAG in which some nodes are hidden, and some directions may be open."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from pgm.core.labels import sort_key
 from pgm.core.notes import warn
 from pgm.core.types import Name
 from pgm.data.schema import schema_of
-from pgm.graphs.dags import as_dag, as_edges, is_whole, nodes_in, topological_order
+from pgm.graphs.dags import as_dag, as_edges, is_whole, nodes_in, reach, topological_order
 from pgm.graphs.directions import Edge, pattern_of
 from pgm.graphs.identification import deciding_edges
 
@@ -134,18 +134,6 @@ def confounded_pairs(confounded: Any) -> list[Edge]:
 
 def _spelling(name: Name) -> str:
     return str(name).strip().casefold()
-
-
-def reach(links: Links, sources: Iterable[Name], barred: Set[Name] = frozenset()) -> set[Name]:
-    """The sources, and all that their links lead to without entering `barred`."""
-    found = set(sources)
-    frontier = list(found)
-    while frontier:
-        for name in links[frontier.pop()]:
-            if name not in found and name not in barred:
-                found.add(name)
-                frontier.append(name)
-    return found
 
 
 def in_order(names: Iterable[Name]) -> list[Name]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence, Set
 
-from pgm.causal.diagram import Diagram, in_order, reach
+from pgm.causal.diagram import Diagram, in_order
 from pgm.core.types import Name
+from pgm.graphs.dags import reach
 from pgm.graphs.separation import d_connected
 
 

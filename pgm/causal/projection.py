@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Set
 
-from pgm.causal.diagram import Diagram, reach
+from pgm.causal.diagram import Diagram
 from pgm.core.types import Name
+from pgm.graphs.dags import reach
 
 
 class Projection:

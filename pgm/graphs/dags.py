@@ -1,7 +1,7 @@
 """Checking and ordering directed acyclic graphs."""
 
 import heapq
-from collections.abc import Collection, Iterable, Mapping, Set, Sized
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set, Sized
 from typing import Any
 
 import networkx as nx
@@ -33,6 +33,22 @@ def topological_order(parents: Mapping[Name, Iterable[Name]]) -> list[Name]:
         path = " -> ".join(map(repr, [*cycle, cycle[0]]))
         raise PGMError(f"The graph has a cycle: {path}. Remove or reverse one of these edges.")
     return order
+
+
+def reach(
+    links: Mapping[Any, Iterable[Any]] | Sequence[Iterable[int]],
+    sources: Iterable[Any],
+    barred: Set[Any] = frozenset(),
+) -> set[Any]:
+    """The sources, and all that their links lead to without entering `barred`."""
+    found = set(sources)
+    frontier = list(found)
+    while frontier:
+        for name in links[frontier.pop()]:
+            if name not in found and name not in barred:
+                found.add(name)
+                frontier.append(name)
+    return found
 
 
 def graph_of(parents: Mapping[Name, Iterable[Name]]) -> nx.DiGraph:

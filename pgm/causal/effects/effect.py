@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.causal.adjustment import Adjustment
-from pgm.causal.diagram import diagram_of, reach
+from pgm.causal.diagram import diagram_of
 from pgm.causal.effects.aipw import Models
 from pgm.causal.effects.gaps import with_gaps_settled
 from pgm.causal.effects.overlap import (
@@ -24,7 +24,7 @@ from pgm.core.options import documented
 from pgm.core.types import Label, Name
 from pgm.data.io.read import as_source
 from pgm.data.prepare import TABLE
-from pgm.graphs.dags import graph_in
+from pgm.graphs.dags import graph_in, reach
 
 
 @documented(TABLE)
