@@ -226,7 +226,7 @@ def test_the_network_classifier_gains_from_weak_edges():
     losses = [predict.metrics.log_loss(test["y"], own.predict_proba(test)) for own in (full, plain)]
     assert losses[0] < losses[1] - 0.01
     assert full.network_.weak_edges and not plain.network_.weak_edges
-    assert set(full.network_.open_edges) == set(pgm.learn(train).open_edges)
+    assert set(full.network_.open_edges) == set(pgm.learn(train, target="y").open_edges)
 
 
 def test_a_mixed_network_classifier_takes_gaps_where_numbers_cause_the_class():
