@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
-from pgm.core.labels import label_key, plain
+from pgm.core.labels import is_default, label_key, plain
 from pgm.core.types import Array, Label, Name
 
 GAP = -1
@@ -69,6 +69,24 @@ class Source:
     notes: list[str] = field(default_factory=list)
     markers: dict[Name, tuple[Label, ...]] = field(default_factory=dict)  # values that mean a gap
     notations: dict[Name, Notation] = field(default_factory=dict)
+    is_renumbered: bool = False  # A file's rows get their numbers after blank ones are dropped.
+
+    def aligned(self, what: str, values: Any) -> Any:
+        """Values for the rows, unless they are a Series whose labels match only by accident."""
+        if isinstance(values, pd.Series) and not values.index.equals(self.index):
+            n_rows, is_numbered = len(self.index), is_default(values.index)
+            if self.is_renumbered and len(values) > n_rows:
+                raise PGMError(
+                    f"The file has {n_rows} rows that are not blank, but there are {len(values)} "
+                    f"in the {what}. Put them in a column of the file, and give its name."
+                )
+            if is_numbered and len(values) == n_rows and not self.index.is_unique:
+                raise PGMError(
+                    f"The rows repeat labels, as after pd.concat, but the index of the {what} "
+                    "does not. To pair them by position, pass .to_numpy(); by label, "
+                    ".loc[rows.index]."
+                )
+        return values
 
 
 def code_type(n_states: int) -> np.dtype:

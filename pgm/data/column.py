@@ -53,6 +53,7 @@ class Column:
     date_format: str = ""  # set for dates, whose edges are in seconds since 1970
     role: Role = ""
     sets: tuple[Name, ...] = ()  # It marks the rows in which experiments set these variables.
+    was_set: bool = False  # Experiments set it in some of the training rows.
     chosen: bool = False  # The user asked for this kind, so `kind=` leaves it alone on a refit.
     weight_kind: str = ""  # for the column of weights, if it is not to be judged afresh
     sentinels: tuple[float, ...] = ()  # codes among the numbers: states, or gaps if continuous

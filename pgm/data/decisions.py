@@ -1,5 +1,6 @@
 """Deciding about a table's columns: each alone, and then those that depend on the others."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +29,7 @@ class Decisions:
     earlier: Schema
     choices: Choices
     weighting: Weighting
+    masks: Mapping[Name, Array]
     columns: dict[Name, Column] = field(default_factory=dict)
     values: dict[Name, Array] = field(default_factory=dict)
 
@@ -48,7 +50,7 @@ class Decisions:
         column = _with_notation(
             choices.column(name, cells, markers, self.weighting.repeats), source
         )
-        self.columns[name] = column
+        column = self.columns[name] = self._with_settings_measured(column, cells)
         if column.kind == "states":
             self.values[name] = column.encode(cells, index=source.index)
         elif column.kind == "continuous" and 0 not in column.sentinels:  # Its cells can go now.
@@ -97,6 +99,16 @@ class Decisions:
         values = self.values[column.name] = column.encode(cells, index=self.source.index)
         numbers = cells if column.n_bins else values
         self.columns[column.name] = described(column, numbers, self.weighting.weights)
+
+    def _with_settings_measured(self, column: Column, cells: Cells) -> Column:
+        """The column in which 0 is no code for a gap if experiments set it so, as in a knockout."""
+        if column.name not in self.masks or 0 not in column.sentinels:
+            return column
+        if column.name in self.choices.standing:
+            return column
+        measured = without_sentinel(column, 0)
+        were_set = self.masks[column.name][measured.numbers(cells) == 0]
+        return measured if 2 * were_set.sum() > len(were_set) else column
 
     def _with_zeros_judged(self, column: Column, cells: Cells) -> Column:
         """The column in which 0 is a measurement after all, if another's labels account for it."""

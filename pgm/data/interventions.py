@@ -9,12 +9,14 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing, unknown
 from pgm.core.labels import by_row, plain
+from pgm.core.notes import warn
 from pgm.core.types import Array, Name
 from pgm.data.cells import Source, expanded
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 
 _TRUTHS = {True: True, "true": True, "yes": True, False: False, "false": False, "no": False}
+_LEAST_ROWS = 20  # on each side of a mask, or a column could match it by chance
 
 
 def is_heading(mask: Any) -> bool:
@@ -22,11 +24,22 @@ def is_heading(mask: Any) -> bool:
     return isinstance(mask, str | int) and not isinstance(mask, bool)
 
 
+def remembered_masks(schema: Schema, headings: Collection[Name]) -> dict[Name, Name]:
+    """Those of a model's columns of masks that these rows have, by variable."""
+    schema.refuse_misspelt(schema.masks.values(), headings)
+    return {name: own for name, own in schema.masks.items() if own in headings}
+
+
 def read_masks(schema: Schema, intervened: Any, source: Source) -> tuple[Schema, dict[Name, Array]]:
     """The schema that names any columns of masks, and each variable's mask."""
     if intervened is None:
-        schema.refuse_misspelt(schema.masks.values(), source.cells)
-        intervened = {name: own for name, own in schema.masks.items() if own in source.cells}
+        intervened = remembered_masks(schema, source.cells)
+        if lost := [name for name in schema if schema[name].was_set and name not in intervened]:
+            warn(
+                f"The graph was learned from experiments on {listing(lost)}, but these rows are "
+                "taken as observed. Pass intervened= again, or intervened={} if nothing was set "
+                "in them."
+            )
     masks, headings = {}, {}
     for name, mask in _checked(intervened, [*source.cells, *schema]).items():
         if is_heading(mask):
@@ -38,7 +51,7 @@ def read_masks(schema: Schema, intervened: Any, source: Source) -> tuple[Schema,
                     f"{name!r} was set. Give the mask a column of its own."
                 )
             headings[name], mask = mask, expanded(source.cells[mask])
-        masks[name] = _as_mask(name, mask, source.index)
+        masks[name] = _as_mask(name, source.aligned(f"mask of {name!r}", mask), source.index)
     return schema.masked_by(headings) if headings else schema, masks
 
 
@@ -47,10 +60,32 @@ def with_masks(table: Table, masks: Mapping[Name, Array]) -> Table:
     counted = table.row_weights > 0 if masks else None
     kept = {name: masks[name] for name in table.names if name in masks}
     kept = {name: own for name, own in kept.items() if own[counted].any()}
-    if not (kept or table.intervened):
+    # A model that is fitted afresh forgets its experiments, and one that gets more rows does not.
+    before = {own.name for own in table.columns if own.was_set}
+    after = kept.keys() | (set() if table.is_prepared else before)
+    if not (kept or table.intervened or before != after):
         return table
+    columns = tuple(replace(own, was_set=own.name in after) for own in table.columns)
     note = f"Experiments set {listing(kept)}. Such a row counts for every family but its own."
-    return replace(table, intervened=kept, remarks=(*table.remarks, *[note] * bool(kept)))
+    remarks = (*table.remarks, *[note] * bool(kept))
+    return replace(table, columns=columns, intervened=kept, remarks=remarks)
+
+
+def warn_of_markers(table: Table) -> None:
+    """A column that merely says which rows were set would pass for a cause or an effect."""
+    for name in (own for own in table.intervened if own not in table.always_set):
+        mask = table.intervened[name]
+        if min(mask.sum(), (~mask).sum()) < _LEAST_ROWS:
+            continue
+        for column, codes in zip(table.columns, table.values, strict=True):
+            is_candidate = column.kind == "states" and column.name not in table.intervened
+            if is_candidate and not np.isin(codes[~mask], np.unique(codes[mask])).any():
+                warn(
+                    f"{column.name!r} tells in which rows {name!r} was set, yet it is taken as a "
+                    "variable. If it only labels the experiments, drop it, or give its name as "
+                    "the mask."
+                )
+                return
 
 
 def remasked(table: Table, intervened: Any) -> Table:
@@ -88,6 +123,8 @@ def _checked(intervened: Any, names: Collection[Name]) -> Mapping[Name, Any]:
 
 
 def _as_mask(name: Name, mask: Any, index: pd.Index) -> Array:
+    if isinstance(mask, np.ma.MaskedArray):
+        mask = np.where(np.ma.getmaskarray(mask), np.array(None), mask.data)
     values = np.asarray(by_row(f"mask of {name!r}", mask, index))
     if values.shape != (len(index),):
         raise PGMError(

@@ -45,7 +45,7 @@ from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.decisions import Decisions
-from pgm.data.interventions import read_masks, remasked, with_masks
+from pgm.data.interventions import read_masks, remasked, warn_of_markers, with_masks
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.sentinels import (
@@ -98,7 +98,7 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     schema, weighting = read_weights(schema, weights, options.get("weight_kind"), source)
     schema, masks = read_masks(schema, options.get("intervened"), source)
     schema.refuse_misspelt(schema.variables, source.cells)
-    decisions = Decisions(source, schema, choices, weighting)
+    decisions = Decisions(source, schema, choices, weighting, masks)
     columns, values = decisions.columns, decisions.values
     for name in headings if is_new else schema:
         before = schema[name] if schema and name in schema else None
@@ -115,7 +115,10 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
         raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
-    return with_masks(table, masks)
+    table = with_masks(table, masks)
+    if is_new:
+        warn_of_markers(table)
+    return table
 
 
 def encode(

@@ -58,6 +58,7 @@ def read_weights(
         if name not in source.cells:
             raise unknown("column", name, source.cells, "for the weights")
         weights, kind = expanded(source.cells[name]), kind or schema.weight_kind_of(name)
+    weights = source.aligned("weights", weights)
     weighting = Weighting.of(check_weights(weights, source.index), kind)
     if weighting.survey_scale:
         kind = "survey"

@@ -18,11 +18,12 @@ from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
 from pgm.graphs.dags import graph_of
-from pgm.graphs.directions import informed, open_edges, pattern_of, with_experiments
+from pgm.graphs.directions import informed, open_edges, pattern_of, told_apart, with_experiments
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 from pgm.learning.options import in_name_order
+from pgm.learning.scores.experiments import judged_by_experiments
 from pgm.learning.structure import Structure
 
 Arcs = list[tuple[Name, Name]]
@@ -122,7 +123,9 @@ class Bootstrap:
             edges[child, list(parents)] = True
         graph = graph_of(parents_by_name(rules.names, rules.nearest(edges)))
         graph.columns = self._columns
-        knowledge = with_experiments(self._knowledge, graph.edges, self._set_together)
+        is_told_apart = told_apart(self._set_together)
+        directed = (arc for arc in graph.edges if is_told_apart(*arc))  # unless `undecided`
+        knowledge = with_experiments(self._knowledge, directed)
         graph.open_edges = open_edges(graph.pred, knowledge, undecided)
         return graph
 
@@ -221,8 +224,11 @@ def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> li
             runs.append(list(found.cpdag.edges))
         else:
             graph = as_digraph(found)
-            arcs = (arc for arc in graph.edges if not graph.has_edge(*arc[::-1]))
-            knowledge = with_experiments(search.knowledge, arcs, rows.set_together)
+            parents = {name: graph.pred[name].keys() - graph.succ[name].keys() for name in graph}
+            directed, contrary = judged_by_experiments(rows, parents, search.knowledge)
+            knowledge = with_experiments(search.knowledge, directed)
             pattern = informed(equivalence_class(graph), knowledge)
+            for edge in contrary:
+                pattern.link(*edge)
             runs.append(list(pattern.to_graph().edges))
     return runs

@@ -30,18 +30,11 @@ def told_apart(set_together: Iterable[Iterable[Name]]) -> Callable[[Name, Name],
     return lambda first, second: groups.get(first) != groups.get(second)
 
 
-def with_experiments(
-    knowledge: Mapping[str, Any], arcs: Iterable[Edge], set_together: Iterable[Iterable[Name]]
-) -> dict[str, Any]:
-    """The knowledge, which also requires those of a DAG's arcs that experiments direct.
+def with_experiments(knowledge: Mapping[str, Any], directed: Iterable[Edge]) -> dict[str, Any]:
+    """The knowledge, which also requires the arcs that experiments direct.
 
-    That narrows its class to the interventional one (Hauser and Bühlmann 2012).
-
-    >>> with_experiments({}, [("A", "B"), ("B", "C")], [["A", "B"]])
-    {'required': [('B', 'C')]}
+    That narrows a DAG's class to the interventional one (Hauser and Bühlmann 2012).
     """
-    is_directed = told_apart(set_together)
-    directed = (arc for arc in arcs if is_directed(*arc))
     return {**knowledge, "required": [*(knowledge.get("required") or ()), *directed]}
 
 

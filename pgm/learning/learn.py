@@ -42,6 +42,7 @@ from pgm.learning.parameters.fit import FIT, fit
 from pgm.learning.pc.mmhc import mmhc
 from pgm.learning.pc.pc import pc
 from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.scores.experiments import judged_by_experiments
 from pgm.learning.search.best_first import best_first
 from pgm.learning.search.chow_liu import chow_liu
 from pgm.learning.search.exact import exact_search
@@ -201,11 +202,13 @@ def learn(
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
     if not network.provenance.misfits:
         network = with_misfits(network, table, **running)
-    directed = with_experiments(knowledge, main.edges, table.set_together)
-    undecided = structure.open_edges if structure else open_edges(main.pred, directed)
+    if structure:
+        directed, undecided = list(structure.directed), structure.open_edges
+    else:
+        directed, contrary = judged_by_experiments(table, main.pred, knowledge)
+        undecided = open_edges(main.pred, with_experiments(knowledge, directed), contrary)
     if weak := network.weak_edges:
-        sure = (arc for arc in main.edges if arc not in undecided)
-        knowledge = with_experiments(knowledge, sure, table.set_together)
+        knowledge = with_experiments(knowledge, (arc for arc in directed if arc not in undecided))
         undecided = open_beside_weak(network.graph.pred, weak, knowledge, undecided)
     record = replace(network.provenance, open_edges=undecided)
     if structure:

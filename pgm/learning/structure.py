@@ -41,8 +41,8 @@ class Structure:
         How the table was read.
     undecided
         Edges to which the learner gave no direction of its own.
-    set_together
-        The variables that experiments set, grouped by the rows in which they did.
+    directed
+        The arcs whose directions experiments showed.
     """
 
     def __init__(
@@ -55,13 +55,13 @@ class Structure:
         notes: Iterable[str] = (),
         columns: Columns = (),
         undecided: Iterable[Edge] = (),
-        set_together: Iterable[Iterable[Name]] = (),
+        directed: Iterable[Edge] = (),
     ) -> None:
         self._parents = parents
         self._score = score
         self._undecided = tuple(undecided)
         self._trace = dict(trace or {})
-        self.set_together = tuple(map(tuple, set_together))
+        self.directed = tuple(directed)
         self.search = dict(search or {})
         self.notes = tuple(notes)
         self.columns = Schema(columns)
@@ -84,7 +84,7 @@ class Structure:
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:
         """The arcs of `graph` whose directions are arbitrary."""
-        knowledge = with_experiments(self.search, self.graph.edges, self.set_together)
+        knowledge = with_experiments(self.search, self.directed)
         return open_edges(self._parents, knowledge, self._undecided)
 
     @property

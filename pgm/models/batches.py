@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, listing
+from pgm.core.notes import warn
 from pgm.core.options import Default
 from pgm.core.types import Array, Name
 from pgm.data.column import GAP, Column, Unknown
+from pgm.data.interventions import remembered_masks
 from pgm.data.io.read import as_frame
 from pgm.data.prepare import encode
 from pgm.data.schema import Schema
@@ -33,6 +35,8 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
         rows = as_frame(rows, options.get("missing"), schema.values())
     headings = rows.names if isinstance(rows, Table) else rows.columns.tolist()
     options.pop("n_jobs", None)
+    if schema.masks and not isinstance(rows, Table):
+        options["intervened"] = remembered_masks(schema, headings)
     table = encode(rows, schema, absent="gap", ignored=ignored, **options)
     if {*headings}.isdisjoint(schema.variables) and not schema.keys() >= {*headings}:
         raise PGMError(
@@ -40,6 +44,16 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
             f"{listing(schema.variables)}."
         )
     return rows, table
+
+
+def warn_if_set(table: Table) -> None:
+    """For answers that take every value in a row as seen."""
+    if table.intervened:
+        warn(
+            f"Experiments set {listing(table.intervened)} in some of these rows, but those values "
+            "are taken as observed, and so as evidence about their causes. Ask about such rows "
+            "with do=."
+        )
 
 
 def impute_values(rows: Rows, columns: Mapping[int, Column]) -> None:

@@ -14,9 +14,10 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import label_key, plain
-from pgm.core.types import Name, RandomState
+from pgm.core.types import Array, Name, RandomState
 from pgm.data.column import Column
 from pgm.data.schema import Columns, Schema
+from pgm.data.table import Table
 from pgm.factors.conditional import Conditional
 from pgm.factors.factor import Factor
 from pgm.factors.tabular import CPD
@@ -32,6 +33,7 @@ from pgm.models.intervals import Question
 from pgm.models.interventions import require_identified, require_row
 from pgm.models.markov import MarkovNetwork
 from pgm.models.network import Network, asking
+from pgm.models.regimes import regimes
 from pgm.models.report import Provenance, Report
 from pgm.plotting.network.emphasis import Emphasis
 
@@ -221,7 +223,8 @@ class BayesianNetwork(Network):
         """The subgroups in which the network and the rows disagree most, worst first.
 
         Each column is compared in all the rows, and in the subgroups that one or two others make.
-        A subgroup that only restates a worse one is left out.
+        A subgroup that only restates a worse one is left out. So are the rows that a remembered
+        column of masks marks as experiments.
 
         Parameters
         ----------
@@ -323,6 +326,14 @@ class BayesianNetwork(Network):
     @cached_property
     def _compiled(self) -> Compiled:
         return Compiled.of_cpds(self._cpds, self._schema)
+
+    def _scores(self, table: Table, n_jobs: int | None) -> Array:
+        if not table.intervened:
+            return super()._scores(table, n_jobs)
+        scores = np.empty(table.n_rows)
+        for own in regimes(self, table):
+            scores[own.places] = own.network._scores(own.rows, n_jobs) - own.log_settings
+        return scores
 
     def _check_effect(
         self, targets: Any, given: Findings, do: Findings, soft: Findings, by: Any = None

@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,14 @@ def disagreements(
 ) -> pd.DataFrame:
     """See `BayesianNetwork.check`."""
     table = table.take(table.row_weights > 0)
+    if table.intervened:
+        is_watched = ~np.logical_or.reduce(list(table.intervened.values()))
+        if not is_watched.any():
+            raise PGMError(
+                "Experiments set something in every row, so none is left to check. If the rows "
+                "always arise in that way, drop their columns of masks."
+            )
+        table = replace(table, intervened={}).take(is_watched)
     names = [name for at, name in enumerate(table.names) if not table.gaps(at).all()]
     if not names:
         raise PGMError("The rows hold no value of any variable, so there is nothing to check.")

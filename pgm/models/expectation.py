@@ -44,7 +44,7 @@ def expected_statistics(
             parts, total = expected_statistics(regime.network, regime.rows, n_jobs)
             for name in parts.keys() - regime.targets:
                 totals[name] = totals[name] + parts[name]
-            log_likelihood += total - regime.log_settings
+            log_likelihood += total - regime.rows.row_weights @ regime.log_settings
         return totals, log_likelihood
     found, log_likelihood = expected_by_factor(bn, table, n_jobs)
     if len(found) > len(bn.cpds):
@@ -103,7 +103,10 @@ def estimated_log_likelihood(bn: BayesianNetwork, table: Table) -> float:
     """Exact, except in rows that lack a continuous parent of a label that matters."""
     table = table.take(table.row_weights > 0)
     if table.intervened:
-        parts = regimes(bn, table)
-        return sum(estimated_log_likelihood(p.network, p.rows) - p.log_settings for p in parts)
+        return sum(
+            estimated_log_likelihood(own.network, own.rows)
+            - own.rows.row_weights @ own.log_settings
+            for own in regimes(bn, table)
+        )
     with bn._compiled.rows(table, None) as rows:
         return float(estimated_scores(rows, np.random.default_rng(0)) @ table.row_weights)

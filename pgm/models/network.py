@@ -35,12 +35,13 @@ import pandas as pd
 from pgm.core.criteria import LikelihoodModel, weighted_total
 from pgm.core.errors import PGMError
 from pgm.core.options import documented, glossary
-from pgm.core.types import Label, Name, RandomState
+from pgm.core.types import Array, Label, Name, RandomState
+from pgm.data.interventions import refuse_experiments
 from pgm.data.prepare import TABLE
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.models import answers, means
-from pgm.models.batches import RowOptions, impute_values, read_rows, with_gaps_filled
+from pgm.models.batches import RowOptions, impute_values, read_rows, warn_if_set, with_gaps_filled
 from pgm.models.compiled import Compiled, NotExact
 from pgm.models.explain import rank_findings
 from pgm.models.findings import Findings, by_kind, findings_in
@@ -292,6 +293,7 @@ class Network(LikelihoodModel):
         """Each row's exact posterior: a column for each state, or else `mean` and `variance`."""
         states = self._schema.variable(target).states or ("mean", "variance")
         table = read_rows(rows, self._schema, target, **options)[1]
+        warn_if_set(table)
         with self._compiled.rows(table, options.get("n_jobs")) as numbered:
             found = numbered.posteriors(self._compiled.numbers[target])
         return pd.DataFrame(found, table.index, pd.Index(states, name=target, tupleize_cols=False))
@@ -312,6 +314,7 @@ class Network(LikelihoodModel):
         held within the sign, floor and cap that the training rows keep to.
         """
         rows, table = read_rows(rows, self._schema, **options)
+        warn_if_set(table)
         frame = rows.to_frame() if isinstance(rows, Table) else rows
         names = [name for name in table.names if name in frame]
         with self._compiled.rows(table, options.get("n_jobs")) as numbered:
@@ -322,11 +325,18 @@ class Network(LikelihoodModel):
 
     @asking
     def score_samples(self, rows: Any, **options: Unpack[RowOptions]) -> pd.Series:
-        """Each row's log-likelihood, with its gaps summed out; -inf if it is impossible."""
+        """Each row's log-likelihood, with its gaps summed out; -inf if it is impossible.
+
+        Where a remembered column of masks says that a value was set, it is taken as `do` takes it.
+        """
         table = read_rows(rows, self._schema, **options)[1]
-        with self._compiled.rows(table, options.get("n_jobs")) as numbered:
-            scores = numbered.scores() - self._log_normaliser
+        scores = self._scores(table, options.get("n_jobs"))
         return pd.Series(scores, table.index, name="log_likelihood")
+
+    def _scores(self, table: Table, n_jobs: int | None) -> Array:
+        refuse_experiments(table, "a Markov network, which has no causes")
+        with self._compiled.rows(table, n_jobs) as numbered:
+            return numbered.scores() - self._log_normaliser
 
     def _total_and_size(
         self, data: Any, weights: Any, weight_kind: str | None = "count"

@@ -16,6 +16,7 @@ import pgm
 from pgm.cli import main
 from pgm.core.errors import NotIdentified, PGMError
 from pgm.data.prepare import prepare
+from pgm.graphs.directions import told_apart
 from pgm.learning.structure import Structure
 
 CAUSAL = Path(__file__).parents[3] / "shared" / "data" / "causal"
@@ -136,7 +137,7 @@ def test_open_edges_are_those_of_the_interventional_class(experiments):
     for members in classes.values():
         for dag in members:
             parents = {name: [tail for tail, head in dag if head == name] for name in "ABCD"}
-            found = Structure(parents, 0, set_together=groups)
+            found = Structure(parents, 0, directed=[arc for arc in dag if told_apart(groups)(*arc)])
             assert set(found.cpdag.edges) == set().union(*members)
 
 
@@ -334,10 +335,109 @@ def test_dask_tables_take_a_column_of_masks():
         pgm.fit(CHAIN, parts, intervened=masks)
 
 
-def test_forgetting_the_masks_in_a_fit_warns():
+@pytest.mark.filterwarnings("error")
+def test_forgetting_the_masks_warns(tmp_path):
     rows, masks = simulate(CHAIN, {"B": 0.4}, "lll", 300)
-    with pytest.warns(UserWarning, match="learned from experiments"):
-        pgm.fit(pgm.hill_climb(rows, intervened=masks), rows)
+    pgm.save(pgm.learn(rows, intervened=masks), tmp_path / "bn.json")
+    bn = pgm.load(tmp_path / "bn.json")
+    marked = pgm.learn(rows.assign(trial=masks["B"]), intervened={"B": "trial"})
+    for work in (
+        functools.partial(pgm.fit, pgm.hill_climb(rows, intervened=masks)),
+        functools.partial(pgm.fit, bn),
+        functools.partial(pgm.fit, marked),
+        functools.partial(pgm.fit, pgm.update(bn, rows, intervened={})),
+        functools.partial(pgm.update, bn),
+        functools.partial(pgm.score, bn),
+    ):
+        with pytest.warns(UserWarning, match="learned from experiments on 'B'"):
+            work(rows)
+        work(rows, intervened={})
+    pgm.fit(pgm.fit(bn, rows, intervened={}), rows)
+    with pytest.warns(UserWarning, match="Leave out any rows"):
+        pgm.effect(rows.assign(trial=masks["B"]), "C", "A", graph=marked.assume_causal())
+    pgm.effect(rows.assign(trial=False), "C", "A", graph=marked.assume_causal())
+
+
+@pytest.mark.parametrize("kinds", ["ll", "nn", "ln", "nl"])
+@pytest.mark.parametrize("target", "AB")
+def test_one_row_settles_no_edge(kinds, target):
+    rows, masks = simulate([("B", "A")], {target: 0.001}, kinds, 1000, seed=1)
+    masks = {target: np.arange(1000) == masks[target].argmax()}
+    for search in ("order_search", lambda frame, intervened: [("B", "A")]):
+        bn = pgm.learn(rows, search=search, intervened=masks, kind="mixed")
+        with pytest.raises(NotIdentified):
+            bn.query("A", do={"B": 1})
+
+
+def test_one_row_unsettles_no_collider():
+    rows, _ = simulate(["AC", "BC"], {}, "lll")
+    assert pgm.learn(rows, intervened={"A": np.arange(3000) == 0}).open_edges == ()
+
+
+def test_weak_causes_that_point_backwards_are_open():
+    rng, n_rows = np.random.default_rng(0), 4000
+    rows = pd.DataFrame(rng.integers(0, 2, (n_rows, 12))).add_prefix("x")
+    rows["y"] = (0.35 * (2 * rows - 1).sum(axis=1) + rng.logistic(size=n_rows) > 0).astype(int)
+    rows.loc[:299, "y"] = rng.integers(0, 2, 300)
+    bn = pgm.learn(rows, intervened={"y": rows.index < 300})
+    backwards = set(bn.graph.out_edges("y"))
+    assert len(backwards) > 3 and backwards <= set(bn.open_edges)
+
+
+@pytest.mark.parametrize("kinds", ["lll", "nnn", "nnl"])
+def test_a_row_scores_as_under_do(kinds):
+    rows, masks = simulate(CHAIN, {"B": 0.4}, kinds, 500)
+    marked = rows.assign(trial=masks["B"])
+    bn = pgm.fit(CHAIN, marked, "mle", intervened={"B": "trial"}, kind="mixed")
+    some = marked[:30].assign(C=lambda own: own["C"].mask(own.index % 3 == 0))
+    expected = []
+    for row in some.to_dict("records"):
+        do = {"B": row.pop("B")} if row.pop("trial") else None
+        expected.append(bn.log_probability(pd.Series(row).dropna().to_dict(), do=do))
+    assert bn.score_samples(some).tolist() == pytest.approx(expected)
+    assert bn.log_likelihood(marked) == pytest.approx(pgm.score(bn, marked, "loglik"), abs=0.1)
+    for ask in (bn.impute, functools.partial(bn.predict, target="C")):
+        with pytest.warns(UserWarning, match="taken as observed"):
+            ask(some)
+
+
+def test_a_check_leaves_out_the_rows_of_experiments():
+    rows, masks = simulate(CHAIN, {"B": 0.4}, "lll")
+    marked = rows.assign(trial=masks["B"])
+    bn = pgm.learn(marked, intervened={"B": "trial"})
+    assert bn.check(rows)["flagged"].any() and not bn.check(marked)["flagged"].any()
+    with pytest.raises(PGMError, match="every row"):
+        bn.check(marked[masks["B"]])
+
+
+@pytest.mark.parametrize("name", ["B", "glucose"])
+def test_a_knockout_is_no_code_for_a_gap(name):
+    (b, noise), mask = np.random.default_rng(0).normal(size=(2, 1000)), np.arange(1000) < 100
+    b = np.where(mask, 0, 100 + 10 * b)
+    rows = {name: b, "A": b / 10 + noise}
+    with pytest.warns(UserWarning, match="taken for a code"):
+        prepare(rows, kind="mixed")
+    bn = pgm.learn(rows, intervened={name: mask}, kind="mixed")
+    assert bn.columns[name].sentinels == ()
+    assert bn.mean("A", do={name: 0}) == pytest.approx(0, abs=0.3)
+
+
+def test_a_column_that_labels_the_experiments_brings_a_warning():
+    rows, masks = simulate(CHAIN, {"B": 0.4}, "lll", 300)
+    rows["arm"] = np.where(masks["B"], "trial", "survey")
+    with pytest.warns(UserWarning, match="'arm' tells in which rows 'B' was set"):
+        pgm.learn(rows, intervened={"B": rows["arm"] == "trial"})
+
+
+@pytest.mark.parametrize("is_mask", [True, False])
+def test_a_series_that_matches_the_rows_only_by_accident_is_refused(is_mask, tmp_path):
+    rows, marks = pd.DataFrame({"A": [0, 1] * 2, "B": [0, 0, 1, 1]}), pd.Series([0, 0, 1, 1])
+    options = {"intervened": {"A": marks}} if is_mask else {"weights": marks}
+    with pytest.raises(PGMError, match="rows repeat labels"):
+        pgm.learn(rows.set_axis([0, 1, 0, 1]), **options)
+    (tmp_path / "a.csv").write_text("A,B\n0,0\n,\n0,1\n1,1\n")
+    with pytest.raises(PGMError, match="3 rows that are not blank"):
+        pgm.learn(tmp_path / "a.csv", **options)
 
 
 @pytest.mark.parametrize(
@@ -350,6 +450,7 @@ def test_forgetting_the_masks_in_a_fit_warns():
         ({"A": [0, 1, 2, 3]}, "has 2 in row 2"),
         ({"A": [True, None, False, False]}, "in row 1"),
         ({"A": pd.Series([True] * 4, index=[1, 2, 3, 4])}, "lacks 0"),
+        ({"A": np.ma.array([True] * 4, mask=[0, 1, 0, 0])}, "in row 1"),
         ({"A": "trial"}, "'trial'.*mask of 'A'"),
         ({"A": "A"}, "column of its own"),
     ],
@@ -385,4 +486,4 @@ def test_sachs_has_every_validated_arc():
     best = pgm.exact_search(rows, "bdeu", intervened=masks)
     assert best.score == pytest.approx(-31_696.938, abs=0.001)
     for found in (best, pgm.learn(rows, score="bdeu", intervened=masks)):
-        assert len(arcs) == 17 and set(arcs) <= set(found.graph.edges)
+        assert len(arcs) == 17 and set(arcs) <= set(found.graph.edges) - set(found.open_edges)

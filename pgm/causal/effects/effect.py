@@ -22,8 +22,11 @@ from pgm.core.labels import as_names
 from pgm.core.notes import warn
 from pgm.core.options import documented
 from pgm.core.types import Label, Name
+from pgm.data.cells import Source
+from pgm.data.interventions import read_masks, remembered_masks
 from pgm.data.io.read import as_source
 from pgm.data.prepare import TABLE
+from pgm.data.schema import Schema, schema_of
 from pgm.graphs.dags import graph_in, reach
 
 
@@ -89,6 +92,7 @@ def effect(
     check_choice("estimand", estimand, ("ate", "att", "overlap"))
     source = as_source(data, missing)
     graph = list(graph) if isinstance(graph, Iterator) else graph
+    _warn_of_experiments(graph, source, treatment)
     covariates, doubts = _covariates(source.cells, treatment, outcome, adjust, graph, confounded)
     types, gaps, sentinels = (_by_column(own, source.cells) for own in (types, gaps, sentinels))
     for choice in gaps.values():
@@ -177,6 +181,19 @@ def _covariates(
         return adjustment.efficient_set(), notes
     adjustment.require_valid(named)
     return named, notes
+
+
+def _warn_of_experiments(graph: Any, source: Source, treatment: Name) -> None:
+    """Setting anything but the treatment may cut the very paths that the effect takes."""
+    schema = schema_of(graph) or Schema()
+    remembered = remembered_masks(schema, source.cells)
+    masks = read_masks(schema, remembered, source)[1]
+    names = [name for name in schema if schema[name].was_set and name != treatment]
+    if names := [name for name in names if name not in masks or masks[name].any()]:
+        warn(
+            f"The graph was learned from experiments on {listing(names)}, but effect takes every "
+            "row as observed. Leave out any rows in which those were set."
+        )
 
 
 def _by_column(option: Any, columns: Collection[Name]) -> dict[Name, Any]:

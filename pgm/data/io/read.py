@@ -223,7 +223,7 @@ def _read_rows(
         notes.append(f"Line {layout.last_row[0]} holds totals, and was skipped.")
         for column in columns:
             column.drop_last()
-    source = Source({}, pd.RangeIndex(len(columns[0].codes)), notes)
+    source = Source({}, pd.RangeIndex(len(columns[0].codes)), notes, is_renumbered=True)
     named = _named(names, columns)
     if written is not None:
         pairs = zip(layout.names, columns, strict=True)

@@ -29,7 +29,6 @@ import networkx as nx
 
 from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import check_states, sort_key
-from pgm.core.notes import warn
 from pgm.core.options import documented, glossary
 from pgm.core.types import Name, RandomState
 from pgm.data.column import Column
@@ -83,12 +82,6 @@ def fit(
     graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     rows = rows_for(graph, data, hidden, options)
-    is_unmarked = options.get("intervened") is None and not rows.table.intervened
-    if isinstance(graph, Structure) and graph.set_together and is_unmarked:
-        warn(
-            "The graph was learned from experiments, but these rows are taken as observed. Pass "
-            "intervened= again, or intervened={} if nothing was set in them."
-        )
     bn = fit_rows(graph, rows, method, prior, steering)
     is_learned = isinstance(graph, BayesianNetwork) and graph.provenance.misfits
     if is_learned or isinstance(graph, Structure):

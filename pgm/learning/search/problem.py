@@ -29,6 +29,7 @@ from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
 from pgm.learning.options import RUNNING, TimedOptions, in_name_order, recorded, settled
 from pgm.learning.scores.choice import SCORING, ScoreChoice, ScoreOptions, choose_score
+from pgm.learning.scores.experiments import judged_by_experiments
 from pgm.learning.scores.incomplete import score_with_gaps
 from pgm.learning.scores.scorer import ROWS_PER_PARENT, Scorer
 from pgm.learning.search.continuous_causes import ContinuousCauses
@@ -155,15 +156,18 @@ def run_search(
         notes_after.append(CUT_SHORT)
     parents = parents_by_name(table.names, found.edges)
     record = {"search": name, "score": score, **options, **choice.settings, **settings}
+    record = recorded(record | {"random_state": seed})
+    directed, contrary = judged_by_experiments(table, parents, record)
+    undecided = [(table.names[tail], table.names[head]) for tail, head in found.undecided]
     return Structure(
         {variable: parents[variable] for variable in given.names},
         found.score,
         trace=found.trace,
-        search=recorded(record | {"random_state": seed}),
+        search=record,
         notes=[*notes, *notes_after],
         columns=given.schema,
-        undecided=((table.names[tail], table.names[head]) for tail, head in found.undecided),
-        set_together=given.set_together,
+        undecided=[*undecided, *contrary],
+        directed=directed,
     )
 
 
