@@ -179,6 +179,18 @@ def test_ges_turns_an_edge_that_no_insertion_or_deletion_mends():
     assert list(found.cpdag.edges) == [("B", "A")]
 
 
+def test_ges_mends_the_arrows_that_experiments_fixed_too_early():
+    n_best = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        pairs = itertools.combinations(rng.permutation(list("ABCDEF")).tolist(), 2)
+        truth = [own for at, own in enumerate(pairs) if at in (0, 9, 14) or rng.random() < 0.4]
+        rows, masks = simulate(truth, {"A": 0.25, "C": 0.25}, "llllll", 1500, seed)
+        best = pgm.exact_search(rows, "bic", intervened=masks).score
+        n_best += pgm.ges(rows, intervened=masks).score == pytest.approx(best)
+    assert n_best >= 25
+
+
 def test_mmhc_keeps_an_edge_that_experiments_hide_from_the_tests():
     rows = pd.DataFrame({"A": [0, 1, 0, 1] * 100, "B": [0, 1, 1, 0] * 100})
     found = pgm.mmhc(rows, intervened={"B": [False, False, True, True] * 100})

@@ -4,6 +4,7 @@ import functools
 import heapq
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -15,12 +16,15 @@ from pgm.graphs.directions import told_apart
 from pgm.graphs.equivalence import PDAG
 from pgm.learning.knowledge import parents_by_name
 from pgm.learning.scores.choice import ScoreChoice
+from pgm.learning.search.edge_moves import scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.starts import starting_graph
+from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure, as_trace
 
 _MOST_CLIQUES = 1024  # for each variable, smallest first
+_TABU = 30
 
 
 class _Operator(NamedTuple):
@@ -44,7 +48,8 @@ def ges(
 
     A step is taken only if a DAG of the new class meets the constraints and scores higher, so a
     score that is not equivalent, such as K2, is safe too. With `intervened`, the classes are the
-    interventional ones, and a third phase turns edges (GIES).
+    interventional ones, and a third phase turns edges (GIES). Where that stops, a tabu search
+    looks for a better class to go on from.
 
     Returns
     -------
@@ -60,7 +65,16 @@ def ges(
 
 
 def _climb_classes(problem: Problem, start: Any) -> Found:
-    return _Climber(problem, starting_graph(problem, start)).run()
+    found = _Climber(problem, starting_graph(problem, start)).run()
+    # Experiments fix each early arrow, right or wrong, and mending one may take a step downhill.
+    while problem.scorer.table.intervened and not problem.deadline.passed:
+        further = climb(problem, scored_dag(problem, found.edges), _TABU)
+        if not further.score > found.score + problem.scorer.tolerance:
+            break
+        again = _Climber(problem, further.edges).run()
+        trace = {key: [*own, *again.trace[key]] for key, own in found.trace.items()}
+        found = replace(again, trace=trace)
+    return found
 
 
 class _Climber:
