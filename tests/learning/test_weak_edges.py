@@ -125,6 +125,11 @@ def test_a_sparse_network_keeps_its_graph_however_slow(monkeypatch):
     monkeypatch.setattr("pgm.learning.learn._WORTHWHILE_SHRINKING", 1e-9)
     rows = pgm.examples.random_network(12, random_state=0).sample(3000, random_state=0)
     assert pgm.learn(rows).report.search["score"] == "hierarchical"
+    # Here the graph must miss much, but in few pairs.
+    a, b, noise = np.random.default_rng(0).integers(2, size=(3, 1000, 15))
+    rows = pd.DataFrame(np.hstack([a, b, a + b + noise])).astype("category")
+    bn = pgm.learn(rows, max_parents=1)
+    assert bn.report.search["score"] == "hierarchical"
 
 
 def test_a_target_has_the_first_claim_on_the_budget(monkeypatch):

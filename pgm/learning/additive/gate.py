@@ -31,7 +31,7 @@ class Opening(NamedTuple):
 
     allowed: Array
     least_evidence: float
-    is_general: bool  # Every variable lacks something.
+    is_widespread: bool  # Twice as many pairs seem dependent as chance would make.
 
 
 class _Tests(NamedTuple):
@@ -71,7 +71,8 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
     # The fewer of the candidates are real, the longer the odds that each must overcome.
     real = np.clip(2 * (small.sum() / max(len(small), 1) - _SMALL), 1 / max(len(small), 2), 0.5)
     least_evidence = max(_LEAST_EVIDENCE, float(np.log((1 - real) / real)))
-    return Opening(allowed & kept, least_evidence, bool(wanting.all()))
+    is_widespread = wanting.all() and np.mean(tests.p_values < _SMALL) > 2 * _SMALL
+    return Opening(allowed & kept, least_evidence, bool(is_widespread))
 
 
 def _pairs(parents: Sequence[Sequence[int]], allowed: Array) -> Array:

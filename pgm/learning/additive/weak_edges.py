@@ -73,7 +73,7 @@ class WeakEdges:
     @property
     def are_widespread(self) -> bool:
         """Whether much was missed all over the table, which is then no sparse network's sample."""
-        return bool(self._missed and self._missed.opening.is_general)
+        return bool(self._missed and self._missed.opening.is_widespread)
 
     def network(self) -> BayesianNetwork | None:
         """A network for `fit` to start from, or None if the rows support no weak edge."""
