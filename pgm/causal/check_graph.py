@@ -16,7 +16,12 @@ from pgm.core.notes import warn
 from pgm.core.options import documented
 from pgm.core.types import Array, Name
 from pgm.graphs.dags import reach
-from pgm.learning.independence.ci_test import TESTING, IndependenceOptions, TestChoice, tester_of
+from pgm.learning.independence.ci_test import (
+    TESTING,
+    IndependenceOptions,
+    TestChoice,
+    chosen_tester,
+)
 from pgm.learning.independence.contingency import CountTester
 from pgm.learning.independence.multiple_testing import CORRECTIONS, adjust_p_values
 from pgm.learning.independence.testers import Tester
@@ -67,7 +72,7 @@ def check_graph(
     pairs = confounded_pairs(confounded)
     diagram = diagram_of(graph, pairs, hidden, named=chain(*pairs))  # The rows will show a slip.
     claims = list(implied_independences(diagram))
-    tester = tester_of(data, diagram.observed, test, options)
+    tester = chosen_tester(data, diagram.observed, test, options)
     outcomes = _outcomes(tester, claims)
     if test is None and isinstance(tester, CountTester):
         # Small counts make both statistics too large in the far tail, but seldom in the same table.
