@@ -23,13 +23,13 @@ def _header(text: str) -> int | bool:
     if text.isdecimal():
         return int(text) or False
     if text.lower() not in ("false", "none", "no"):
-        raise ValueError(f"Give the number of a line, or False, not {text!r}.")
+        raise click.BadParameter(f"Give the number of a line, or False, not {text!r}.")
     return False
 
 
 def _weak(text: str) -> int | bool:
     if not text.isdecimal() and text not in ("all", "none"):
-        raise ValueError(f"Give a number, all or none, not {text!r}.")
+        raise click.BadParameter(f"Give a number, all or none, not {text!r}.")
     return int(text) if text.isdecimal() else text == "all"
 
 
