@@ -1,0 +1,45 @@
+"""Arrows that follow from a graph, but for which the rows give no evidence.
+
+A table has room for few parents, so a search turns a variable's further causes into its children.
+Then a -> y - x is no collider, and Meek's first rule makes y a cause of x. If that is so, a bears
+on x through y. If x is really one more cause, the two are unrelated.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import networkx as nx
+from scipy.special import chdtrc
+
+from pgm.data.table import Table
+from pgm.graphs.directions import Edge, ruled_out
+from pgm.learning.independence.ci_test import ci_test
+
+_LEVEL = 0.005
+
+
+def unsupported_arrows(
+    dag: nx.DiGraph, table: Table, knowledge: Mapping[str, Any], undecided: Collection[Edge]
+) -> list[Edge]:
+    """The settled arcs between labels that are in no collider, and pass on nothing measurable."""
+    is_ruled_out, undecided, found = ruled_out(knowledge), set(undecided), []
+    labels = {column.name for column in table.columns if column.is_discrete}
+
+    def is_apart(first: Any, second: Any) -> bool:
+        return not (dag.has_edge(first, second) or dag.has_edge(second, first))
+
+    for tail, head in dag.edges:
+        others = [own for own in dag.pred[head] if own != tail]
+        is_vouched = is_ruled_out(head, tail) or any(is_apart(own, tail) for own in others)
+        if (tail, head) in undecided or is_vouched or not labels.issuperset([head, *others]):
+            continue
+        causes = (own for own in dag.pred[tail] if own in labels and (own, tail) not in undecided)
+        tests = [
+            ci_test(table.select([head, own, *others]), head, own, others, test="g2")
+            for own in causes
+            if is_apart(own, head)
+        ]
+        statistic, dof = sum(own.statistic for own in tests), sum(own.dof for own in tests)
+        if tests and not chdtrc(dof, statistic) < _LEVEL:
+            found.append((tail, head))
+    return found

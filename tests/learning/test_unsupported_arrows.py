@@ -1,0 +1,32 @@
+"""Causes that a table has no room for must not pass for effects."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pgm
+
+CAUSES = [f"x{at}" for at in range(8)]
+
+
+def rows(seed):
+    rng = np.random.default_rng(seed)
+    found = pd.DataFrame(rng.integers(2, size=(3000, 8)), columns=CAUSES)
+    ill = rng.logistic(size=3000) < 0.8 * (found - 0.5).sum(axis=1)
+    return found.assign(y=1 * ill, sign=1 * (ill ^ (rng.random(3000) < 0.1)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cause_that_was_learned_backwards_is_open_and_a_true_effect_is_not(seed):
+    bn = pgm.learn(rows(seed))
+    backwards = set(bn.graph.succ["y"]).intersection(CAUSES)
+    assert backwards
+    for cause in backwards:
+        with pytest.raises(pgm.NotIdentified):
+            bn.query("y", do={cause: 1})
+    assert ("y", "sign") in set(bn.graph.edges) - set(bn.open_edges)
+
+
+def test_knowledge_needs_no_evidence():
+    bn = pgm.learn(rows(0), required=[("x0", "y"), ("x1", "y"), ("y", "x2")])
+    assert ("y", "x2") not in bn.open_edges
