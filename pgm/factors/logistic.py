@@ -22,7 +22,7 @@ from pgm.factors.shrinkage import Shrinkage
 from pgm.factors.tabular import blank_table
 
 _TOL, _EM_TOL = 1e-9, 0.1  # in nats. Each step of EM goes on from the last, so need not finish.
-_STILL_ROWS = 0.05
+_STILL_SHARE = 1e-5  # of the rows
 _MOST_SETTINGS, _MOST_INTERCEPTS = 100, 400  # of the table parents, in the usual kind of CPD
 
 
@@ -143,7 +143,8 @@ class LogisticCPD(LogOdds):
         return design, design.posterior(fit.counts, fit.pseudo_counts, start, tol)
 
     def em_step(self, statistics: Array) -> Self:
-        if self._stepped is self.fit and np.abs(statistics - self.fit.counts).sum() < _STILL_ROWS:
+        moved = np.abs(statistics - self.fit.counts).sum()
+        if self._stepped is self.fit and moved < _STILL_SHARE * statistics.sum():
             return self  # Most families settle long before the slowest does.
         stepped = self._estimate(replace(self.fit, counts=statistics), _EM_TOL)
         return stepped._with(_stepped=stepped.fit)

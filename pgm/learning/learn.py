@@ -218,7 +218,7 @@ def learn(
     found = chosen(table)
     structure = found.nearest_dag() if isinstance(found, Structure) else None
     main, knowledge = as_dag(structure or found), chosen.knowledge
-    missed = WeakEdges(main, table, knowledge, deadline, options.get("target"), **running)
+    missed = WeakEdges(main, table, knowledge, deadline, chosen.reading.get("target"), **running)
     if structure and (sparser := _sparser(structure, chosen, table, missed, deadline)):
         structure, main, missed = sparser, sparser.graph, replace(missed, graph=sparser.graph)
     start = missed.network() if additive else None

@@ -23,6 +23,7 @@ def unsupported_arrows(
 ) -> list[Edge]:
     """The settled arcs between labels that are in no collider, and pass on nothing measurable."""
     is_ruled_out, undecided, found = ruled_out(knowledge), set(undecided), []
+    bins = Table(table.columns, table.values, table.index, table.weights)  # with no numbers behind
     labels = {column.name for column in table.columns if column.is_discrete}
 
     def is_apart(first: Any, second: Any) -> bool:
@@ -34,12 +35,13 @@ def unsupported_arrows(
         if (tail, head) in undecided or is_vouched or not labels.issuperset([head, *others]):
             continue
         causes = (own for own in dag.pred[tail] if own in labels and (own, tail) not in undecided)
+        families = [bins.select([head, own, *others]) for own in causes if is_apart(own, head)]
         tests = [
-            ci_test(table.select([head, own, *others]), head, own, others, test="g2")
-            for own in causes
-            if is_apart(own, head)
+            ci_test(own, head, own.names[1], others, test="g2")
+            for own in families
+            if own.row_weights[~own.partial_rows()].any()
         ]
         statistic, dof = sum(own.statistic for own in tests), sum(own.dof for own in tests)
-        if tests and not chdtrc(dof, statistic) < _LEVEL:
+        if families and not chdtrc(dof, statistic) < _LEVEL:
             found.append((tail, head))
     return found

@@ -30,3 +30,18 @@ def test_a_cause_that_was_learned_backwards_is_open_and_a_true_effect_is_not(see
 def test_knowledge_needs_no_evidence():
     bn = pgm.learn(rows(0), required=[("x0", "y"), ("x1", "y"), ("y", "x2")])
     assert ("y", "x2") not in bn.open_edges
+
+
+@pytest.mark.parametrize("search", ["order_search", "pc", "mmhc"])
+def test_a_binned_effect_stays_settled(search):
+    found = rows(0)[["x0", "x1", "y", "sign"]]
+    found = found.assign(sign=found.sign + np.random.default_rng(0).normal(0, 0.2, len(found)))
+    bn = pgm.learn(found, search=search, required=[("x0", "y"), ("x1", "y")])
+    assert ("y", "sign") in set(bn.graph.edges) - set(bn.open_edges)
+
+
+def test_columns_that_are_never_seen_together_support_nothing():
+    found = rows(0)[["x0", "x1", "y", "sign"]].astype(float)
+    found.loc[:1499, ["x0", "x1"]] = found.loc[1500:, "sign"] = np.nan
+    bn = pgm.learn(found, search=lambda _: [("x0", "y"), ("x1", "y"), ("y", "sign")])
+    assert bn.open_edges == (("y", "sign"),)

@@ -142,6 +142,23 @@ def test_a_target_has_the_first_claim_on_the_budget(monkeypatch):
     assert degrees[1] > degrees[0] + 4
 
 
+def test_a_target_with_no_values_claims_nothing(learned):
+    bn = pgm.learn(survey().assign(empty=np.nan), target="empty")
+    assert bn.weak_edges == learned.weak_edges
+
+
+def test_em_goes_as_far_however_little_the_rows_weigh():
+    rows = survey(n_items=5)
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.2)
+    bn = pgm.learn(rows)
+    whole, light = (
+        pgm.fit(bn, rows, "mle", weights=np.full(len(rows), own), weight_kind="count")
+        for own in (1.0, 1e-3)
+    )
+    assert bn.weak_edges
+    assert light.log_likelihood(rows) == approx(whole.log_likelihood(rows), abs=0.5)
+
+
 def test_a_chain_has_a_small_junction_tree():
     assert budget.tree_cells([3] * 4, {(0, 1), (1, 2), (2, 3)}) == 3 * 9 + 3
 

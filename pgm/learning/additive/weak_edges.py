@@ -81,7 +81,7 @@ class WeakEdges:
             return None
         given, (table, parents, max_parents, families, found) = self.given, self._missed
         budget = Budget(families.rows.sizes, parents, max_parents)
-        if self.target is not None:
+        if self.target in table.names:
             is_target = np.arange(len(parents)) == table.position(self.target)
             first = found._replace(allowed=found.allowed & (is_target | is_target[:, None]))
             select(families, first, budget, self.deadline, self.n_jobs)
