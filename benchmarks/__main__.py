@@ -1,14 +1,8 @@
 """`python -m benchmarks` writes docs/benchmarks.md. With a suite's name, it only prints."""
 
-import importlib
-import importlib.metadata
-import platform
-import re
 import sys
-from pathlib import Path
 
-from benchmarks.harness import ROOT, Figure
-from pgm.core.threads import thread_count
+from benchmarks.pages import write_page
 
 SUITES = {
     "answers": "Answers on real tables",
@@ -20,17 +14,6 @@ SUITES = {
     "embedding": "Projections and embeddings",
     "analysis": "Prediction, anomalies and rules",
 }
-PEERS = (
-    "numpy",
-    "numba",
-    "pandas",
-    "pyagrum",
-    "pybnesian",
-    "flopsearch",
-    "scikit-learn",
-    "mlxtend",
-    "causal-learn",
-)
 METHOD = """# Benchmarks
 
 `pip install -e ".[benchmarks]" && python -m benchmarks` writes this page in one run. Put R with
@@ -49,38 +32,7 @@ group of at least 4%. A whole table, with its numbers in quartiles, is the popul
 five networks is learned from 1,500 rows drawn from it. The raw rate is the group's share in those
 rows, with its normal interval. Log loss is over three folds of complete rows; logistic regression
 (C = 0.1) and boosting (100 trees of depth 3) are fitted to the one target.
-
-Measured on {machine}.
-
-| Task | pgmkit | Peer | Ratio |
-|---|---|---|---|
 """
 
-
-def machine() -> str:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PEERS)
-    hardware = f"{thread_count(None)} cores of {[*processor, platform.machine()][0]}"
-    return f"{hardware}, with Python {platform.python_version()}, {versions}"
-
-
-def row(figure: Figure) -> str:
-    ratio = "" if figure.ratio is None else f"{float(f'{figure.ratio:.3g}'):g}"
-    return f"| {figure.task} | {figure.ours} | {figure.peer} | {ratio} |"
-
-
-def main(chosen: list[str]) -> None:
-    lines = []
-    for name in chosen or SUITES:
-        suite, _, part = name.partition(".")
-        lines.append(row(Figure(f"**{SUITES[suite]}**", "")))
-        for figure in getattr(importlib.import_module(f"benchmarks.{suite}"), part or "run")():
-            lines.append(row(figure))
-            print(lines[-1], flush=True)
-    if not chosen:
-        page = METHOD.format(machine=machine()) + "\n".join(lines) + "\n"
-        (ROOT / "docs" / "benchmarks.md").write_text(page, encoding="utf-8")
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    write_page("benchmarks.md", METHOD, "benchmarks", SUITES, sys.argv[1:])

@@ -8,8 +8,8 @@ import pandas as pd
 
 import pgm
 from benchmarks import samples
-from benchmarks.__main__ import machine
 from benchmarks.harness import ROOT, SHARED_DATA, duration, timed
+from benchmarks.pages import machine
 from pgm.learning.learn import SEARCHES
 
 NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts")

@@ -1,0 +1,1 @@
+"""How time grows with the job, through each interface."""
