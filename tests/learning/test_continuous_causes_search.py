@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import pgm
 from pgm.learning.learn import SEARCHES
+from pgm.learning.scores import mixed
 from tests.inference.logistic.quadrature import YES_NO, clinic
 
 
@@ -69,6 +70,16 @@ def test_a_number_and_a_label_may_collide():
 def test_a_conditional_gaussian_truth_stays_one(seed):
     truth = pgm.examples.random_network(10, n_edges=14, kind="mixed", random_state=seed)
     assert not regressed(pgm.learn(truth.sample(1500, random_state=seed), kind="mixed"))
+
+
+def test_turns_that_lose_much_fit_no_regression(monkeypatch):
+    """The label sets the spread of every number, which no turned graph could hold."""
+    rng = np.random.default_rng(0)
+    label = rng.random(500) < 0.5
+    rows = pd.DataFrame(rng.normal(size=(500, 6)) * np.where(label, 30, 1)[:, None])
+    monkeypatch.setattr(mixed, "logistic_score", None)
+    found = pgm.order_search(rows.add_prefix("X").assign(L=label), kind="mixed")
+    assert set(found.graph.edges) == {("L", f"X{at}") for at in range(6)}
 
 
 def test_a_lone_edge_leads_to_the_number_and_is_open():

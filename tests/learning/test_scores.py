@@ -7,8 +7,11 @@ import pytest
 from pytest import approx
 
 import pgm
-from pgm.learning.scores import builtin
+from pgm.data.prepare import prepare
+from pgm.learning.scores import builtin, moment_cache
+from pgm.learning.scores.choice import Score
 from pgm.learning.scores.definition import Definition, cells_at
+from pgm.learning.scores.scorer import Scorer
 from tests.inference.mixed.twins import blanked
 from tests.learning import twins
 
@@ -51,6 +54,25 @@ def test_continuous_scores_agree_with_least_squares(kind, offset, unit):
     rows[numeric] = rows[numeric] * unit + offset
     assert pgm.score(bn.graph, rows, kind=kind) == approx(truth, abs=1e-4)
     assert pgm.fit(bn.graph, rows, "mle", kind=kind).bic(rows) == approx(-2 * truth, abs=1e-3)
+
+
+@pytest.mark.parametrize("n_slots", [16, 2**12])
+def test_every_change_to_a_mixed_family_agrees_with_least_squares(monkeypatch, n_slots):
+    """With few slots, the moments are dropped in the middle of a family."""
+    monkeypatch.setattr(moment_cache, "_MOST_SLOTS", n_slots)
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(400, 5)).cumsum(axis=1), columns=list("VWXYZ"))
+    rows = rows.assign(A=rows.V > 0, B=rng.choice(list("abc"), 400), C=rng.random(400) < 0.5)
+    rows = rows.astype(dict.fromkeys("ABC", "category"))
+    scorer = Scorer(prepare(rows, kind="mixed"), Score("bic"))
+    for _ in range(8):
+        child = int(rng.integers(5))
+        others = rng.permutation(np.delete(np.arange(8), child))
+        parents = rng.choice(others, rng.integers(5), replace=False).tolist()
+        families = [*({*parents} ^ {own} for own in others), parents]
+        names = rows.columns
+        truth = [twins.regression_bic(rows, names[child], names[[*own]]) for own in families]
+        assert scorer.changes(child, parents, others) == approx(truth)
 
 
 def test_unseen_parent_settings_still_count():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from pgm.core.threads import chunks, thread_map
+from pgm.core.types import Array
 from pgm.learning.scores.request import Request, evaluate, new_request
 
 PythonScore = Callable[[Request], None]
@@ -39,8 +40,8 @@ def _listen(
         yield
 
 
-def threaded_score(model: Request, n_threads: int, most: int) -> PythonScore:
-    """Shares candidates among threads, `most` at a time, for the functions named in `model`."""
+def threaded_score(model: Request, threads: Array, most: int) -> PythonScore:
+    """Shares candidates among each child's `threads`, `most` at a time, for `model`'s functions."""
     functions, inputs = model.functions.copy(), model.inputs.copy()
 
     def score_in_parts(request: Request) -> None:
@@ -53,7 +54,7 @@ def threaded_score(model: Request, n_threads: int, most: int) -> PythonScore:
             request.scores[part] = piece.scores[:size]
             return own, piece.work[0]
 
-        n_candidates = request.n_candidates[0]
+        n_candidates, n_threads = request.n_candidates[0], int(threads[request.child[0]])
         size = int(np.clip(-(-n_candidates // n_threads), 1, most))
         parts = chunks(n_candidates, size) or [slice(0, 0)]
         owns, work = zip(*thread_map(score_part, parts, n_threads), strict=True)

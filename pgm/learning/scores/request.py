@@ -54,13 +54,20 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
 
 
 class CompiledScore:
-    """A compiled scoring function with its inputs, and roughly how long one score takes."""
+    """A compiled scoring function with its inputs, and roughly how long one score takes.
+
+    Threads cannot share one that `has_state`.
+    """
 
     def __init__(
-        self, function: Callable[[int], None], inputs: Shared[Any], nanoseconds: float
+        self,
+        function: Callable[[int], None],
+        inputs: Shared[Any],
+        nanoseconds: float,
+        has_state: bool = False,
     ) -> None:
         self.address = c_function(function, types.void)
-        self.inputs, self.nanoseconds = inputs, nanoseconds
+        self.inputs, self.nanoseconds, self.has_state = inputs, nanoseconds, has_state
 
 
 def no_rows_score() -> CompiledScore:

@@ -12,7 +12,7 @@ from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
 from pgm.data.counting.tallies import MOST_SETTINGS
 from pgm.data.table import Table
-from pgm.learning.scores import mixed
+from pgm.learning.scores import mixed, moment_cache
 from pgm.learning.scores.builtin import SCORES
 from pgm.learning.scores.callbacks import Callback, threaded_score
 from pgm.learning.scores.choice import Score
@@ -53,7 +53,7 @@ class Scorer:
             n_rows = self._rows[child].total_weight
             if not (n_rows and table.columns[child].is_discrete):
                 request.most_parents[child] = min(n_rows // ROWS_PER_PARENT, len(table.names))
-        n_threads = thread_count(n_jobs)
+        self._n_threads = np.full(len(table.names), thread_count(n_jobs))
         if callable(score.local):
             self._callback = Callback(custom_score(self._rows, score.local), request)
         else:
@@ -62,7 +62,7 @@ class Scorer:
                 self._bind(score.local, rows, np.array([own is rows for own in self._rows]))
             if self.nanoseconds * len(table.names) > _THREADS_FROM_NANOSECONDS:
                 most = max(1, _MOST_ROWS_PER_CALL // table.n_rows)
-                self._callback = Callback(threaded_score(request, n_threads, most), request)
+                self._callback = Callback(threaded_score(request, self._n_threads, most), request)
         if self._callback:
             request.functions[:] = self._callback.address
 
@@ -91,6 +91,7 @@ class Scorer:
         self._request.functions[children] = compiled.address
         self._request.inputs[children] = compiled.inputs.address
         self.nanoseconds = compiled.nanoseconds
+        self._n_threads[children & compiled.has_state] = 1
 
     def changes(
         self, child: int, parents: Sequence[int], candidates: Sequence[int] | Array = ()
@@ -129,7 +130,9 @@ class Scorer:
     def fits(self, children: int | slice, parents: Array, most_cells: float = MOST_CELLS) -> Array:
         """Whether a search would grow these tables. `parents` has a mask for each child."""
         bits = np.log2(np.maximum(self._n_states, 1))
-        most = np.log2(np.where(self._n_states[children] > 0, most_cells, mixed.MOST_SETTINGS))
+        most = np.log2(
+            np.where(self._n_states[children] > 0, most_cells, moment_cache.MOST_SETTINGS)
+        )
         return parents @ bits + bits[children] <= most + 1e-9
 
     def require_countable(self, edges: Array) -> None:

@@ -6,11 +6,11 @@ shows an independence which the other direction cannot, or if experiments show i
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
 from pgm.core.progress import Deadline, progress
@@ -23,6 +23,8 @@ from pgm.learning.scores.scorer import Scorer
 Arc = tuple[int, int]  # a tail and a head
 
 _LEVEL = 0.01  # of the test that must find no dependence where an edge is dropped
+_HOPE = 2  # A climb seldom gains over this many times what all its first moves would.
+_SLACK = 4  # times log n, for gains that only a later move shows
 
 
 class ContinuousCauses:
@@ -37,6 +39,7 @@ class ContinuousCauses:
             knowledge = replace(knowledge, max_parents=min(1, knowledge.max_parents))
         self._scorer, self._knowledge, self._deadline = scorer, knowledge, deadline
         self._family = functools.cache(scorer.family)
+        self._changes = functools.cache(self._changes_to)
         self._causes = continuous_causes(scorer.table) & knowledge.allowed
         self._discrete = np.array([column.is_discrete for column in scorer.table.columns])
         self._is_told_apart = told_apart(
@@ -102,26 +105,33 @@ class ContinuousCauses:
         lacking = self._causes & ~edges & ~edges.T
         for label, number in np.argwhere(lacking).tolist() if self._scorer.table.intervened else ():
             is_due = self._is_told_apart(label, number) and not self._deadline.passed
-            if is_due and self._change(edges, label, number) > least_gain:
+            parents = _parents(edges, label)
+            has_room = len(parents) < self._knowledge.max_parents
+            if is_due and has_room and self._changes(label, parents, (number,))[0] > least_gain:
                 yield self._turned(edges, number, label)
 
     def _turned(self, edges: Array, number: int, label: int) -> Array:
         """The best graph nearby in which the number is the label's parent, or else `edges`."""
         if self._deadline.passed:
             return edges
-        between = [number, *nx.descendants(_ancestry(edges), number)]
-        turned, trial = [own for own in between if edges[own, label]], edges.copy()
+        turned, trial = np.flatnonzero(_lineage(edges, number) & edges[:, label]), edges.copy()
         trial[turned, label], trial[label, turned] = False, self._causes[label, turned]
         if not edges[number, label]:
             trial[label, turned], trial[label, number] = False, True
-        is_sound = (trial >= self._knowledge.required).all() and _is_acyclic(trial)
+        is_sound = (trial >= self._knowledge.required).all() and not _is_in_cycle(trial, label)
         if not is_sound or trial[label].sum() > self._knowledge.max_parents:
             return edges
         near = (joined := edges | edges.T)[label] | joined[number]
         free = joined & near & near[:, None]
         free[label, number] = free[number, label] = False
         is_label = np.arange(len(free))[:, None] == label
-        return self._climbed(trial, free & (is_label | ~self._causes))
+        free &= is_label | ~self._causes
+        # The label's regressions are dear, so first suppose that it could be foretold exactly.
+        headroom = -self._family(label, _parents(edges, label))
+        gain = self._gain(edges, np.where(is_label, edges, trial)) + headroom
+        if self._is_hopeless(gain, trial, free & ~is_label):
+            return edges
+        return self._climbed(trial, free, edges)
 
     def _is_shown(self, trial: Array, edges: Array) -> bool:
         """Whether its gain may be more than the better fit of one kind of CPD."""
@@ -130,10 +140,10 @@ class ContinuousCauses:
 
     def _is_simpler(self, trial: Array, edges: Array) -> bool:
         """Whether it has fewer edges, and a test finds no dependence where each was."""
-        table, ancestry = self._scorer.table, _ancestry(trial)
+        table = self._scorer.table
         dropped = np.argwhere(edges & ~trial & ~trial.T).tolist()
         for x, y in dropped:
-            later = y if nx.has_path(ancestry, y, x) else x
+            later = y if _lineage(trial, y)[x] else x
             x_name, y_name, *given = (
                 table.names[at] for at in (x, y, *np.flatnonzero(trial[later]))
             )
@@ -142,48 +152,69 @@ class ContinuousCauses:
                 return False
         return bool(dropped)
 
-    def _climbed(self, edges: Array, free: Array) -> Array:
-        """Hill climbing that adds, removes and turns only the `free` edges."""
-        knowledge = self._knowledge
-        free = free & knowledge.allowed & ~knowledge.required
+    def _climbed(self, edges: Array, free: Array, rival: Array | None = None) -> Array:
+        """Hill climbing that changes only the `free` edges. It gives way to a `rival` far ahead."""
         while not self._deadline.passed:
-            moves = []
-            for child, parent in np.argwhere(free & ~edges.T).tolist():
-                moves.append([(child, parent)])
-                if edges[child, parent] and free[parent, child]:
-                    moves.append([(child, parent), (parent, child)])
-            gains = np.array([sum(self._change(edges, *own) for own in move) for move in moves])
-            for at in np.argsort(-gains, kind="stable")[: np.sum(gains > self._scorer.tolerance)]:
-                trial = edges.copy()
-                trial[tuple(np.transpose(moves[at]))] ^= True
-                if _is_acyclic(trial):
-                    edges = trial
-                    break
-            else:
+            if rival is not None and self._is_hopeless(self._gain(rival, edges), edges, free):
+                return rival
+            if (best := next(self._better(edges, free), None)) is None:
                 break
+            edges = best[1]
         return edges
 
-    def _change(self, edges: Array, child: int, parent: int) -> float:
-        """The gain from adding or removing one edge."""
-        before = np.flatnonzero(edges[child]).tolist()
-        after = sorted({*before} ^ {parent})
-        if len(after) > self._knowledge.max_parents:
-            return -math.inf
-        return self._family(child, tuple(after)) - self._family(child, tuple(before))
+    def _is_hopeless(self, gain: float, edges: Array, free: Array) -> bool:
+        """Whether a climb from a graph that has this gain is unlikely to end above zero."""
+        gain += _SLACK * math.log(self._scorer.table.total_weight)
+        hopes = (_HOPE * own for own, _ in self._better(edges, free))
+        return all(total < 0 for total in itertools.accumulate(hopes, initial=gain))
+
+    def _better(self, edges: Array, free: Array) -> Iterator[tuple[float, Array]]:
+        """The DAGs that gain by adding, removing or turning one edge, with the best first."""
+        free = free & self._knowledge.allowed & ~self._knowledge.required
+        free &= ~edges.T | free.T
+        free &= edges | (edges.sum(axis=1, keepdims=True) < self._knowledge.max_parents)
+        gains = np.full(edges.shape, -math.inf)
+        for child in np.flatnonzero(free.any(axis=1)).tolist():
+            others = _parents(free, child)
+            gains[child, others] = self._changes(child, _parents(edges, child), others)
+        turns = np.where(edges, gains + gains.T, -math.inf)
+        gains = np.dstack([np.where(edges.T, -math.inf, gains), turns])
+        moves = np.argwhere(gains > self._scorer.tolerance)
+        for child, parent, is_turn in moves[np.argsort(-gains[(*moves.T,)], kind="stable")]:
+            trial = edges.copy()
+            trial[child, parent], trial[parent, child] = not edges[child, parent], is_turn
+            if not _is_in_cycle(trial, parent):
+                yield gains[child, parent, is_turn], trial
+
+    def _changes_to(self, child: int, parents: tuple[int, ...], others: tuple[int, ...]) -> Array:
+        """The gain from adding or removing each of the others."""
+        if self._discrete[child] and not self._discrete[[*parents, *others]].all():
+            changed = (tuple(sorted({*parents} ^ {own})) for own in others)
+            scores = np.array([self._family(child, own) for own in (*changed, parents)])
+        else:
+            scores = self._scorer.changes(child, parents, others)
+        return scores[:-1] - scores[-1]
 
     def _gain(self, edges: Array, trial: Array) -> float:
         changed = np.flatnonzero((edges != trial).any(axis=1)).tolist()
         before, after = (
-            sum(self._family(at, tuple(np.flatnonzero(own[at]).tolist())) for at in changed)
-            for own in (edges, trial)
+            sum(self._family(at, _parents(own, at)) for at in changed) for own in (edges, trial)
         )
         return after - before
 
 
-def _ancestry(edges: Array) -> nx.DiGraph:
-    """The graph with an arc from each child to its parents."""
-    return nx.from_numpy_array(edges, create_using=nx.DiGraph)
+def _parents(edges: Array, child: int) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(edges[child]).tolist())
 
 
-def _is_acyclic(edges: Array) -> bool:
-    return bool(nx.is_directed_acyclic_graph(_ancestry(edges)))
+def _lineage(edges: Array, node: int) -> Array:
+    """A mask of the node and its ancestors."""
+    found = newest = np.arange(len(edges)) == node
+    while newest.any():
+        newest = edges[newest].any(axis=0) & ~found
+        found = found | newest
+    return found
+
+
+def _is_in_cycle(edges: Array, node: int) -> bool:
+    return bool(edges[_lineage(edges, node), node].any())
