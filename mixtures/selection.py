@@ -1,7 +1,7 @@
 """Choosing the number of clusters, and the model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.base import clone
 from mixtures.families.gaussian import COVARIANCE_TYPES
 from mixtures.models.gaussian import GaussianMixture
 from mixtures.models.mixed import Mixture
+from mixtures.models.products import ProductMixture
 from mixtures.validity import silhouette
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.progress import progress
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CRITERIA = ("bic", "aic", "held_out", "silhouette")
+_PENALISED = ("bic", "aic")
+_ROUGH = {"n_init": 1, "tol": 1e-3}
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,9 @@ def select(
 ) -> Selection:
     """Fit each model with each number of clusters, and rank the fits.
 
+    By "bic" or "aic", a model with `n_init="auto"` is fitted roughly at first, and in full only
+    where it might then win.
+
     Parameters
     ----------
     models
@@ -90,27 +96,86 @@ def select(
     frame = as_frame(as_pandas(X))
     sizes = list(n_clusters) if isinstance(n_clusters, Iterable) else range(1, n_clusters + 1)
     folds = split_rows(cv, frame, random_state=random_state) if criterion == "held_out" else []
-    candidates = [(*pair, size) for pair in _named(models, frame).items() for size in sizes]
-    rows, fitted = [], []
-    for name, template, size in progress(candidates, "Candidates"):
+    candidates = []
+    for name, template in _named(models, frame).items():
         if criterion != "silhouette" and not hasattr(template, "bic"):
             raise PGMError(f'{name} has no likelihood. Use criterion="silhouette".')
-        key = "n_clusters" if "n_clusters" in template.get_params() else "n_components"
-        model = clone(template).set_params(**{key: size})
-        row = {"model": name, "n_clusters": size, criterion: np.nan, "note": ""}
-        try:
-            row |= _judged(model, frame, criterion, folds)
-        except PGMError as error:
-            row["note"] = str(error)
-        rows.append(row)
-        fitted.append(model)
-    if all(row["note"] for row in rows):
-        raise PGMError(f"No candidate could be fitted. {rows[0]['note'] if rows else ''}")
+        candidates += [_Candidate(name, template, size) for size in sizes]
+    for candidate in progress(candidates, "Candidates"):
+        own = candidate.template
+        can_be_rough = isinstance(own, ProductMixture) and own.n_init == "auto"
+        candidate.fit(frame, criterion, folds, rough=can_be_rough and criterion in _PENALISED)
+    if all(own.note for own in candidates):
+        raise PGMError(f"No candidate could be fitted. {candidates[0].note if candidates else ''}")
+    if criterion in _PENALISED:
+        _refit_contenders(candidates, frame, criterion)
+    rows = [
+        {
+            "model": own.name,
+            "n_clusters": own.size,
+            criterion: np.nan,
+            **own.scores,
+            "note": own.note,
+        }
+        for own in candidates
+    ]
     table = pd.DataFrame(rows).sort_values(
-        criterion, ascending=criterion in ("bic", "aic"), kind="stable"
+        criterion, ascending=criterion in _PENALISED, kind="stable"
     )
     table["note"] = table.pop("note")
-    return Selection(table.reset_index(drop=True), fitted[table.index[0]], criterion)
+    return Selection(table.reset_index(drop=True), candidates[table.index[0]].model, criterion)
+
+
+@dataclass
+class _Candidate:
+    name: Any
+    template: Any
+    size: int
+    is_rough: bool = False
+    scores: dict[str, float] = field(default_factory=dict)
+    note: str = ""
+
+    def fit(self, frame: pd.DataFrame, criterion: str, folds: list[Split], *, rough: bool) -> None:
+        key = "n_clusters" if "n_clusters" in self.template.get_params() else "n_components"
+        self.model = clone(self.template).set_params(
+            **{key: self.size}, **(_ROUGH if rough else {})
+        )
+        try:
+            self.scores, self.is_rough = _judged(self.model, frame, criterion, folds), rough
+        except PGMError as error:
+            self.scores, self.is_rough, self.note = {}, False, str(error)
+
+    @property
+    def deviance(self) -> float:
+        """-2 log L."""
+        return self.scores["aic"] - 2 * self.model.n_parameters
+
+
+def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame, criterion: str) -> None:
+    """Fit in full, best first, each rough candidate that might then win.
+
+    Better starts might make it fit as well as one with more clusters, or gain it twice what they
+    gained any other contender.
+    """
+    most_gained = 0.0
+
+    def hope(own: _Candidate) -> float:
+        larger = [other for other in fitted if other.name == own.name and other.size > own.size]
+        following = min(larger, key=lambda other: other.size, default=own)
+        return own.scores[criterion] - max(2 * most_gained, own.deviance - following.deviance)
+
+    for _ in progress(range(len(candidates)), "Contenders"):
+        fitted = [own for own in candidates if not own.note]
+        fitted.sort(key=lambda own: own.scores[criterion])
+        best = fitted[0].scores[criterion]
+        contender = next((own for own in fitted if own.is_rough and hope(own) <= best), None)
+        if contender is None:
+            return
+        before = contender.scores[criterion]
+        contender.fit(frame, criterion, [], rough=False)
+        gained = before - contender.scores.get(criterion, before)
+        if 2 * gained >= before - best:  # One that stays far behind says little of the rest.
+            most_gained = max(most_gained, gained)
 
 
 def _named(models: Any, frame: pd.DataFrame) -> Mapping[Any, Any]:

@@ -9,8 +9,11 @@ import pandas as pd
 from scipy import special
 
 from pgm.core.errors import PGMError, check_choice
+from pgm.core.fitting import all_or_nothing
 from pgm.core.labels import as_names
 from pgm.core.types import Array
+from pgm.data.estimator import Rows
+from pgm.distances.base import row_label
 from pgm.distances.numeric import centre_and_spread
 from pgm.estimators import Transformer, parametrized
 
@@ -35,21 +38,29 @@ class Transform(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns, and check their values."""
-        rows = self._rows(X, fitting=True)
-        frame = self._frame(rows)
-        usual = frame.select_dtypes("number", "timedelta") if self._input_names else frame
-        self.changed_ = list(usual if self.columns is None else as_names(self.columns))
-        for name in self.changed_:
-            check_choice("column", name, list(frame))
+        self.fit_transform(X)
+        return self
+
+    @all_or_nothing
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and give the rows with the columns changed."""
+        rows, names = self._rows(X, fitting=True), self._column_names()
+        if self.columns is not None:
+            self.changed_ = list(as_names(self.columns))
+            for name in self.changed_:
+                check_choice("column", name, names)
+        elif isinstance(rows, pd.DataFrame):
+            self.changed_ = list(rows.iloc[:0].select_dtypes("number", "timedelta"))
+        else:
+            self.changed_ = names
         if not self.changed_:
             raise PGMError(f"{type(self).__name__} found no numeric column to change.")
-        self._learn(self._floats(frame[self.changed_]))
-        self.transform(rows)
-        return self
+        self._learn(values := self._values(rows))
+        return self._apply(rows, values)
 
     def transform(self, X: Any) -> Any:
         """The rows, with the columns changed."""
-        return self._apply(X, self._forward, f"takes only {self._domain}")
+        return self._apply(rows := self._rows(X), self._values(rows))
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows as they were before `transform`.
@@ -59,24 +70,39 @@ class Transform(Transformer):
         X
             Rows as `transform` gives them.
         """
-        return self._apply(X, self._backward, "never gives that")
+        return self._apply(rows := self._rows(X), self._values(rows), inverse=True)
 
     def _names_out(self, names: Array) -> Array:
         return names
 
-    def _apply(self, X: Any, function: Any, complaint: str) -> Any:
-        rows = self._rows(X)
-        frame = self._frame(rows).copy()
-        values = self._floats(frame[self.changed_])
+    def _values(self, rows: Rows) -> Array:
+        changes_all = self.changed_ == self._column_names()
+        return self._floats(rows if changes_all else self._frame(rows)[self.changed_], "K")
+
+    def _apply(self, rows: Rows, values: Array, *, inverse: bool = False) -> Any:
         with np.errstate(all="ignore"):
-            results = function(values)
-        for row, at in np.argwhere(np.isinf(values) | ~(np.isfinite(results) | np.isnan(values))):
-            raise PGMError(
-                f"Column {self.changed_[at]!r} has {values[row, at]:g} in row {frame.index[row]}, "
-                f"but {type(self).__name__} {complaint}."
-            )
+            results = self._backward(values) if inverse else self._forward(values)
+            cells = values.ravel("K"), results.ravel("K")
+            is_finite = np.isfinite(cells[0] @ cells[1])  # Much quicker than looking at each.
+        if not is_finite:
+            self._check(rows, values, results, inverse)
+        if self.changed_ == self._column_names():
+            if not isinstance(rows, pd.DataFrame):
+                return results
+            return pd.DataFrame(results, rows.index, self._frame(rows).columns, copy=False)
+        frame = self._frame(rows).copy()
         frame[self.changed_] = results
         return frame if isinstance(rows, pd.DataFrame) else frame.to_numpy()
+
+    def _check(self, rows: Rows, values: Array, results: Array, inverse: bool) -> None:
+        bad = np.isinf(values) | ~(np.isfinite(results) | np.isnan(values))
+        if bad.any():
+            row, at = np.argwhere(bad)[0]
+            complaint = "never gives that" if inverse else f"takes only {self._domain}"
+            raise PGMError(
+                f"Column {self.changed_[at]!r} has {values[row, at]:g} in row "
+                f"{row_label(rows, row)}, but {type(self).__name__} {complaint}."
+            )
 
 
 @parametrized
@@ -90,13 +116,15 @@ class Standardize(Transform):
     columns: Any = None
 
     def _learn(self, values: Array) -> None:
-        finite = np.where(np.isinf(values), np.nan, values)  # `transform` will name the row.
-        finite[:, np.isnan(finite).all(axis=0)] = 0.0
-        self.mean_, spreads = centre_and_spread(finite)
+        if not np.isfinite(values).all():
+            values = np.where(np.isinf(values), np.nan, values)  # `_check` will name the row.
+            values[:, np.isnan(values).all(axis=0)] = 0.0
+        self.mean_, spreads = centre_and_spread(values)
         self.scale_ = np.where(spreads > 0, spreads, 1.0)
 
     def _forward(self, values: Array) -> Array:
-        return (values - self.mean_) / self.scale_
+        moved = values - self.mean_
+        return np.divide(moved, self.scale_, out=moved)
 
     def _backward(self, values: Array) -> Array:
         return values * self.scale_ + self.mean_
@@ -119,7 +147,7 @@ class Log(Transform):
     shift: float = 0.0
 
     def _forward(self, values: Array) -> Array:
-        return np.log(values + self.shift)
+        return np.log(values + self.shift if self.shift else values)
 
     def _backward(self, values: Array) -> Array:
         return np.exp(values) - self.shift
@@ -139,8 +167,15 @@ class _Power(Transform):
         return self._raised(values, 1 / self.exponent)
 
     def _raised(self, values: Array, exponent: float) -> Array:
-        negative = -1.0 if self.exponent % 2 == 1 else np.nan
-        return np.where(values < 0, negative, 1.0) * np.abs(values) ** exponent
+        if exponent == -1:
+            return 1 / values
+        if not np.fmin.reduce(values, axis=None) < 0:
+            return values**exponent
+        if self.exponent % 2 != 1:
+            return np.where(values < 0, np.nan, values) ** exponent
+        results = np.abs(values)
+        results **= exponent
+        return np.copysign(results, values, out=results)
 
 
 @parametrized

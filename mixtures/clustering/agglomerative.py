@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.cluster import hierarchy
 
+from mixtures.checks import require_distinct
 from mixtures.clustering.hierarchy import Hierarchy
 from pgm.core.errors import check_choice
 from pgm.core.memory import require_memory
+from pgm.core.types import Array
 from pgm.distances.numeric import unit_of
 from pgm.estimators import MetricEstimator, parametrized
 
@@ -51,5 +53,23 @@ class Agglomerative(Hierarchy, MetricEstimator):
             pairs /= unit
             linkage = hierarchy.linkage(pairs, self.linkage)
             linkage[:, 2] *= unit
-        self._keep(linkage)
+        self.linkage_: Array = linkage
+        self._keep_cut()
         return self
+
+    def _cut_into(self, n_clusters: int) -> Array:
+        linkage = self.linkage_.copy()
+        require_distinct(int(np.count_nonzero(linkage[:, 2])) + 1, n_clusters)
+        # Cut by the order of the merges, as equal heights would give too few clusters.
+        linkage[:, 2] = np.arange(1, len(linkage) + 1)
+        return _flat(linkage, len(linkage) + 1 - n_clusters)
+
+    def _cut_at(self, height: float) -> Array:
+        return _flat(self.linkage_, height)
+
+    def _top(self, n_leaves: int) -> Array:
+        return self.linkage_
+
+
+def _flat(linkage: Array, height: float) -> Array:
+    return hierarchy.fcluster(linkage, height, "distance") if len(linkage) else np.zeros(1, int)

@@ -1,30 +1,26 @@
 """Building a tree of clusters from the whole table down."""
 
-import heapq
 import math
-from collections.abc import Callable
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 
+from mixtures.checks import require_distinct
 from mixtures.clustering.affinities import neighbour_affinities, smoothest
 from mixtures.clustering.hierarchy import Hierarchy
 from mixtures.clustering.lloyd import lloyd
 from mixtures.clustering.seeding import plus_plus
+from mixtures.clustering.split_tree import Side, Splitter, SplitTree
 from mixtures.scales import Units
 from pgm.core.errors import PGMError, check_choice, check_count
-from pgm.core.progress import progress
 from pgm.core.types import Array, RandomState
-from pgm.distances import MetricLike, Space, neighbour_graph
+from pgm.distances import MetricLike, NeighbourGraph, Space, neighbour_graph
 from pgm.distances.numeric import Minkowski
 from pgm.estimators import MetricEstimator, parametrized
-
-# From the positions of a cluster's objects, to its height and which of them go to one side.
-Splitter = Callable[[Array], tuple[float, Array]]
 
 _MOST_STARTS, _ROWS_PER_START = 5, 8
 
@@ -33,7 +29,8 @@ _MOST_STARTS, _ROWS_PER_START = 5, 8
 class Divisive(Hierarchy, MetricEstimator):
     """Split clusters in two until each holds one distinct row. It needs no table of distances.
 
-    `fit` leaves the tree in `linkage_`, as scipy lays it out, and its cut in `labels_`.
+    `fit` makes only the splits that `labels_` needs. `cut`, `dendrogram` and `linkage_` (the whole
+    tree, as scipy lays it out) make more when they need them.
 
     Parameters
     ----------
@@ -55,20 +52,34 @@ class Divisive(Hierarchy, MetricEstimator):
     random_state: RandomState = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Build `linkage_`, and cut it into `labels_`."""
+        """Make the splits that `labels_` needs."""
         splitters = {"kmeans": self._by_means, "spectral": self._by_cuts}
         check_choice("split", self.split, splitters)
         space = self._fit_space(X)[1]
         firsts, copies = space.distinct()
-        splits = []
+        splitter = None
         if len(firsts) > 1:
             splitter = splitters[self.split](space.subset(firsts), np.bincount(copies) * 1.0)
-            splits = _split_all(splitter, len(firsts))
-        repeats = np.setdiff1d(np.arange(len(space)), firsts)
-        merges = [(firsts[copies[row]], row, 0.0) for row in repeats]
-        merges += [(firsts[left], firsts[right], height) for left, right, height in splits[::-1]]
-        self._keep(_linkage(merges))
+        self._tree = SplitTree(splitter, firsts, copies)
+        self._keep_cut()
         return self
+
+    @property
+    def linkage_(self) -> Array:
+        """The whole tree, as scipy lays it out. Its first use makes all the remaining splits."""
+        self._check_fitted()
+        return self._tree.whole
+
+    def _cut_into(self, n_clusters: int) -> Array:
+        heights = self._tree.grow(n_clusters - 1)
+        require_distinct(int(np.count_nonzero(heights)) + 1, n_clusters)
+        return self._tree.labels(n_clusters - 1)
+
+    def _cut_at(self, height: float) -> Array:
+        return self._tree.labels(int((self._tree.grow(above=height) > height).sum()))
+
+    def _top(self, n_leaves: int) -> Array:
+        return self._tree.linkage(n_leaves - 1)
 
     def _by_means(self, space: Space, counts: Array) -> Splitter:
         metric = space.metric
@@ -77,41 +88,66 @@ class Divisive(Hierarchy, MetricEstimator):
                 f"Means make no sense under the metric {metric!r}. Use split='spectral'."
             )
         units = Units.of(space.points, common=True)
-        scaled, rng = units.scaled(space.points), np.random.default_rng(self.random_state)
-
-        def split(members: Array) -> tuple[float, Array]:
-            points, weights = scaled[members] - scaled[members[0]], counts[members]
-            centred = points - weights @ points / weights.sum()
-            norm = math.sqrt(2 * weights @ (centred**2).sum(axis=1)) * units.unit[:1]
-            height = float(metric.finish(norm)[0])
-            if len(members) == 2:
-                return height, np.array([True, False])
-            runs = (
-                lloyd(points, weights, plus_plus(points, weights, 2, rng), 100, 1e-4, self.n_jobs)
-                for _ in range(min(_MOST_STARTS, 1 + len(members) // _ROWS_PER_START))
-            )
-            return height, min(runs, key=lambda run: run.inertia).labels == 0
-
-        return split
+        seed = int(np.random.default_rng(self.random_state).integers(2**63))
+        return _ByMeans(
+            units.scaled(space.points), units.unit[:1], counts, metric, seed, self.n_jobs
+        )
 
     def _by_cuts(self, space: Space, counts: Array) -> Splitter:
         wanted = check_count("n_neighbors", self.n_neighbors, least=1)
         graph = neighbour_graph(space, min(wanted, max(1, len(space) // 2 - 1)), connect=True)
-        affinities = neighbour_affinities(graph, counts)
+        return _ByCuts(graph, neighbour_affinities(graph, counts))
 
-        def split(members: Array) -> tuple[float, Array]:
-            if graph.parts[members].min() == graph.parts[members].max():
-                return _weakest_cut(affinities[members][:, members])
-            # Between parts there is nothing to cut, so the longest link goes first.
-            lengths = graph.matrix[members][:, members].tocoo()
-            links = graph.parts[members[lengths.row]] != graph.parts[members[lengths.col]]
-            longest = lengths.data[links].max()
-            lengths.data[links & (lengths.data == longest)] = 0.0
-            lengths.eliminate_zeros()
-            height = 1 + longest / max(length for _, _, length in graph.links)
-            return height, connected_components(lengths, directed=False)[1] == 0
 
-        return split
+@dataclass(frozen=True)
+class _ByMeans:
+    points: Array
+    unit: Array
+    counts: Array
+    metric: Minkowski
+    seed: int
+    n_jobs: int | None
+
+    def __call__(self, members: Array) -> tuple[float, Side]:
+        points, weights = self._rows(members)
+        points -= weights @ points / weights.sum()
+        norm = math.sqrt(2 * weights @ np.einsum("ij,ij->i", points, points)) * self.unit
+        return float(self.metric.finish(norm)[0]), partial(self._side, members)
+
+    def _rows(self, members: Array) -> tuple[Array, Array]:
+        return self.points.take(members, axis=0) - self.points[members[0]], self.counts[members]
+
+    def _side(self, members: Array) -> Array:
+        if len(members) == 2:
+            return np.array([True, False])
+        points, weights = self._rows(members)
+        # Each cluster has its own draws, so a split that was interrupted comes out the same later.
+        rng = np.random.default_rng([self.seed, members[0], len(members)])
+        runs = (
+            lloyd(points, weights, plus_plus(points, weights, 2, rng), 100, 1e-4, self.n_jobs)
+            for _ in range(min(_MOST_STARTS, 1 + len(members) // _ROWS_PER_START))
+        )
+        return min(runs, key=lambda run: run.inertia).labels == 0
+
+
+@dataclass(frozen=True)
+class _ByCuts:
+    graph: NeighbourGraph
+    affinities: Any
+
+    def __call__(self, members: Array) -> tuple[float, Side]:
+        parts = self.graph.parts[members]
+        if parts.min() == parts.max():
+            height, side = _weakest_cut(self.affinities[members][:, members])
+            return height, partial(np.asarray, side)
+        # Between parts there is nothing to cut, so the longest link goes first.
+        lengths = self.graph.matrix[members][:, members].tocoo()
+        links = parts[lengths.row] != parts[lengths.col]
+        longest = lengths.data[links].max()
+        lengths.data[links & (lengths.data == longest)] = 0.0
+        lengths.eliminate_zeros()
+        height = 1 + longest / max(length for _, _, length in self.graph.links)
+        return height, partial(np.equal, connected_components(lengths, directed=False)[1], 0)
 
 
 def _weakest_cut(affinities: Any) -> tuple[float, Array]:
@@ -128,38 +164,3 @@ def _weakest_cut(affinities: Any) -> tuple[float, Array]:
     volumes = np.cumsum(degrees[order])
     costs = cuts / volumes[:-1] + cuts / (volumes[-1] - volumes[:-1])
     return 1 / (1 + costs.min()), places <= costs.argmin()
-
-
-def _split_all(split: Splitter, size: int) -> list[tuple[int, int, float]]:
-    """An object from each side of every split, and its height, from the highest down."""
-    waiting: list[tuple[float, int, Array, Array]] = []
-
-    def plan(members: Array, ceiling: float) -> None:
-        if len(members) > 1:
-            height, side = split(members)
-            if side.all() or not side.any():  # The rows differ by less than rounding.
-                side = np.arange(len(members)) < len(members) // 2
-            entry = -min(height, ceiling), members[0], members[side], members[~side]
-            heapq.heappush(waiting, entry)
-
-    plan(np.arange(size), math.inf)
-    splits = []
-    for _ in progress(range(size - 1), "Splitting"):
-        depth, _, left, right = heapq.heappop(waiting)
-        splits.append((left[0], right[0], -depth))
-        plan(left, -depth)
-        plan(right, -depth)
-    return splits
-
-
-def _linkage(merges: list[tuple[Any, Any, float]]) -> Array:
-    """scipy's linkage matrix, for merges that each name one row of either cluster."""
-    size = len(merges) + 1
-    sets, nodes = DisjointSet(range(size)), list(range(size))
-    linkage = np.empty((size - 1, 4))
-    for step, (left, right, height) in enumerate(merges):
-        pair = sorted((nodes[sets[left]], nodes[sets[right]]))
-        sets.merge(left, right)
-        nodes[sets[left]] = size + step
-        linkage[step] = *pair, height, sets.subset_size(left)
-    return linkage

@@ -1,12 +1,12 @@
 """A tree of clusters as a scipy linkage matrix: its cuts and its dendrogram."""
 
+from abc import abstractmethod
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.cluster import hierarchy
 
-from mixtures.checks import require_distinct
 from mixtures.clustering.base import Clusterer, in_order_of_appearance
 from pgm.core.errors import PGMError, check_count, check_number
 from pgm.core.labels import paired
@@ -41,7 +41,7 @@ class Hierarchy(Clusterer):
         self._check_fitted()
         if (n_clusters is None) == (height is None):
             raise PGMError("Give either n_clusters or a height at which to cut.")
-        return self._by_row(self._cut(n_clusters, height))
+        return self._by_row(self._labels(n_clusters, height))
 
     def dendrogram(
         self, labels: Any = None, *, max_leaves: int = 30, ax: "Axes | None" = None
@@ -64,24 +64,28 @@ class Hierarchy(Clusterer):
         n_leaves = min(check_count("max_leaves", max_leaves, least=2), size)
         if not 2 <= n_leaves <= _MOST_LEAVES:
             raise PGMError(f"A dendrogram shows 2 to {_MOST_LEAVES} leaves, not {n_leaves}.")
-        return _draw(self.linkage_, names, self.labels_, n_leaves, ax)
+        return _draw(self._top(n_leaves), names, self.labels_, n_leaves, ax)
 
-    def _keep(self, linkage: Array) -> None:
-        self.linkage_: Array = linkage
-        self.labels_ = self._cut(self.n_clusters, self.distance_threshold)
+    @abstractmethod
+    def _cut_into(self, n_clusters: int) -> Array: ...
+
+    @abstractmethod
+    def _cut_at(self, height: float) -> Array: ...
+
+    @abstractmethod
+    def _top(self, n_leaves: int) -> Array:
+        """A linkage matrix that is right at least for the merges of these last branches."""
+
+    def _keep_cut(self) -> None:
+        self.labels_ = self._labels(self.n_clusters, self.distance_threshold)
         self.n_clusters_ = int(self.labels_.max()) + 1
 
-    def _cut(self, n_clusters: int | None, height: float | None) -> Array:
-        linkage = self.linkage_.copy()
+    def _labels(self, n_clusters: int | None, height: float | None) -> Array:
         if height is None:
-            n_clusters = check_count("n_clusters", n_clusters, least=1)
-            require_distinct(int(np.count_nonzero(linkage[:, 2])) + 1, n_clusters)
-            # Cut by the order of the merges, as equal heights would give too few clusters.
-            linkage[:, 2], height = np.arange(1, len(linkage) + 1), len(linkage) + 1 - n_clusters
-        height = check_number("The height of a cut", height)
-        if not len(linkage):
-            return np.zeros(1, np.int64)
-        return in_order_of_appearance(hierarchy.fcluster(linkage, height, "distance"))
+            labels = self._cut_into(check_count("n_clusters", n_clusters, least=1))
+        else:
+            labels = self._cut_at(check_number("The height of a cut", height))
+        return in_order_of_appearance(labels)
 
 
 def _draw(linkage: Array, names: list[Any], labels: Array, n_leaves: int, ax: Any) -> "Axes":

@@ -8,16 +8,15 @@ import numpy as np
 
 from mixtures.clustering.base import draw_rows
 from mixtures.density.base import DensityEstimator
+from mixtures.density.bumps import bump_sums
 from mixtures.scales import Grain, robust_spread
 from pgm.core.errors import PGMError, check_choice, check_number
-from pgm.core.information import log_sum_exp
 from pgm.core.labels import by_column
 from pgm.core.types import Array
-from pgm.distances import Space
 from pgm.estimators import Weights, parametrized, row_weights
 
 _ROWS_TO_VALIDATE = 1500
-_TRIED_FACTORS = 2.0 ** np.arange(-6, 1.6, 0.25)
+_TRIED_FACTORS = 2.0 ** np.arange(1.5, -6.1, -0.25)
 
 
 @parametrized
@@ -78,29 +77,23 @@ class KernelDensity(DensityEstimator):
         rule = np.array([robust_spread(own) for own in self._points.T]) * len(some) ** (
             -1 / (size + 4)
         )
-        squares = Space((self._points[some] - self._origin) / rule).distances() ** 2
-        np.fill_diagonal(squares, np.inf)
-        weights, nearest = self._weights[some], squares.min(axis=1)
-        squares -= nearest[:, None]
+        points, weights = (self._points[some] - self._origin) / rule, self._weights[some]
+        sums, nearest = bump_sums(points, weights, None, _TRIED_FACTORS, self.n_jobs)
         # One far outlier would otherwise widen every bump.
         nearest = np.minimum(nearest, 25 * np.quantile(nearest, 0.99, method="lower"))
-
-        def likelihood(factor: float) -> float:
-            slope = -0.5 / factor**2
-            sums = np.exp(np.maximum(slope * squares, -300.0)) @ weights
-            return weights @ (np.log(sums) + slope * nearest - size * math.log(factor))
-
-        best = rule * max(_TRIED_FACTORS, key=likelihood) * (len(some) / n_rows) ** (1 / (size + 4))
+        logs = np.log(sums) - nearest[:, None] / (2 * _TRIED_FACTORS**2)
+        factor = _TRIED_FACTORS[(weights @ (logs - size * np.log(_TRIED_FACTORS))).argmax()]
+        best = rule * factor * (len(some) / n_rows) ** (1 / (size + 4))
         return np.maximum(best, [Grain.of(own).step / 2 for own in self._points.T])
 
     def _log_densities(self, numbers: Array) -> Array:
-        space = Space((self._points - self._origin) / self.bandwidth_, n_jobs=self.n_jobs)
-        log_shares = np.log(self._weights / self._weights.sum())
-        blocks = space.map_blocks(
-            lambda _, distances: log_sum_exp(log_shares - distances**2 / 2),
-            space.encode((numbers - self._origin) / self.bandwidth_),
+        centres, points = (
+            (own - self._origin) / self.bandwidth_ for own in (self._points, numbers)
         )
-        return np.concatenate(list(blocks)) - np.log(self.bandwidth_ * math.sqrt(2 * math.pi)).sum()
+        shares = self._weights / self._weights.sum()
+        sums, nearest = bump_sums(centres, shares, points, np.ones(1), self.n_jobs)
+        volume = np.log(self.bandwidth_ * math.sqrt(2 * math.pi)).sum()
+        return np.log(sums[:, 0]) - nearest / 2 - volume
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         centres = self._points[draw_rows(self._weights, count, rng)]

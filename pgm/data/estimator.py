@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -121,9 +121,13 @@ class TableReader:
             )
         return numbers
 
-    def _floats(self, rows: Rows) -> Array:
-        if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
-            return np.require(rows, np.float64, ["C", "W"])
+    def _floats(self, rows: Rows, order: Literal["C", "K"] = "C") -> Array:
+        """The rows as float64. The order "K" spares a copy, but may give a read-only view."""
+        kinds = set(rows.dtypes) if isinstance(rows, pd.DataFrame) else {rows.dtype}
+        if all(isinstance(own, np.dtype) and own.kind in "biuf" for own in kinds):
+            plain = rows.to_numpy(np.float64) if isinstance(rows, pd.DataFrame) else rows
+            numbers = np.asarray(plain, np.float64, order)
+            return np.require(numbers, requirements="W") if order == "C" else numbers
         numbers = np.empty(rows.shape)
         frame = rows if isinstance(rows, pd.DataFrame) else self._frame(rows)
         for position, (name, values) in enumerate(frame.items()):

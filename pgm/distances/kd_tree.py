@@ -9,6 +9,9 @@ _MOST_CELLS = 2**21
 
 def first_copies(points: Array) -> Array:
     """For each row of numbers, the position of the first row that equals it."""
+    leading = np.sort(points[:, 0])
+    if (leading[1:] > leading[:-1]).all():  # Most measurements differ in their first column.
+        return np.arange(len(points))
     cells = np.ascontiguousarray(points + 0.0)  # -0.0 becomes 0.0
     keys = cells.view(np.dtype((np.void, cells[0].nbytes)))
     _, first, groups = np.unique(keys.ravel(), return_index=True, return_inverse=True)

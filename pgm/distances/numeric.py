@@ -19,10 +19,13 @@ def unit_of(values: Array, axis: int | None = None) -> Any:
 
 def centre_and_spread(numbers: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation (over n), ignoring gaps. A constant's is 0."""
-    origin = np.nanmin(numbers, axis=0)
-    unit = unit_of(np.nanmax(numbers, axis=0, keepdims=True) - origin, axis=0)
+    origin = np.fmin.reduce(numbers, axis=0)
+    unit = unit_of(np.fmax.reduce(numbers, axis=0, keepdims=True) - origin, axis=0)
     scaled = (numbers - origin) / unit
-    return origin + np.nanmean(scaled, axis=0) * unit, np.nanstd(scaled, axis=0) * unit
+    if np.isnan(mean := scaled.mean(axis=0)).any():
+        return origin + np.nanmean(scaled, axis=0) * unit, np.nanstd(scaled, axis=0) * unit
+    scaled -= mean
+    return origin + mean * unit, np.sqrt(np.square(scaled, out=scaled).mean(axis=0)) * unit
 
 
 class Minkowski(Metric):

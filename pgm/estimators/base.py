@@ -1,5 +1,6 @@
 """scikit-learn's base classes, with our errors and our way of reading tables."""
 
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -38,6 +39,12 @@ class Estimator(BaseEstimator):
         if inspect.isfunction(vars(cls).get("fit")):
             cls.fit = all_or_nothing(cls.fit)
         super().__init_subclass__(**options)
+
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """Reading the signature for every clone would take longer than a small fit."""
+        return super()._get_param_names()
 
     def __setattr__(self, name: str, value: Any) -> None:
         # A generator of folds would be spent by the first fit, and cannot be cloned.
