@@ -4,6 +4,7 @@ A bitset is a run of uint64 words inside a flat array, named by the array and it
 are a multiple of `LANES` words long. LLVM lowers these vectors to whatever the processor has.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from pgm.core.types import Array
 
 LANES = 8
 ROWS_PER_VECTOR = 64 * LANES
+BLOCK_WORDS = 256  # The bitsets of a block's rows stay in the processor's cache.
+GROUP, COUNT_BITS = 4, 16  # This many counts of a block's rows share a word.
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANES)
@@ -53,6 +56,18 @@ def count_common(
 
 
 @intrinsic
+def count_group(
+    typing_context: Any, group: Any, group_at: Any, right: Any, right_at: Any, n_words: Any
+) -> Any:
+    """`count_common` for `GROUP` bitsets that lie `BLOCK_WORDS` apart, with `right` read once.
+
+    The counts take `COUNT_BITS` each, with the first lowest.
+    """
+    index = types.int64
+    return index(group, index, right, index, index), partial(_generate_intersection, n_left=GROUP)
+
+
+@intrinsic
 def intersect(
     typing_context: Any,
     left: Any,
@@ -68,22 +83,28 @@ def intersect(
     return index(left, index, right, index, result, index, index), _generate_intersection
 
 
-def _generate_intersection(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _generate_intersection(
+    context: Any, builder: Any, signature: Any, arguments: Any, n_left: int = 1
+) -> Any:
     left, right, *results = (
         builder.bitcast(_element(context, builder, signature, arguments, at), _VECTOR.as_pointer())
         for at in range(0, len(arguments) - 1, 2)
     )
-    totals = cgutils.alloca_once_value(builder, _VECTOR(None))
+    totals = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in range(n_left)]
     with cgutils.for_range(builder, builder.udiv(arguments[-1], _WORD(LANES))) as loop:
-        both = builder.and_(
-            builder.load(builder.gep(left, [loop.index]), align=8),
-            builder.load(builder.gep(right, [loop.index]), align=8),
-        )
-        for result in results:
-            builder.store(both, builder.gep(result, [loop.index]), align=8)
-        counts = _call_llvm(builder, "ctpop", _VECTOR, both)
-        builder.store(builder.add(builder.load(totals), counts), totals)
-    return _call_llvm(builder, "vector.reduce.add", _WORD, builder.load(totals))
+        shared = builder.load(builder.gep(right, [loop.index]), align=8)
+        for place, total in enumerate(totals):
+            at = builder.add(loop.index, _WORD(place * BLOCK_WORDS // LANES))
+            both = builder.and_(builder.load(builder.gep(left, [at]), align=8), shared)
+            for result in results:
+                builder.store(both, builder.gep(result, [loop.index]), align=8)
+            counts = _call_llvm(builder, "ctpop", _VECTOR, both)
+            builder.store(builder.add(builder.load(total), counts), total)
+    packed = _VECTOR(None)
+    for place, total in enumerate(totals):
+        shift = _VECTOR([place * COUNT_BITS] * LANES)
+        packed = builder.or_(packed, builder.shl(builder.load(total), shift))
+    return _call_llvm(builder, "vector.reduce.add", _WORD, packed)
 
 
 def _element(context: Any, builder: Any, signature: Any, arguments: Any, at: int) -> Any:

@@ -12,15 +12,8 @@ from pgm.core.jit.pointers import Shared
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.data.column import GAP
-from pgm.data.counting.bitsets import ROWS_PER_VECTOR, aligned_words
-from pgm.data.counting.tallies import (
-    BLOCK_WORDS,
-    MOST_SETTINGS,
-    NO_BITS,
-    PackedRows,
-    pack_bits,
-    tally,
-)
+from pgm.data.counting.bitsets import BLOCK_WORDS, ROWS_PER_VECTOR, aligned_words
+from pgm.data.counting.tallies import MOST_SETTINGS, NO_BITS, PackedRows, pack_bits, tally
 from pgm.data.table import Table
 
 _MOST_STATES = np.iinfo(np.int16).max
@@ -136,7 +129,7 @@ def _runs_of_equal_weight(table: Table) -> tuple[float | None, list[Run]]:
     """The weights' unit, and the rows in runs that bitsets can count.
 
     A weight is split into its binary digits: a row of weight 5 joins the runs of weight 1 and 4.
-    Weights that cannot be split so give no unit, and one run.
+    A factor that all share is taken out first. Weights that cannot be split so give no unit, and one run.
     """
     rows, weights = _merge_repeats(table)
     everything: list[Run] = [(slice(None), table.n_rows, 1.0)]
@@ -146,12 +139,15 @@ def _runs_of_equal_weight(table: Table) -> tuple[float | None, list[Run]]:
     if unit is None or weights.sum() > 2**48:
         return None, everything
     multiples = (weights / unit).astype(np.int64)
+    common = max(int(np.gcd.reduce(multiples)), 1)
+    multiples //= common
     if np.bitwise_count(multiples).sum() > 3 * table.n_rows:
         return None, everything
     runs: list[Run] = []
     for digit in range(int(multiples.max(initial=0)).bit_length()):
         taken = np.flatnonzero(multiples >> digit & 1)
-        runs.append((taken if rows is None else rows[taken], len(taken), unit * 2**digit))
+        weight = unit * common * 2**digit
+        runs.append((taken if rows is None else rows[taken], len(taken), weight))
     return unit, runs
 
 

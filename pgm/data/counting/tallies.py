@@ -7,12 +7,20 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pgm.core.jit.kernels import as_int, helper, kernel
+from pgm.core.jit.kernels import as_int, bare_helper, helper, kernel
 from pgm.core.jit.pointers import Floats, Ints, Shorts, Words, opener
 from pgm.core.types import Array
-from pgm.data.counting.bitsets import LANES, count_common, intersect, matching_word
+from pgm.data.counting.bitsets import (
+    BLOCK_WORDS,
+    COUNT_BITS,
+    GROUP,
+    LANES,
+    count_common,
+    count_group,
+    intersect,
+    matching_word,
+)
 
-BLOCK_WORDS = 256  # The bitsets of a block's rows stay in the processor's cache.
 NO_BITS = -1
 MOST_SETTINGS = 2.0**62  # A cell's key must fit an int64.
 
@@ -97,12 +105,16 @@ def tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
 
 @helper
 def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Array) -> None:
-    """Visit the tree of settings depth first, intersecting bitsets and pruning empty branches."""
+    """Visit the tree of settings depth first, intersecting bitsets and pruning empty branches.
+
+    Cells are held until there is a group of them, as fetching the others' bitsets takes longest.
+    """
     n_words, last = rows.n_rows // 64, len(columns) - 1
-    masks = np.empty(len(columns) * BLOCK_WORDS + LANES, np.uint64)
+    masks = np.empty((last + GROUP) * BLOCK_WORDS + LANES, np.uint64)
     first_mask = -as_int(masks.ctypes.data) // 8 % LANES
     states, prefixes = np.empty(len(columns), np.int64), np.empty(len(columns), np.int64)
-    inferred_cell = -1
+    held, first_held = np.empty(GROUP, np.int64), first_mask + last * BLOCK_WORDS
+    inferred_cell, n_held = -1, as_int(0)
     for block in range(rows.n_blocks):
         start, weight = rows.block_starts[block], rows.block_weights[block]
         length = rows.block_starts[block + 1] - start
@@ -114,11 +126,12 @@ def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Arra
                 depth -= 1
                 continue
             at = (rows.first_bitset[column] + states[depth]) * n_words + start
-            mask = first_mask + depth * BLOCK_WORDS
+            above = first_mask + (depth - 1) * BLOCK_WORDS
+            mask = above + (1 + n_held * (depth == last)) * BLOCK_WORDS
             if depth == 0:
                 size = intersect(rows.bits, at, rows.bits, at, masks, mask, length)
             else:
-                size = intersect(rows.bits, at, masks, mask - BLOCK_WORDS, masks, mask, length)
+                size = intersect(rows.bits, at, masks, above, masks, mask, length)
             if size == 0:
                 continue
             cell = prefixes[depth] * rows.n_states[column] + states[depth]
@@ -130,15 +143,46 @@ def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Arra
             if rows.complete and (inferred_cell < 0 or inferred_cell == cell):
                 inferred_cell = cell
                 continue
-            row = 1
-            for other in others:
-                for state in range(rows.n_states[other] - rows.complete):
-                    at = (rows.first_bitset[other] + state) * n_words + start
-                    found = count_common(masks, mask, rows.bits, at, length)
-                    counts[row + state, cell] += found * weight
-                row += rows.n_states[other]
+            held[n_held] = cell
+            n_held += 1
+            if n_held == GROUP:
+                _count_held(rows, block, masks, first_held, held, n_held, others, counts)
+                n_held = 0
+        _count_held(rows, block, masks, first_held, held, n_held, others, counts)
+        n_held = 0
     if inferred_cell >= 0:
         _subtract_the_rest(rows, others, inferred_cell, counts)
+
+
+@bare_helper
+def _count_held(
+    rows: PackedRows,
+    block: int,
+    masks: Array,
+    first: int,
+    held: Array,
+    n_held: int,
+    others: Array,
+    counts: Array,
+) -> None:
+    """Count the others within some cells of a block, whose masks follow the `first`."""
+    start, weight, row = rows.block_starts[block], rows.block_weights[block], 1
+    length = rows.block_starts[block + 1] - start
+    for place in range(len(others)):
+        other = others[place]
+        for state in range(rows.n_states[other] - rows.complete):
+            at = (rows.first_bitset[other] + state) * (rows.n_rows >> 6) + start
+            line = np.uint64(row + state)
+            if n_held == GROUP:
+                packed = count_group(masks, first, rows.bits, at, length)
+                for own in range(GROUP):
+                    found = packed >> own * COUNT_BITS & (1 << COUNT_BITS) - 1
+                    counts[line, np.uint64(held[own])] += found * weight
+            else:
+                for own in range(n_held):
+                    found = count_common(masks, first + own * BLOCK_WORDS, rows.bits, at, length)
+                    counts[line, np.uint64(held[own])] += found * weight
+        row += rows.n_states[other]
 
 
 @helper

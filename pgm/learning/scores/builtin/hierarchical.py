@@ -22,7 +22,7 @@ _EVEN_ROWS = 2.0  # The fitted base leans toward even shares, as by this many ro
 _FIRST_PARENT = 1.0
 # A row that no one falls in is free, so tables would grow far past what can be stored or queried.
 _PER_PARAMETER = 0.005
-_N_TABULATED = 1024
+_N_TABULATED, _TABULATED_STATES = 1024, 8
 _LARGE = 8  # From here on, Stirling's series is good to 1e-11.
 _MOST_FACTORS = 12  # With one more count's, their product is still within a float's range.
 _CONCENTRATIONS, _LOG_WEIGHTS, _LOG_GAMMAS, _LOG_RISES = range(4)
@@ -30,13 +30,18 @@ _CONCENTRATIONS, _LOG_WEIGHTS, _LOG_GAMMAS, _LOG_RISES = range(4)
 
 @functools.cache
 def _constants() -> Array:
-    """Rows with a lane for each concentration. The weights are log-normal, halved for each base."""
+    """Rows with a lane for each concentration. The weights are log-normal, halved for each base.
+
+    The last are log Gamma(prior + count) / Gamma(prior), for each even share of a concentration.
+    """
     concentrations = 4.0 ** np.arange(-3, N_LANES - 3)
     log_weights = -((np.log(concentrations / 2) / 2) ** 2) / 2
     log_weights -= np.log(2 * np.exp(log_weights).sum())
     log_gammas = [math.lgamma(own) - math.log(2 * math.pi) / 2 for own in concentrations]
-    log_rises = np.log(concentrations + np.arange(_N_TABULATED)[:, None]).cumsum(axis=0)
-    return np.vstack([concentrations, log_weights, log_gammas, np.zeros(N_LANES), log_rises])
+    priors = concentrations / np.arange(1, _TABULATED_STATES + 1)[:, None, None]
+    log_rises = np.log(priors + np.arange(_N_TABULATED - 1)[:, None]).cumsum(axis=1)
+    log_rises = np.pad(log_rises, ((0, 0), (1, 0), (0, 0)))
+    return np.vstack([concentrations, log_weights, log_gammas, *log_rises])
 
 
 @bare_helper
@@ -82,7 +87,9 @@ def _formula(address: int) -> float:
     # A cell gives Gamma(prior + count) / Gamma(prior): a short product, for a small whole count.
     even_prior, scale = concentrations / n_states, concentrations / (weight + _EVEN_ROWS)
     even_product = fitted_product = filled(1.0)
-    n_factors = 0
+    n_factors, even_owed = 0, 0.0
+    rises = _LOG_RISES + (n_states - 1) * _N_TABULATED
+    n_tabulated = _N_TABULATED if n_states <= _TABULATED_STATES else 0
     for block in range(cells.n_blocks):
         for cell in range(cells.n_cells):
             count = cells.counts[block, cell]
@@ -91,8 +98,12 @@ def _formula(address: int) -> float:
             fitted_prior = scale * base[cells.states[cell]]
             if count >= _LARGE or count != as_int(count):
                 n_owed[cells.states[cell]] += 1
-                even = even + _log_gamma(even_prior + count, count < _LARGE)
                 fitted = fitted + _log_gamma(fitted_prior + count, count < _LARGE)
+                if count < n_tabulated and count == as_int(count):
+                    even = even + load(cells.constants, rises + as_int(count))
+                else:
+                    even = even + _log_gamma(even_prior + count, count < _LARGE)
+                    even_owed += 1
                 continue
             for step in range(as_int(count)):
                 even_product = even_product * (even_prior + step)
@@ -102,12 +113,12 @@ def _formula(address: int) -> float:
                 even, fitted = even + log(even_product), fitted + log(fitted_product)
                 even_product = fitted_product = filled(1.0)
                 n_factors = 0
-    all_owed, is_small = 0.0, n_states > 0  # A literal would compile `_log_gamma` again.
+    is_small = n_states > 0  # A literal would compile `_log_gamma` again.
     for state in range(n_states):
         if n_owed[state]:
-            all_owed += n_owed[state]
             fitted = fitted - n_owed[state] * _log_gamma(scale * base[state], is_small)
-    even = even - all_owed * _log_gamma(even_prior, is_small)
+    if even_owed:
+        even = even - even_owed * _log_gamma(even_prior, is_small)
     if n_factors:
         even, fitted = even + log(even_product), fitted + log(fitted_product)
 
