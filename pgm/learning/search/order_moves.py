@@ -14,9 +14,8 @@ from pgm.learning.search.starts import order_of
 
 ORDER, PLACE, FAMILY, EARLIER, SCORE = range(5)
 N_RESTARTS, N_GROWN, N_TO_PERTURB, PERTURBED, CURSOR, KIND, NEXT = range(7)
-N_TO_TUCK, TAIL, TURNED = range(7, 10)
-PATIENCE, MOST_WORK, NEXT_LIMIT, GRACE = range(4)
-UNSET = 1e300  # The first descent has no limit, as it is needed whatever it costs.
+N_TO_TUCK, TAIL, TURNED, HAS_DESCENDED = range(7, 11)
+PATIENCE, MOST_WORK, GRACE, BUDGET, TO_BEAT, NEXT_LIMIT = range(6)
 BEST_PLACE = -1
 
 
@@ -25,8 +24,10 @@ class Effort(NamedTuple):
 
     restarts: int
     patience: float = math.inf  # the work allowed since the last gain
-    most_work: float = math.inf
+    most_work: float = math.inf  # after the first descent
     grace: float = 0.0  # the work allowed in any case, while there have been few restarts
+    budget: float = math.inf  # which nothing may pass, not even the first descent
+    to_beat: float = -math.inf  # There are no restarts unless the descents before them pass this.
 
 
 class Ordering(NamedTuple):
@@ -45,7 +46,7 @@ class Ordering(NamedTuple):
     to_tuck: Array  # the variables that are still to go ahead of a tucked edge's tail, last first
     is_ancestor: Array  # scratch space
     slack: float
-    limits: Array  # on work: since the last gain, in all, whichever comes first, and the grace
+    limits: Array  # the `Effort` without its restarts, and the work at which patience next ends
     counters: Array
     stream: Array
 
@@ -77,8 +78,8 @@ def new_ordering(
         np.empty(size, np.int64),
         np.zeros(size, bool),
         problem.slack,
-        np.array([effort.patience, effort.most_work, UNSET, effort.grace]),
-        np.zeros(10, np.int64),
+        np.array([*effort[1:], math.inf]),
+        np.zeros(11, np.int64),
         new_stream(problem.rng),
     )
 

@@ -6,10 +6,12 @@ from pgm.core.jit.kernels import bare_helper, bare_kernel
 from pgm.core.jit.random import uniform
 from pgm.learning.search.order_moves import (
     BEST_PLACE,
+    BUDGET,
     CURSOR,
     EARLIER,
     FAMILY,
     GRACE,
+    HAS_DESCENDED,
     KIND,
     MOST_WORK,
     N_GROWN,
@@ -22,8 +24,8 @@ from pgm.learning.search.order_moves import (
     PERTURBED,
     PLACE,
     TAIL,
+    TO_BEAT,
     TURNED,
-    UNSET,
     Ordering,
     is_parent,
     plan_tuck,
@@ -57,7 +59,8 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int) -> bool:
             counters[N_GROWN] += 1
             continue
         grace = ordering.limits[GRACE] if counters[N_RESTARTS] < _FEW_RESTARTS else 0.0
-        if cache.work[0] > max(ordering.limits[NEXT_LIMIT], grace):
+        if cache.work[0] > min(max(ordering.limits[NEXT_LIMIT], grace), ordering.limits[BUDGET]):
+            _keep_the_better(ordering, cache.tolerance)
             return True
         node, target = -1, BEST_PLACE
         if counters[N_TO_TUCK]:
@@ -87,8 +90,10 @@ def _start_again(ordering: Ordering, cache: ScoreCache) -> bool:
     """End a descent, and set up the next. Returns whether there is one."""
     state, counters, limits = ordering.state, ordering.counters, ordering.limits
     size, done = len(ordering.waiting), counters[N_RESTARTS]
-    if limits[NEXT_LIMIT] == UNSET:
-        cache.work[0], limits[NEXT_LIMIT] = 0.0, min(limits[PATIENCE], limits[MOST_WORK])
+    if not counters[HAS_DESCENDED]:
+        counters[HAS_DESCENDED] = 1
+        limits[MOST_WORK] += cache.work[0]
+        limits[NEXT_LIMIT] = min(cache.work[0] + limits[PATIENCE], limits[MOST_WORK])
     elif _total(ordering) > ordering.best_scores[done] + _WORTHWHILE:
         limits[NEXT_LIMIT] = min(cache.work[0] + limits[PATIENCE], limits[MOST_WORK])
         _sweep_again(ordering)
@@ -103,7 +108,8 @@ def _start_again(ordering: Ordering, cache: ScoreCache) -> bool:
             plan_tuck(ordering, cache, state[PLACE, parent], state[PLACE, child])
             return True
     counters[N_RESTARTS] += 1
-    if done + 1 == len(ordering.best_scores):
+    has_failed = ordering.best_scores[done] < limits[TO_BEAT] + _WORTHWHILE
+    if has_failed or done + 1 == len(ordering.best_scores):
         return False
     ordering.best_scores[done + 1] = ordering.best_scores[done]
     counters[PERTURBED] = counters[NEXT] = int(uniform(ordering.stream) * size)

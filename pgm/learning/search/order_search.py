@@ -88,14 +88,21 @@ def _search(problem: Problem, **settings: Any) -> Found:
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start = starting_graph(problem, start)
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
-        start = _pilot(problem, start, restarts)
-    else:
-        start = _guided(problem, start, restarts)
-    return _rounds(problem, start, restarts)
+        return _rounds(problem, _pilot(problem, start, restarts), restarts, is_searched=True)
+    return _rounds(problem, _guided(problem, start, restarts), restarts)
 
 
-def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: float = 0) -> Found:
-    """The best graph of all rounds. The trace has a row for each step that gained."""
+def _rounds(
+    problem: Problem,
+    start: Array,
+    restarts: int | None,
+    least_share: float = 0,
+    is_searched: bool = False,
+) -> Found:
+    """The best graph of all rounds. The trace has a row for each step that gained.
+
+    `is_searched` says that restarts have found `start`, so that more of them will seldom beat it.
+    """
     narrowed = without_copies(problem.scorer.table, problem.constraints)
     unscreened, problem = problem, replace(problem, constraints=narrowed)
     dag = scored_dag(problem, narrowed.required)
@@ -103,12 +110,17 @@ def _rounds(problem: Problem, start: Array, restarts: int | None, least_share: f
     alone = dag.gains.copy()
     move_to(dag, narrowed.nearest(start))
     best = climb(problem, dag, 0)
-    slid = problem.earlier
+    slid, budget = problem.earlier, _budget(problem) if restarts is None else math.inf
     steps, breadth = [(0, "climb", 0, best.score)], _CANDIDATES
     for number in range(1, _MOST_ROUNDS + 1):
-        if problem.size < 3 or problem.deadline.passed:
+        if problem.size < 3 or budget <= 0 or problem.deadline.passed:
             break
-        slid, scores = _improve_order(problem, dag, alone, restarts, breadth, slid)
+        effort = _effort(problem, breadth, slid is None)._replace(budget=budget)
+        if breadth == _CANDIDATES and (is_searched or number > 1):
+            effort = effort._replace(to_beat=best.score)
+        effort = effort if restarts is None else Effort(restarts)
+        slid, scores, work = _improve_order(problem, dag, alone, effort, breadth, slid)
+        budget -= work
         gained = np.diff(np.maximum(scores, best.score), prepend=best.score)
         for restart in np.flatnonzero(gained > problem.scorer.tolerance).tolist():
             steps.append((number, "orders", restart, scores[restart]))
@@ -161,11 +173,11 @@ def _improve_order(
     problem: Problem,
     dag: ScoredDag,
     alone: Array,
-    restarts: int | None,
+    effort: Effort,
     breadth: int,
     slid: Array | None,
-) -> tuple[Array, Array]:
-    """The best order's graph, and the best score after each restart.
+) -> tuple[Array, Array, float]:
+    """The best order's graph, the best score after each restart, and the work done.
 
     `slid` is the last such graph. A score that is slow enough to have a guide slides only the
     variables whose edges have changed since.
@@ -177,17 +189,29 @@ def _improve_order(
     waiting = np.ones(size, bool)
     if slid is not None and problem.scorer.score.guide:
         waiting = ((dag.edges | dag.edges.T) != (slid | slid.T)).any(axis=1)
-    effort = _effort(problem, breadth, slid is None) if restarts is None else Effort(restarts)
     ordering = new_ordering(problem, candidates, dag.edges, waiting, effort)
     problem.work(lambda n: advance(ordering, cache, n), width**2, "Searching orders")
     edges = as_edges(candidates, ordering.best[FAMILY]) | problem.constraints.required
-    return edges, ordering.best_scores[: max(ordering.counters[N_RESTARTS], 1)]
+    return edges, ordering.best_scores[: max(ordering.counters[N_RESTARTS], 1)], cache.work[0]
+
+
+def _patience(problem: Problem) -> float:
+    idle = problem.size * _IDLE_SCORES_PER_VARIABLE * problem.scorer.nanoseconds
+    return max(idle, _LEAST_PATIENCE)
+
+
+def _budget(problem: Problem) -> float:
+    """The work of all rounds, which binds only on a small table.
+
+    Few rows cannot support large families, so a search that is slow on them is fitting their noise.
+    """
+    n_values = problem.size * problem.scorer.table.n_rows
+    return max(n_values**2 / 2, _MOST_PATIENCES * _patience(problem))
 
 
 def _effort(problem: Problem, breadth: int, is_first: bool) -> Effort:
     """The default restarts, which end sooner where they are slow and gain nothing."""
-    idle = problem.size * _IDLE_SCORES_PER_VARIABLE * problem.scorer.nanoseconds
-    patience, widening = max(idle, _LEAST_PATIENCE), breadth / _CANDIDATES
+    patience, widening = _patience(problem), breadth / _CANDIDATES
     most_work = min(_MOST_PATIENCES * patience, _NANOSECONDS_PER_ROUND)
     restarts = max(_RESTARTS_PER_VARIABLE * problem.size, _FEWEST_RESTARTS)
     # In a small dense graph one restart may use up the patience, and there they matter most.
