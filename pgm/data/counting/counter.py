@@ -129,7 +129,8 @@ def _runs_of_equal_weight(table: Table) -> tuple[float | None, list[Run]]:
     """The weights' unit, and the rows in runs that bitsets can count.
 
     A weight is split into its binary digits: a row of weight 5 joins the runs of weight 1 and 4.
-    A factor that all share is taken out first. Weights that cannot be split so give no unit, and one run.
+    A factor that all share is taken out first. Weights that cannot be split so give no unit, and
+    one run.
     """
     rows, weights = _merge_repeats(table)
     everything: list[Run] = [(slice(None), table.n_rows, 1.0)]
