@@ -137,6 +137,8 @@ def _plain_array(distinct: Any) -> Array:
         return np.asarray(distinct, getattr(distinct.dtype, "numpy_dtype", None))
     if isinstance(distinct.dtype, np.dtype) and distinct.dtype.kind == "M":
         return np.asarray(distinct)
-    if isinstance(distinct.dtype, pd.StringDtype):
+    if isinstance(distinct.dtype, pd.StringDtype) or (
+        distinct.dtype == object and set(map(type, distinct)) == {str}
+    ):
         return np.asarray(distinct, object)
     return objects([plain(value) for value in pd.Index(distinct, tupleize_cols=False).tolist()])

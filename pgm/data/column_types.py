@@ -11,10 +11,10 @@ from pgm.core.labels import check_states, sort_key
 from pgm.core.types import Array, Label, Name
 from pgm.data.cells import Cells, coded, objects
 from pgm.data.column import Column, Kind, unused_label
-from pgm.data.dates import date_formats, holds_moments
+from pgm.data.dates import date_formats, holds_moments, seconds
 from pgm.data.ids import is_named_id, names_subjects, numbers_rows
 from pgm.data.sentinels import with_sentinels, without_sentinel
-from pgm.data.spelling import as_number, folded, is_code
+from pgm.data.spelling import are_mostly_words, as_number, folded, is_code
 
 FEW_VALUES = 12  # Whole numbers with at most this many values are states.
 MANY_LABELS = 20  # Past this many labels, the rare ones are pooled.
@@ -245,6 +245,8 @@ def _counts_rows(profile: Profile, kind: str) -> bool:
 
 def _is_numeric(profile: Profile) -> bool:
     """Whether a column with text in it is numbers all the same, apart from some stray labels."""
+    if are_mostly_words(profile.distinct):
+        return False
     return are_mostly_numbers(~np.isnan(profile.numbers)) and not any(
         isinstance(value, str) and is_code(value) for value in profile.distinct
     )
@@ -265,7 +267,7 @@ def _dates(profile: Profile) -> Column | None:
         reason = f"Dates such as {profile.distinct[0]!r}, where day and month cannot be told apart."
         return profile.column("left out", f"{reason} Write them as 2024-01-31 to keep them.")
     column = profile.column("binned", "Dates", date_format=formats[0])
-    return _with_stray_labels(column, profile, np.isnan(column.numbers(profile.distinct)))
+    return _with_stray_labels(column, profile, np.isnan(seconds(profile.distinct, formats[0])))
 
 
 def _with_stray_labels(column: Column, profile: Profile, stray: Array) -> Column:

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import weakref
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ _SHAPES = {
     r"\w{3} \d\d?, \d{4}": ["%b %d, %Y"],
 }
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_SAMPLE = 300
+
+_answers: dict[tuple[int, str], Array] = {}
 
 
 def holds_moments(distinct: Array) -> bool:
@@ -42,24 +46,37 @@ def date_formats(distinct: Array) -> list[str]:
     for shape, formats in _SHAPES.items():
         if re.fullmatch(shape + _CLOCK, example):
             candidates += [day + clock for day in formats for clock in _CLOCKS]
+    if len(distinct) > 4 * _SAMPLE:  # Failing is slow, so hopeless formats fail on a sample.
+        sample = distinct[np.random.default_rng(0).integers(len(distinct), size=_SAMPLE)]
+        candidates = [form for form in candidates if np.isfinite(_read(sample, form)).mean() > 0.7]
     shares = {form: np.isfinite(_read(distinct, form)).mean() for form in candidates}
     return [form for form, share in shares.items() if share >= max(0.9, *shares.values())]
 
 
 def seconds(values: Array, date_format: str) -> Array:
     """Whole seconds since 1970 in UTC, and NaN for what is neither in this format nor in ISO's."""
-    result = _read(values, date_format)
-    if date_format != ISO:
+    result = _read(values, date_format).copy()
+    if date_format != ISO and np.isnan(result).any():
         result[np.isnan(result)] = _read(values[np.isnan(result)], ISO)
     return result
 
 
 def _read(values: Array, date_format: str) -> Array:
+    """Deciding, binning and encoding ask in turn, so the answer lasts as long as the values."""
+    key = id(values), date_format
+    if key not in _answers:
+        _answers[key] = _parsed(values, date_format)
+        weakref.finalize(values, _answers.pop, key)
+    return _answers[key]
+
+
+def _parsed(values: Array, date_format: str) -> Array:
     if values.dtype.kind == "M":
         moments = pd.to_datetime(values, utc=True)
     else:
-        texts = [_as_text(value) for value in values]
-        moments = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
+        is_text = set(map(type, values)) == {str}
+        texts = pd.Index(values if is_text else list(map(_as_text, values)), object)
+        moments = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True, cache=False)
     whole = moments.tz_localize(None).to_numpy().astype("datetime64[s]")
     return np.where(np.isnat(whole), np.nan, whole.astype(np.int64))
 

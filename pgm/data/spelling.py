@@ -4,7 +4,7 @@ import datetime
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import compress, count
@@ -59,6 +59,10 @@ _AMOUNT = re.compile(
     rf"(\()?([-+\u2212])?\s*({_CURRENCY})?\s*(\()?([-+\u2212])?({_DIGITS})(\))?"
     rf"\s*({_CURRENCY}|[%‰])?([-)])?"
 )
+# What ids and times have, but no number and no amount.
+_WORD = re.compile(
+    rf"[:/@_#a-dghjlmopqsu-x]|\d(?:-|[A-DF-Z]|\.\d\d?\.)\d|^(?!{_CURRENCY})[A-Z]+[-\d]"
+)
 _LEADING_DASH = re.compile(r"^\u2013")
 _NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2013]{1,2}")  # as in 1.200,- €
 _NIL = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # zero, in Excel's accounting format
@@ -93,6 +97,16 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def tidied(texts: list[str]) -> list[str]:
+    """`tidy` for many texts. A look at them all together shows that most need only stripping."""
+    joined = "".join(texts)
+    if any(odd in joined for odd in "\0\ufeff\xa0'") or not unicodedata.is_normalized(
+        "NFC", joined
+    ):
+        return list(map(tidy, texts))
+    return list(map(str.strip, texts))
+
+
 def guard(text: str) -> str:
     """The text, behind an apostrophe if a spreadsheet would run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not math.isfinite(read_number(text)) else text
@@ -106,6 +120,23 @@ def guard_copy(text: str) -> str:
 def is_code(text: str) -> bool:
     """Whether these are digits that a number would not preserve, such as 007."""
     return _PADDED.fullmatch(text) is not None
+
+
+def any_code(texts: Iterable[str]) -> bool:
+    """Whether one of the texts `is_code`."""
+    return any(map(_PADDED.fullmatch, filter(str.isdecimal, texts)))
+
+
+def are_mostly_words(values: Sequence[Any] | Array) -> bool:
+    """Whether a look at a part of many distinct values shows that over a tenth are no numbers.
+
+    False says nothing. This spares ids and times from being tried one by one.
+    """
+    enough = len(values) // 10 + 2 * len(MARKERS)
+    if len(values) < 2 * enough or not _WORD.search(str(values[0]) + "\n" + str(values[1])):
+        return False
+    texts = [value for value in values[: enough + enough // 8] if isinstance(value, str)]
+    return sum(map(bool, map(_WORD.search, texts))) > enough
 
 
 def read_number(text: str, decimal: str = ".") -> float:

@@ -19,7 +19,7 @@ from pgm.data.counting.bitsets import LANES, aligned_words
 from pgm.data.indicators import indicators
 from pgm.data.interventions import refuse_experiments
 from pgm.data.io.read import as_frame
-from pgm.data.io.rows import TableFile, text_rows
+from pgm.data.io.rows import DelimitedText, TableFile
 from pgm.data.prepare import TableOptions, prepare
 
 
@@ -73,7 +73,7 @@ def _lines(path: Any) -> list[list[str]]:
     """The file's lines as baskets, or none if the first is a header: full, and never seen again."""
     if any(part in os.fspath(path).lower() for part in (".parquet", ".xlsx")):
         return []
-    rows = text_rows(path if isinstance(path, TableFile) else TableFile(path), [])[0]
+    rows = DelimitedText(path if isinstance(path, TableFile) else TableFile(path), []).rows()
     lines = [cells for _, row in rows if (cells := [cell.strip() for cell in row if cell.strip()])]
     longest = max(map(len, lines), default=0)
     first = next((at for at, line in enumerate(lines[:5]) if len(line) == longest), None)

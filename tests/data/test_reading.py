@@ -225,6 +225,7 @@ def test_long_columns_of_numbers_are_read_exactly(saved, style):
 
 def test_a_file_is_held_at_about_one_byte_a_cell(saved, monkeypatch):
     monkeypatch.setattr(rows, "_ENCODING_BYTES", 2**12)
+    monkeypatch.setattr(rows, "_PIECE_CHARACTERS", 2**12)
     header, row = ",".join(f"c{i}" for i in range(20)), "high,low," * 9 + "1,2\n"
 
     def peak(n_rows):

@@ -4,14 +4,15 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice, tee
+from itertools import chain, dropwhile, filterfalse, islice, tee
 from typing import TypeAlias
 
 import numpy as np
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Name
-from pgm.data.io.rows import Rows, advice, is_comment
+from pgm.data.io.grid import Texts
+from pgm.data.io.rows import DelimitedText, Piece, Rows, advice, is_comment
 from pgm.data.spelling import MARKERS, read_amount, read_number, read_numbers, tidy
 
 Line: TypeAlias = tuple[int, list[str]]
@@ -21,6 +22,7 @@ _MOST_COMMENTS = 10_000
 _BLOCK_CELLS = 2**15
 _BLANKS = MARKERS | {"", "?"}
 _UNNAMED = re.compile(r"|Unnamed: \d+")
+_DIGITS = re.compile(r"-?[0-9]{1,99}(\.[0-9]+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 
 
@@ -30,6 +32,7 @@ class Layout:
     def __init__(self, rows: Rows, header: int | None, notes: list[str]) -> None:
         self._notes, self._has_header = notes, header is not False
         self.last_row: Line = (0, [])
+        self._n_empty = 0
         lines, ahead = tee(dropwhile(lambda line: line[0] < (header or 0), rows))
         filled = (line for line in ahead if _is_filled(line[1]))
         self._start = list(islice(filled, _LINES_LOOKED_AT))
@@ -45,21 +48,50 @@ class Layout:
             self.names = [*self._names(header_line, cells, given=header is not None)]
         self._lines = dropwhile(lambda line: line[0] <= header_line, lines)
 
-    def blocks(self, keep_gap_rows: bool) -> Iterator[list[list[str]]]:
-        """The rows, each as long as `names`. A row of bare separators is kept only if asked."""
-        width, n_empty = len(self.names), 0
-        while block := list(islice(self._lines, max(128, _BLOCK_CELLS // width))):
+    @property
+    def stride(self) -> int:
+        """How many rows are taken at a time, where they come one by one."""
+        return max(128, _BLOCK_CELLS // len(self.names))
+
+    def blocks(
+        self, text: DelimitedText | None, positions: list[int], keep_gap_rows: bool
+    ) -> Iterator[list[Texts]]:
+        """The cells at these positions. A row of bare separators is kept only if asked.
+
+        If the rows came from a `text`, its body is read from there, many lines at a time.
+        """
+        width, pieces = len(self.names), iter([Piece(0, None, self._lines)])
+        if text and (first := next(self._lines, None)):
+            pieces = text.pieces(*first)
+        for line, grid, rows in pieces:
+            if not grid or grid.sizes.shape[1] < width or grid.sizes[:, width:].any():
+                yield from self._blocks_of_rows(rows, positions, keep_gap_rows)
+                continue
+            if not keep_gap_rows or grid.sizes.shape[1] > width:
+                grid.drop_blank_rows()
+            self._n_empty += grid.n_empty
+            if len(grid.sizes):
+                self.last_row = line + grid.lines_above(-1), grid.row(-1)
+                yield grid.columns(positions)
+        if self._n_empty:
+            self._notes.append(f"{self._n_empty} empty row(s) were skipped.")
+
+    def _blocks_of_rows(
+        self, lines: Iterator[Line], positions: list[int], keep_gap_rows: bool
+    ) -> Iterator[list[Texts]]:
+        width = len(self.names)
+        while block := list(islice(lines, self.stride)):
             kept = [
                 (line, row)
                 for line, row in block
                 if _is_filled(row) or (keep_gap_rows and len(row) == width)
             ]
-            n_empty += len(block) - len(kept)
+            self._n_empty += len(block) - len(kept)
             if kept:
                 self.last_row = kept[-1]
-                yield [row if len(row) == width else self._fitted(line, row) for line, row in kept]
-        if n_empty:
-            self._notes.append(f"{n_empty} empty row(s) were skipped.")
+                rows = [row if len(row) == width else self._fitted(line, row) for line, row in kept]
+                columns = list(zip(*rows, strict=True))
+                yield [columns[at] for at in positions]
 
     @property
     def may_end_in_totals(self) -> bool:
@@ -109,7 +141,7 @@ class Layout:
 
     def _below_title(self) -> Line:
         """The first row that names most of the columns in use."""
-        filled = [[bool(cell.strip()) for cell in row] for _, row in self._start]
+        filled = [list(map(bool, map(str.strip, row))) for _, row in self._start]
         length = Counter(map(len, reversed(filled))).most_common(1)[0][0]
         in_use = sum(map(any, zip(*(row for row in filled if len(row) == length), strict=True)))
 
@@ -150,7 +182,13 @@ class Layout:
     def _check_units(self, line: int, body: list[list[str]]) -> None:
         if not body:
             return
-        signs = _signs(body[0], body[1:])
+        # Units are words above numbers, so only columns that start with a word can show them.
+        worded = [at for at, cell in enumerate(body[0]) if not _DIGITS.fullmatch(cell)]
+        rows = [row for row in body[1:] if len(row) == len(body[0])]
+        some = ([row[at] for at in worded] for row in rows)
+        if not _signs([body[0][at] for at in worded], list(some))["word"]:
+            return
+        signs = _signs(body[0], rows)
         words = signs["word"]
         bracketed = any(word.startswith(("(", "[")) for word in words)
         # One word above numbers may be a stray label, if the rest of its row is like any other.
@@ -194,9 +232,8 @@ def _signs(top: list[str], body: list[list[str]]) -> dict[str, list[str]]:
         if cell in _BLANKS:
             continue
         texts = list(map(str.strip, column))
-        distinct = set(texts)
-        n_filled = len(texts) - sum(map(texts.count, distinct & _BLANKS))
-        distinct -= _BLANKS
+        filled = list(filterfalse(_BLANKS.__contains__, texts))
+        distinct, n_filled = dict.fromkeys(filled), len(filled)
         if n_filled > 1 and _are_amounts(list(distinct)):
             kind = "number" if _are_amounts([cell]) else "word"
         elif cell in distinct:  # A column of a basket table holds its own name, or nothing.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from pgm.core.errors import PGMError, check_choice
 from pgm.core.labels import as_names
@@ -15,11 +16,12 @@ from pgm.core.progress import progress
 from pgm.core.types import Label, Name
 from pgm.data.cells import Ambiguous, Cells, Coded, Notation, Source, cells_of, expanded
 from pgm.data.column import Column
+from pgm.data.io.collector import Collector, Spellings
 from pgm.data.io.frames import frame_cells, read_amounts
 from pgm.data.io.layout import Layout
 from pgm.data.io.parquet import TOO_LARGE, read_parquet
 from pgm.data.io.readings import MixedUnits
-from pgm.data.io.rows import TableFile, text_rows
+from pgm.data.io.rows import DelimitedText, TableFile
 from pgm.data.io.text_column import TextColumn
 from pgm.data.io.text_values import Interpreter
 from pgm.data.io.workbook import sheet_rows
@@ -88,8 +90,8 @@ def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
             isinstance(cells.cause, MixedUnits) or (schema and name not in used)
         ):
             cells = cells.texts
-        values[name] = expanded(cells)
-    frame = pd.DataFrame(values, index=source.index).infer_objects()
+        values[name] = _typed(cells)
+    frame = pd.DataFrame(values, index=source.index)
     for name, markers in source.markers.items() if missing is not None else ():
         frame[name] = frame[name].mask(frame[name].isin(markers))
     notations = {name: tuple(own) for name, own in source.notations.items()}
@@ -97,6 +99,15 @@ def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
     if any(found.values()):
         frame.attrs[_ATTRIBUTE] = found
     return frame
+
+
+def _typed(cells: Cells) -> Any:
+    """A column of the frame. Text gets pandas' own type while there is still one of each."""
+    if isinstance(cells, Coded) and infer_dtype(cells.distinct, skipna=False) == "string":
+        distinct = pd.Index(cells.distinct, copy=False).values  # objects, before pandas 3
+        return pd.api.extensions.take(distinct, cells.codes, allow_fill=True)
+    values = expanded(cells)
+    return cells_of(pd.Series(values).infer_objects()) if values.dtype == object else values
 
 
 def as_frame(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> pd.DataFrame:
@@ -193,9 +204,9 @@ def _read_parquet(
         written += [(name, cells_of(own)) for name, own in index if name in source.index.names]
         written += source.cells.items()
     markers = _by_column(missing, source.cells)
-    folders = {name: TextColumn(".", keep_text=True) for name in keys}
+    folders = {name: TextColumn() for name in keys}
     for name, column in folders.items():
-        column.extend(source.cells[name].spread(source.cells[name].distinct, ""))
+        column.extend(source.cells[name].spread(source.cells[name].distinct, "").tolist())
     source.markers |= markers
     read_amounts(source, known)
     _interpret(source, folders, markers, known, ".", ",")
@@ -206,19 +217,21 @@ def _read_rows(
     file: TableFile, missing: Any, known: dict[Name, Column], written: Written | None
 ) -> Source:
     notes: list[str] = []
-    in_workbook = file.suffix in WORKBOOKS
-    rows, separator = (sheet_rows(file, notes), "") if in_workbook else text_rows(file, notes)
+    text = None if file.suffix in WORKBOOKS else DelimitedText(file, notes)
+    rows, separator = (text.rows(), text.separator) if text else (sheet_rows(file, notes), "")
     decimals = file.decimal or ".,"
     with closing(rows):
         layout = Layout(rows, file.header, notes)
         names = [_known_name(name, layout.names, known) for name in layout.names]
-        as_text = {name for name, column in known.items() if column.kind == "states"}
-        all_text = in_workbook or written is not None
-        columns = [TextColumn(decimals, all_text or name in as_text) for name in names]
-        for block in progress(layout.blocks(keep_gap_rows=bool(known)), "Reading"):
-            for column, cells in zip(columns, zip(*block, strict=True), strict=True):
-                column.extend(cells)
-            require_memory(sum(column.n_bytes for column in columns), "The table", TOO_LARGE)
+        as_text = {name for name, own in known.items() if own.kind == "states" or own.date_format}
+        tried = decimals if text and written is None else ""
+        columns = [TextColumn("" if name in as_text else tried, layout.stride) for name in names]
+        collector = Collector(columns, [_spellings(name, missing, known) for name in names])
+        blocks = layout.blocks(text, list(range(len(names))), keep_gap_rows=bool(known))
+        for block in progress(blocks, "Reading"):
+            collector.add(block)
+            require_memory(collector.n_bytes, "The table", TOO_LARGE)
+    collector.finish()
     if layout.may_end_in_totals and any(column.ends_in_its_sum() for column in columns):
         notes.append(f"Line {layout.last_row[0]} holds totals, and was skipped.")
         for column in columns:
@@ -235,6 +248,16 @@ def _read_rows(
         source.markers.pop("", None)
         notes.append("The first column has no name, and was taken for the row index.")
     return source
+
+
+def _spellings(name: Name, missing: Any, known: dict[Name, Column]) -> Spellings:
+    markers, model = missing.get(name) if isinstance(missing, Mapping) else missing, known.get(name)
+    return Spellings(
+        None if markers is None else list(map(str, as_names(markers))),
+        list(map(str, model.states[model.n_bins :] + model.pooled + model.missing))
+        if model
+        else (),
+    )
 
 
 def _interpret(
@@ -268,7 +291,7 @@ def _named(names: list[Name], columns: list[TextColumn]) -> dict[Name, TextColum
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
         if name != "":
             named[name] = column
-        elif column.decimal or any(column.texts):
+        elif column.marks or any(column.texts):
             if named.keys() - {""}:
                 raise PGMError(f"Column {position + 1} has values but no name. Give it one.")
             named.setdefault("", column)  # A table saved twice has two.

@@ -7,23 +7,36 @@ import io
 import lzma
 import os
 import re
-from collections.abc import Callable, Generator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import IO, Any, Literal, TypeAlias
+from typing import IO, Any, Literal, NamedTuple, TypeAlias
 
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.files import encoding_of
+from pgm.data.io.grid import Grid, grid_of
 
 Rows: TypeAlias = Generator[tuple[int, list[str]], None, None]
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _ENCODING_BYTES = 2**24
+_PIECE_CHARACTERS = 2**19
+_PIECE_ROWS = 2**12  # Each column of a piece has a fixed cost, so wide ones are longer.
+_LINES_IN_A_CELL = 100
 _DIALECT_LINES = 40
 _OTHER_THAN_SPACE = re.compile(r"[;\t|]|\D,|,\D")  # A comma between digits may be decimal.
+
+
+class Piece(NamedTuple):
+    """Some lines from `line` on: as a `grid` if they are regular, and in any case as `rows`."""
+
+    line: int
+    grid: Grid | None
+    rows: Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -79,45 +92,85 @@ def is_comment(line: str) -> bool:
     return line.startswith("#")
 
 
-def text_rows(file: TableFile, notes: list[str]) -> tuple[Rows, str]:
-    """The rows of a delimited text file, and its separator."""
-    opener = OPENERS.get(file.suffix, open)
-    with opener(file, "rb") as stream:
-        sample = stream.read(_ENCODING_BYTES)
-    encoding = file.encoding or _encoding_of(sample)
-    if encoding == "windows-1252" != file.encoding:
-        notes.append("The file is not in UTF-8, and was read as Windows-1252.")
-    start = io.TextIOWrapper(io.BytesIO(sample), encoding, errors="replace").readlines(2**16)
-    if start and "\0" in start[0]:
-        raise PGMError(f"It is not text. If it is UTF-16, {advice('encoding', 'utf-16-le')}.")
-    table = list(dropwhile(lambda line: is_comment(line) or line.isspace(), start)) or start
-    separator = file.separator or _separator_of(table[:_DIALECT_LINES])
-    if separator == " " != file.separator:
-        notes.append("Spaces were taken to separate the cells.")
-    n_comments = len(start) - len(table)
+class DelimitedText:
+    """A text file, with its encoding and its `separator` found out."""
 
-    def rows() -> Rows:
-        split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-        with opener(file, "rt", encoding=encoding, newline="") as stream:
-            line = 1
+    def __init__(self, file: TableFile, notes: list[str]) -> None:
+        self._open = partial(OPENERS.get(file.suffix, open), file)
+        with self._open("rb") as stream:
+            sample = stream.read(_ENCODING_BYTES)
+        encoding = self._encoding = file.encoding or _encoding_of(sample)
+        if encoding == "windows-1252" != file.encoding:
+            notes.append("The file is not in UTF-8, and was read as Windows-1252.")
+        text = io.TextIOWrapper(io.BytesIO(sample), encoding, errors="replace")
+        start = text.readlines(2**16)
+        if start and "\0" in start[0]:
+            raise PGMError(f"It is not text. If it is UTF-16, {advice('encoding', 'utf-16-le')}.")
+        table = list(dropwhile(lambda line: is_comment(line) or line.isspace(), start)) or start
+        self.separator = file.separator or _separator_of(table[:_DIALECT_LINES])
+        if self.separator == " " != file.separator:
+            notes.append("Spaces were taken to separate the cells.")
+        self._n_comments = len(start) - len(table)
+        self._next_line = 1  # the one after the last row that was split
+
+    def rows(self) -> Rows:
+        """Each row, with the number of its first line."""
+        with self._open("rt", encoding=self._encoding, newline="") as stream:
+            yield from self._split(stream, 1)
+
+    def pieces(self, line: int, row: list[str]) -> Generator[Piece, None, None]:
+        """The rest of the file, from the line on which this row starts."""
+        length = sum(map(len, row)) + len(row)
+        size = min(max(_PIECE_CHARACTERS, length * _PIECE_ROWS), 32 * _PIECE_CHARACTERS)
+        with self._open("rt", encoding=self._encoding, newline="") as stream:
             try:
-                for comment in islice(stream, n_comments):  # Its quotes need not pair up.
-                    yield line, next(split([comment]))
-                    line += 1
-                reader = split(stream, strict=True)
-                for row in reader:
-                    yield line, row
-                    line = n_comments + reader.line_num + 1
-            except csv.Error as error:
-                raise PGMError(
-                    f"Line {line} is malformed ({error}). Check its quotes or, if {separator!r} is "
-                    f"not what separates the cells, {advice('separator', ' ')}."
-                ) from None
+                deque(islice(stream, line - 1), 0)
+                while text := _whole_lines(stream, size):
+                    grid = grid_of(text, self.separator) if line > self._n_comments else None
+                    rows = self._rows_that_start_in(text, stream, line)
+                    yield Piece(line, grid, rows)
+                    line = line + grid.n_lines if grid else self._next_line
             except UnicodeError:
-                remedy = advice("encoding", "windows-1252")
-                raise PGMError(f"Text after line {line} is not {encoding}: {remedy}.") from None
+                deque(self.rows(), 0)  # This finds the line.
+                raise
 
-    return rows(), separator
+    def _rows_that_start_in(self, text: str, rest: IO[str], line: int) -> Rows:
+        lines = list(io.StringIO(text, newline=""))
+        for row in self._split(chain(lines, iter(rest.readline, "")), line):
+            yield row
+            if self._next_line >= line + len(lines):
+                return
+
+    def _split(self, lines: Iterator[str], line: int) -> Rows:
+        split = partial(csv.reader, delimiter=self.separator, skipinitialspace=True)
+        try:
+            for comment in islice(lines, max(0, self._n_comments + 1 - line)):
+                self._next_line = line + 1
+                yield line, next(split([comment]))  # Its quotes need not pair up.
+                line += 1
+            reader, first = split(lines, strict=True), line
+            for row in reader:
+                following = self._next_line = first + reader.line_num
+                yield line, row
+                line = following
+        except csv.Error as error:
+            raise PGMError(
+                f"Line {line} is malformed ({error}). Check its quotes or, if {self.separator!r} "
+                f"is not what separates the cells, {advice('separator', ' ')}."
+            ) from None
+        except UnicodeError:
+            remedy = advice("encoding", "windows-1252")
+            raise PGMError(f"Text after line {line} is not {self._encoding}: {remedy}.") from None
+
+
+def _whole_lines(stream: IO[str], size: int) -> str:
+    """About `size` characters, and a few more lines if they end inside a quoted cell."""
+    lines = [stream.read(size), stream.readline()]
+    n_quotes = sum(own.count('"') for own in lines if '"' in own)
+    while n_quotes % 2 and lines[-1] and len(lines) < _LINES_IN_A_CELL:
+        lines.append(stream.readline())
+        n_quotes += lines[-1].count('"')
+    return "".join(lines)
 
 
 def _encoding_of(sample: bytes) -> str:

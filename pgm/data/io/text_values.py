@@ -1,21 +1,39 @@
 """What a file's texts stand for: numbers, truth values, labels or gaps."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import GAP, Ambiguous, Cells, Coded, Source, objects
+from pgm.data.cells import GAP, Ambiguous, Cells, Coded, Notation, Source, coded, objects
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
-from pgm.data.io.readings import narrowed, shared_mark, takes_numbers
+from pgm.data.io.readings import Readings, narrowed, shared_mark, takes_numbers
 from pgm.data.io.text_column import TextColumn
-from pgm.data.spelling import BOOLEANS, FILE_MARKERS, MARKERS, is_code, read_amount
+from pgm.data.spelling import (
+    BOOLEANS,
+    FILE_MARKERS,
+    MARKERS,
+    any_code,
+    are_mostly_words,
+    read_amount,
+)
 
 _USUAL_GAPS = frozenset({"", "?"})
 _MEASURE = re.compile(r"-?[\d.,]*\d ?([^\d\s.,]\S*)")
+
+Result = TypeVar("Result")
+
+
+class _Meaning(NamedTuple):
+    """What each of a column's texts stands for, or the texts themselves if that is in doubt."""
+
+    values: Coded
+    notation: Notation = Notation()
+    error: PGMError | None = None
 
 
 class Interpreter:
@@ -34,13 +52,14 @@ class Interpreter:
     ) -> None:
         self._missing = missing
         self._separator = separator
-        self._readings = {name: column.readings(decimals) for name, column in columns.items()}
-        self._marks = {name: self._fitting_marks(name, column) for name, column in columns.items()}
-        self._decimal = shared_mark(
-            marks
-            for name, marks in self._marks.items()
-            if columns[name].decimal or not self._readings[name].may_be_labels(marks, separator)
-        )
+        self._decimals = decimals
+        self._shared: dict[Hashable, Any] = {}
+        self._keys = {name: self._key(name, column) for name, column in columns.items()}
+        self._marks, shown = {}, set()
+        for name, column in columns.items():
+            self._marks[name], is_shown = self._once(self._fitting_marks, name, column)
+            shown |= {self._marks[name]} if is_shown else set()
+        self._decimal = shared_mark(shown)
         self._own_markers = {
             name: MARKERS.intersection(column.texts) if self._marks[name] else frozenset()
             for name, column in columns.items()
@@ -55,58 +74,93 @@ class Interpreter:
             gaps |= {str(marker) for marker in known.missing}
             gaps |= MARKERS if known.kind != "states" else frozenset()
             gaps = frozenset(text for text in gaps if not known.is_label(text))
-        kept = np.array([text not in gaps for text in column.texts], bool)
-        texts, codes = Coded(objects(column.texts), column.codes).only(kept)
+        if known is None:
+            self._tell(source, name, column, gaps)
+            found = self._once(self._meaning, name, column, gaps, None)
+        else:
+            found = self._meaning(name, column, gaps, known)
+        cells = _cells(found.values, column)
+        source.cells[name] = Ambiguous(cells, name, found.error) if found.error else cells
+        if any(found.notation):
+            source.notations[name] = found.notation
+
+    def _key(self, name: Name, column: TextColumn) -> Hashable:
+        """What the columns that read alike have in common. A wide table has many such."""
+        if len(column.texts) > FEW_VALUES or not self._separator:
+            return name
+        return (column.marks, name in self._missing and self._gaps(name), *column.texts)
+
+    def _once(self, work: Callable[..., Result], name: Name, *arguments: Any) -> Result:
+        if (key := (work.__name__, self._keys[name])) not in self._shared:
+            self._shared[key] = work(name, *arguments)
+        return self._shared[key]
+
+    def _readings(self, name: Name, column: TextColumn) -> Readings:
+        return column.readings(self._decimals)
+
+    def _meaning(
+        self, name: Name, column: TextColumn, gaps: frozenset[str], known: Column | None
+    ) -> _Meaning:
+        texts, kept = objects(column.texts), np.ones(len(column.texts), bool)
+        if not gaps.isdisjoint(column.texts):
+            kept = ~np.fromiter(map(gaps.__contains__, column.texts), bool, len(texts))
+        written = Coded(texts, np.arange(len(texts), dtype=column.codes.dtype)).only(kept)
         try:
             if known is None:
-                self._tell(source, name, column, gaps)
-                values = self._typed(source, name, column, texts, kept)
+                values, notation = self._typed(name, column, written.distinct, kept)
             else:
-                values = self._parsed(name, known, texts, kept)
+                readings = self._once(self._readings, name, column)
+                values, notation = self._parsed(readings, known, written.distinct, kept), Notation()
         except PGMError as error:
-            source.cells[name] = Ambiguous(_merged(texts, codes, column), name, error)
-        else:
-            source.cells[name] = _merged(values, codes, column)
+            return _Meaning(written.merged(), error=error)
+        if values is written.distinct and column.is_tidy and self._separator:
+            return _Meaning(written)
+        return _Meaning(Coded(values, written.codes).merged(), notation)
 
     def _gaps(self, name: Name) -> frozenset[str]:
         if name in self._missing:
             return frozenset(["", *map(str, self._missing[name])])
         return _USUAL_GAPS | self._file_markers | self._own_markers[name]
 
-    def _fitting_marks(self, name: Name, column: TextColumn) -> str:
-        """The decimal marks under which the column is all numbers and gaps."""
-        if column.decimal:
-            return column.decimal
+    def _fitting_marks(self, name: Name, column: TextColumn) -> tuple[str, bool]:
+        """The decimal marks under which the column is all numbers and gaps, and if they count."""
+        if column.marks or self._once(self._is_text, name, column):
+            return column.marks, True
         gaps = self._gaps(name) if name in self._missing else _USUAL_GAPS | MARKERS
-        filled = np.array([text not in gaps for text in column.texts], bool)
-        return self._readings[name].fitting_marks(filled)
+        readings = self._once(self._readings, name, column)
+        marks = readings.fitting_marks(np.array([text not in gaps for text in column.texts], bool))
+        return marks, not readings.may_be_labels(marks, self._separator)
+
+    def _is_text(self, name: Name, column: TextColumn) -> bool:
+        has_many_gaps = len(self._missing.get(name, ())) > len(MARKERS)
+        return not (column.marks or has_many_gaps) and are_mostly_words(column.texts)
 
     def _typed(
-        self, source: Source, name: Name, column: TextColumn, texts: Array, kept: Array
-    ) -> Array:
-        readings = self._readings[name]
-        if not column.decimal:
+        self, name: Name, column: TextColumn, texts: Array, kept: Array
+    ) -> tuple[Array, Notation]:
+        if self._once(self._is_text, name, column):
+            return texts, Notation()
+        readings = self._once(self._readings, name, column)
+        if not column.marks:
             if len(texts) and all(text.lower() in BOOLEANS for text in texts):
-                return objects([BOOLEANS[text.lower()] for text in texts])
+                return objects([BOOLEANS[text.lower()] for text in texts]), Notation()
             numeric = readings.numeric[kept]
-            if not (numeric.all() or are_mostly_numbers(numeric)) or any(map(is_code, texts)):
-                return texts
+            if not (numeric.all() or are_mostly_numbers(numeric)) or any_code(texts):
+                return texts, Notation()
         mark = readings.mark(self._decimal, self._separator)
-        if not column.decimal and readings.may_be_labels(mark, self._separator):
-            return texts
-        readings.check_units(kept, beside_plain=bool(column.decimal))
+        if not column.marks and readings.may_be_labels(mark, self._separator):
+            return texts, Notation()
+        readings.check_units(kept, beside_plain=bool(column.marks))
         numbers = readings.numbers[mark][kept]
         is_read = ~np.isnan(numbers)
-        if not (is_read.all() or column.decimal or are_mostly_numbers(is_read)):
-            return texts
-        if any(notation := readings.notation(mark, self._decimal, kept)):
-            source.notations[name] = notation
-        return (
+        if not (is_read.all() or column.marks or are_mostly_numbers(is_read)):
+            return texts, Notation()
+        values = (
             narrowed(numbers) if is_read.all() else np.where(is_read, numbers.astype(object), texts)
         )
+        return values, readings.notation(mark, self._decimal, kept)
 
-    def _parsed(self, name: Name, known: Column, texts: Array, kept: Array) -> Array:
-        readings = self._readings[name]
+    def _parsed(self, readings: Readings, known: Column, texts: Array, kept: Array) -> Array:
         is_label = np.array([known.is_label(text) for text in readings.texts], bool)
         mark = readings.mark(self._decimal, self._separator, kept & ~is_label, known.decimal)
         values = objects([known.parse(text, mark) for text in texts])
@@ -127,7 +181,8 @@ class Interpreter:
                 f"In {name!r}, the numbers are typed with the unit {unit!r}, so they were read as "
                 "text. To have numbers, move the unit to the heading."
             )
-        present = MARKERS.intersection(column.texts)
+        if not (present := MARKERS.intersection(column.texts)):
+            return
         if taken := sorted(present & gaps):
             source.notes.append(f"In {name!r}, {listing(taken)} was read as a gap.")
         if labels := sorted((present & FILE_MARKERS) - gaps):
@@ -139,18 +194,26 @@ class Interpreter:
 
 def _shared_unit(texts: list[str]) -> str:
     """A word after most of many numbers. A model does not store it, so it cannot be dropped."""
+    if len(texts) <= FEW_VALUES:
+        return ""
     found = [match[1] for text in texts[:100] if (match := _MEASURE.fullmatch(text))]
     is_shared = len(found) > max(FEW_VALUES, len(texts[:100]) / 2) and len(set(found)) == 1
     return found[0] if is_shared and read_amount(f"1 {found[0]}") is None else ""
 
 
-def _merged(values: Array, codes: Array, column: TextColumn) -> Cells:
-    """The column's cells, with texts that stand for one value joined."""
-    cells = Coded(values, codes).merged()
-    if not column.decimal:
+def _cells(by_text: Coded, column: TextColumn) -> Cells:
+    """The column's cells, from the value of each of its texts."""
+    values, codes = by_text.distinct, column.codes
+    if len(values) < len(by_text.codes):
+        codes = Coded(values, codes).spread(by_text.codes, GAP)
+    cells = Coded(values, codes)
+    if not column.marks:
         return cells
+    if not len(values) and column.is_short and column.texts:  # Whole numbers stay so beside gaps.
+        distinct, codes = coded(column.numbers)
+        return Coded(narrowed(distinct), codes)
     if not len(values):
         return narrowed(column.numbers)
     if values.dtype == object:
-        return np.where(codes == GAP, column.numbers, cells.spread(cells.distinct, None))
-    return narrowed(np.where(codes == GAP, column.numbers, cells.spread(cells.distinct, 0)))
+        return np.where(codes == GAP, column.numbers, cells.spread(values, None))
+    return narrowed(np.where(codes == GAP, column.numbers, cells.spread(values, 0)))
