@@ -16,7 +16,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypedDict
 
-import networkx as nx
 import numpy as np
 
 from pgm.core.errors import PGMError, check_count
@@ -26,12 +25,12 @@ from pgm.core.options import glossary
 from pgm.core.types import Array, Name
 from pgm.data.table import Table
 from pgm.graphs.dags import as_edges, topological_order
-from pgm.graphs.equivalence import PDAG
+from pgm.graphs.equivalence import PDAG, Node
 
 Edges = Iterable[tuple[Name, Name]]
 
 KNOWLEDGE = glossary(__doc__)
-_BYTES_PER_PAIR = 24  # what a search keeps for each ordered pair of variables
+_BYTES_PER_PAIR = 12  # in the matrices of edges that any search keeps
 
 
 class EdgeOptions(TypedDict, total=False):
@@ -71,8 +70,7 @@ class Constraints:
         No edge leads from a later tier to an earlier one. A variable in no tier is free.
         """
         size = len(table.names)
-        what = f"A search over {size} variables"
-        require_memory(_BYTES_PER_PAIR * size**2, what, "Use fewer columns.")
+        require_room(size)
         bans = {"is a cycle": np.eye(size, dtype=bool)}
         if forbidden is not None:
             absent = {column.name for column in table.left_out}
@@ -120,19 +118,26 @@ class Constraints:
         """The required edges, and as many of a DAG's `edges` as can stand beside them."""
         kept = edges & self.allowed & ~self.required
         room = self.max_parents - self.required.sum(axis=1)
-        kept &= kept.cumsum(axis=1) <= room[:, None]
+        for child in np.flatnonzero(kept.sum(axis=1) > room).tolist():
+            kept[child] &= kept[child].cumsum() <= room[child]
         if (self.required & ~edges).any():
-            graph = nx.from_numpy_array(self.required, create_using=nx.DiGraph)
-            for child, parent in np.argwhere(kept).tolist():
-                if nx.has_path(graph, parent, child):
+            graph = as_pdag(self.required)
+            for child, parent in cells_of(kept):
+                if graph.reaches(child, parent):
                     kept[child, parent] = False
                 else:
-                    graph.add_edge(child, parent)
+                    graph.orient(parent, child)
         return kept | self.required
 
     def _refuse_any(self, edges: Array, subject: str, reason: str) -> None:
         for child, parent in np.argwhere(edges):
             raise PGMError(f"{subject} {self.names[parent]!r} -> {self.names[child]!r} {reason}.")
+
+
+def require_room(size: int, n_bytes: float = 0) -> None:
+    """Refuse a search over `size` variables if its matrices, and `n_bytes` more, would not fit."""
+    what = f"A search over {size} variables"
+    require_memory(_BYTES_PER_PAIR * size**2 + n_bytes, what, "Use fewer columns.")
 
 
 def continuous_causes(table: Table) -> Array:
@@ -149,18 +154,22 @@ def edge_matrix(table: Table, edges: Edges) -> Array:
     return matrix
 
 
-def parents_by_name(names: Sequence[Name], edges: Array) -> dict[Name, list[Name]]:
+def cells_of(edges: Array) -> list[tuple[int, int]]:
+    """The (child, parent) of each edge, in order. `np.argwhere` is far slower at this."""
+    return [divmod(cell, len(edges)) for cell in np.flatnonzero(edges).tolist()]
+
+
+def parents_by_name(names: Sequence[Node], edges: Array) -> dict[Node, list[Node]]:
     """A matrix indexed [child, parent] as each name's parents."""
     parents: dict[Name, list[Name]] = {name: [] for name in names}
-    for cell in np.flatnonzero(edges).tolist():
-        child, parent = divmod(cell, len(names))
+    for child, parent in cells_of(edges):
         parents[names[child]].append(names[parent])
     return parents
 
 
 def as_pdag(edges: Array) -> PDAG:
     """A matrix indexed [child, parent] as a graph on its positions."""
-    return PDAG.of(range(len(edges)), ((x, y) for x, y in np.argwhere(edges.T).tolist()))
+    return PDAG.of(range(len(edges)), (cell[::-1] for cell in cells_of(edges)))
 
 
 def _tier_levels(table: Table, tiers: Any) -> Array:

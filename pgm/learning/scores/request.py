@@ -27,7 +27,8 @@ class Request(NamedTuple):
     functions: Ints  # for each child, the address of its scoring function
     inputs: Ints  # for each child, the address of what that function reads
     most_parents: Ints  # for each child; adding one past these scores -inf
-    prior_size: int  # 0 without a structure prior
+    threaded: Ints  # the address of a function for large requests, and the candidates that make one
+    prior_size: int  # 0 without a structure prior, and 1 if all edges are alike
     edge_prior: Annotated[Floats, "prior_size", "prior_size"]  # log odds, by child and parent
     child: Ints
     n_parents: Ints
@@ -49,7 +50,16 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
     odds = np.empty((0, 0)) if edge_prior is None else edge_prior
     numbers: Any = np.zeros((5, 1), np.int64)
     children = functions, inputs, np.full(size, size, np.int64)
-    fields = *children, len(odds), odds, *numbers, parents, candidates, np.zeros(size + 1)
+    fields = (
+        *children,
+        np.array([0, size + 1]),
+        len(odds),
+        odds,
+        *numbers,
+        parents,
+        candidates,
+        np.zeros(size + 1),
+    )
     return Shared(Request._make(fields))
 
 
@@ -101,19 +111,20 @@ def evaluate(address: int, child: int, n_parents: int, n_candidates: int) -> flo
     scores = request.scores
     scores[n_candidates] = math.nan
     if not request.interrupted[0]:
-        _call(request.functions[child], address)
+        is_large = n_candidates >= request.threaded[1]
+        _call(request.threaded[0] if is_large else request.functions[child], address)
     if math.isnan(scores[n_candidates]):
         request.interrupted[0] = 1
         for i in range(n_candidates):
             scores[i] = -math.inf
         scores[n_candidates] = 0.0
     elif request.prior_size:
-        total = 0.0
+        total, last = 0.0, request.prior_size - 1
         for place in range(n_parents):
-            total += request.edge_prior[child, request.parents[place]]
+            total += request.edge_prior[min(child, last), min(request.parents[place], last)]
         for i in range(n_candidates):
             other = request.candidates[i]
-            odds = request.edge_prior[child, other]
+            odds = request.edge_prior[min(child, last), min(other, last)]
             scores[i] += total + (odds if parent_place(request, other) < 0 else -odds)
         scores[n_candidates] += total
     if n_parents >= request.most_parents[child]:

@@ -27,6 +27,7 @@ ROWS_PER_PARENT = 3  # With nearly as many parents as rows, a regression fits an
 
 _BYTES_PER_VALUE = 4  # in a copy of the rows, and in its counter
 _THREADS_FROM_NANOSECONDS = 1e6
+_LARGE_REQUEST_NANOSECONDS = 1e5  # A smaller one is not worth a call to Python.
 _MOST_ROWS_PER_CALL = 10**8  # summed over the candidates, so that Ctrl-C is heard
 
 
@@ -43,6 +44,7 @@ class Scorer:
         self.constant = np.zeros(len(table.names), bool)
         self.nanoseconds = 20_100 + table.n_rows / 16  # roughly, per score; this is a user's
         self._n_states = np.array([len(column.states) for column in table.columns])
+        self._bits = np.log2(np.maximum(self._n_states, 1))
         self._shared = new_request(len(table.names), edge_log_odds(table, score.structure_prior))
         self._request = request = self._shared.fields
         self.address = self._shared.address
@@ -56,6 +58,7 @@ class Scorer:
         self._n_threads = np.full(len(table.names), thread_count(n_jobs))
         if callable(score.local):
             self._callback = Callback(custom_score(self._rows, score.local), request)
+            request.functions[:] = self._callback.address
         else:
             # The whole table comes last, as the notes and the estimates of time go by it.
             for rows in dict.fromkeys([*(own for own in self._rows if own is not table), table]):
@@ -63,8 +66,8 @@ class Scorer:
             if self.nanoseconds * len(table.names) > _THREADS_FROM_NANOSECONDS:
                 most = max(1, _MOST_ROWS_PER_CALL // table.n_rows)
                 self._callback = Callback(threaded_score(request, self._n_threads, most), request)
-        if self._callback:
-            request.functions[:] = self._callback.address
+                fewest = int(_LARGE_REQUEST_NANOSECONDS / self.nanoseconds)
+                request.threaded[:] = self._callback.address, fewest
 
     @property
     def is_equivalent(self) -> bool:
@@ -114,8 +117,8 @@ class Scorer:
 
     def _logistic(self, name: str, child: int, parents: Sequence[int]) -> float:
         cost = SCORES[name].cost(self._rows[child].total_weight)
-        odds = edge_log_odds(self.table, self.score.structure_prior)
-        prior = 0.0 if odds is None else odds[child, list(parents)].sum()
+        odds, shape = self._request.edge_prior, (len(self._bits),) * 2
+        prior = np.broadcast_to(odds, shape)[child, list(parents)].sum() if odds.size else 0.0
         return mixed.logistic_score(self._rows[child], child, parents, cost) + prior
 
     def total(self, edges: Array) -> float:
@@ -125,15 +128,19 @@ class Scorer:
 
     def oversized(self, edges: Array, most_cells: float = MOST_CELLS) -> Array:
         """The children whose tables in this graph are larger than a search would grow them."""
-        return np.flatnonzero(~self.fits(slice(None), edges, most_cells))
+        children, parents = np.divmod(np.flatnonzero(edges), len(edges))
+        bits = np.bincount(children, self._bits[parents], len(edges))
+        return np.flatnonzero(bits > self._spare_bits(slice(None), most_cells))
 
-    def fits(self, children: int | slice, parents: Array, most_cells: float = MOST_CELLS) -> Array:
-        """Whether a search would grow these tables. `parents` has a mask for each child."""
-        bits = np.log2(np.maximum(self._n_states, 1))
+    def fits(self, child: int, parents: Sequence[int]) -> bool:
+        """Whether a search would grow this table."""
+        return bool(self._bits[parents].sum() <= self._spare_bits(child, MOST_CELLS))
+
+    def _spare_bits(self, children: int | slice, most_cells: float) -> Array:
         most = np.log2(
             np.where(self._n_states[children] > 0, most_cells, moment_cache.MOST_SETTINGS)
         )
-        return parents @ bits + bits[children] <= most + 1e-9
+        return most - self._bits[children] + 1e-9
 
     def require_countable(self, edges: Array) -> None:
         """Raise `TooLarge` if a family of the graph has too many settings to be scored."""

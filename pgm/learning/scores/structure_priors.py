@@ -19,15 +19,15 @@ def edge_log_odds(table: Table, prior: StructurePrior) -> Array | None:
     """What each edge adds to the score, indexed [child, parent]. None if all graphs are equal.
 
     `prior` is "sparse" (odds of 1 to the number of variables), one probability for every edge, or
-    a mapping from (parent, child) to a probability.
+    a mapping from (parent, child) to a probability. Where all edges are alike, there is one cell.
     """
     size = len(table.names)
     if prior is None or (isinstance(prior, str) and prior == "uniform"):
         return None
     if isinstance(prior, str) and prior == "sparse":
-        return np.full((size, size), -math.log(size))
+        return np.full((1, 1), -math.log(size))
     if not isinstance(prior, Mapping):
-        return np.full((size, size), _log_odds(prior))
+        return np.full((1, 1), _log_odds(prior))
     odds = np.zeros((size, size))
     for parent, child in as_edges("The keys of structure_prior", prior):
         odds[table.position(child), table.position(parent)] = _log_odds(prior[parent, child])

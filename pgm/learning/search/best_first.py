@@ -17,6 +17,7 @@ from pgm.learning.search.edge_moves import (
     ADD,
     REVERSE,
     ScoredDag,
+    gain_of,
     is_legal,
     move_to,
     score_all,
@@ -68,7 +69,7 @@ def best_first(
 def _expand_best(problem: Problem, start: Any, patience: int) -> Found:
     start = starting_graph(problem, start)
     dag, arrivals = scored_dag(problem, start), itertools.count()
-    gains = np.empty((2, *start.shape))
+    gains = np.full((2, *dag.gains.shape), -math.inf)
     # A queued graph is an expanded one and the edges to toggle, so the queue stays small.
     queue: list[tuple[float, int, Graph, Graph]] = [
         (0.0, next(arrivals), frozenset(np.flatnonzero(start).tolist()), frozenset())
@@ -103,8 +104,9 @@ def _best_changes(dag: ScoredDag, gains: Array) -> list[tuple[float, Graph]]:
     good = np.flatnonzero((flat >= least) & (flat > -np.inf))
     changes = []
     for place in good[np.argsort(-flat[good], kind="stable")[:_SUCCESSORS]].tolist():
-        is_reversal, edge = divmod(place, size * size)
-        opposite = edge % size * size + edge // size
+        is_reversal, child, slot = np.unravel_index(place, gains.shape)
+        child, parent = int(child), int(dag.candidates[child, slot])
+        edge, opposite = child * size + parent, parent * size + child
         changes.append((flat[place], frozenset([edge, opposite] if is_reversal else [edge])))
     return changes
 
@@ -113,9 +115,13 @@ def _best_changes(dag: ScoredDag, gains: Array) -> list[tuple[float, Graph]]:
 def _legal_gains(dag: ScoredDag, gains: Array) -> None:
     """Fill in the gain of toggling, and of reversing, each edge: -inf if that is not legal."""
     for child in range(len(dag.stale)):
-        for parent in range(len(dag.stale)):
-            gain, exists = dag.gains[child, parent], dag.edges[child, parent]
+        for slot in range(dag.gains.shape[1]):
+            parent = as_int(dag.candidates[child, slot])
+            if parent == len(dag.stale):
+                break
+            gain, exists = dag.gains[child, slot], dag.edges[child, parent]
             can_toggle = exists or is_legal(dag, as_int(ADD), parent, child)
             can_reverse = exists and is_legal(dag, as_int(REVERSE), parent, child)
-            gains[0, child, parent] = gain if can_toggle else -math.inf
-            gains[1, child, parent] = gain + dag.gains[parent, child] if can_reverse else -math.inf
+            gains[0, child, slot] = gain if can_toggle else -math.inf
+            back = gain_of(dag, child, parent) if can_reverse else -math.inf
+            gains[1, child, slot] = gain + back

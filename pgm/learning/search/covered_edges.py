@@ -6,9 +6,8 @@ class, and such reversals lead to every DAG of the class (Chickering 1995).
 
 import functools
 
-import numpy as np
-
 from pgm.core.types import Array
+from pgm.learning.knowledge import cells_of
 from pgm.learning.search.problem import Problem
 
 _Edge = tuple[int, int]
@@ -33,7 +32,7 @@ class _Walk:
         """Try each edge in one run, and keep the runs that gain. Returns whether any did."""
         tried: set[_Edge] = set()
         has_gained = False
-        for child, parent in np.argwhere(self.edges).tolist():
+        for child, parent in cells_of(self.edges):
             for edge in self._best_run((parent, child), tried):
                 self._reverse(*edge)
                 has_gained = True

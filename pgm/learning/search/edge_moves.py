@@ -7,44 +7,59 @@ import numpy as np
 
 from pgm.core.jit.kernels import as_int, bare_helper, bare_kernel
 from pgm.core.types import Array
+from pgm.learning.knowledge import require_room
 from pgm.learning.scores.request import evaluate, request_at
 from pgm.learning.search.problem import Problem
 
 ADD, DELETE, REVERSE = range(3)
 MOVE_NAMES = np.array(["add", "delete", "reverse"], object)
+_UNKNOWN = -1
+_BYTES_PER_SLOT = 16
 
 
 class ScoredDag(NamedTuple):
-    """Matrices are indexed [child, parent]. A `stale` child needs scoring again."""
+    """Matrices have a row for each child. A `stale` child needs scoring again.
+
+    A child's candidates are the parents that it is allowed, and a slot is a place among them. So
+    where few edges are allowed, little is kept.
+    """
 
     request: int
     max_parents: int
     tolerance: float
-    changeable: Array
+    allowed: Array
+    required: Array
     edges: Array
     stale: Array
-    parents: Array  # each row lists a child's parents, and then -1
+    candidates: Array  # in order of position, and then the number of variables
+    parents: Array  # their slots, and then -1
     family_scores: Array
-    gains: Array  # of adding or deleting the edge; -inf where a constraint forbids that
+    gains: Array  # of adding or deleting each candidate; -inf where a constraint forbids that
     best_gains: Array  # of each row
     ancestors: Array  # a row of bits for each child, with its own set
+    progress: Array  # of each child's ancestors: the parents taken in so far, or `_UNKNOWN`
 
 
 def scored_dag(problem: Problem, edges: Array) -> ScoredDag:
-    """The DAG `edges`, with every row stale."""
+    """The DAG `edges`, all of which are allowed, with every row stale."""
     size, constraints = problem.size, problem.constraints
+    width = int(constraints.allowed.sum(axis=1, dtype=np.int32).max()) + 1
+    require_room(size, _BYTES_PER_SLOT * size * width)
     return ScoredDag(
         problem.scorer.address,
         constraints.max_parents,
         problem.scorer.tolerance,
-        constraints.allowed & ~constraints.required,
+        np.ascontiguousarray(constraints.allowed),
+        np.ascontiguousarray(constraints.required),
         np.array(edges, bool, order="C"),
         np.ones(size, bool),
-        np.empty((size, size), np.int32),
+        np.full((size, width), size, np.int32),
+        np.empty((size, width), np.int32),
         np.zeros(size),
-        np.empty((size, size)),
+        np.full((size, width), -math.inf),
         np.empty(size),
         np.empty((size, size // 64 + 1), np.int64),
+        np.full(size, _UNKNOWN),
     )
 
 
@@ -70,14 +85,32 @@ def make_move(dag: ScoredDag, move: int, parent: int, child: int) -> None:
 
 
 @bare_helper
+def gain_of(dag: ScoredDag, parent: int, child: int) -> float:
+    """The gain of adding or deleting any edge."""
+    low, high = 0, min(parent, dag.candidates.shape[1] - 1)
+    while low < high:
+        middle = (low + high) >> 1
+        if dag.candidates[child, middle] < parent:
+            low = middle + 1
+        else:
+            high = middle
+    return float(dag.gains[child, low]) if dag.candidates[child, low] == parent else -math.inf
+
+
+@bare_helper
+def _leads_to(dag: ScoredDag, source: int, target: int) -> bool:
+    return bool(dag.ancestors[target, source >> 6] >> (source & 63) & 1)
+
+
+@bare_helper
 def is_legal(dag: ScoredDag, move: int, parent: int, child: int) -> bool:
     """Whether the move leaves the graph acyclic."""
     if move == ADD:
-        return not dag.ancestors[parent, child >> 6] >> (child & 63) & 1
+        return not _leads_to(dag, child, parent)
     place = 0
     while move == REVERSE and dag.parents[child, place] >= 0:
-        other = dag.parents[child, place]
-        if other != parent and dag.ancestors[other, parent >> 6] >> (parent & 63) & 1:
+        other = as_int(dag.candidates[child, dag.parents[child, place]])
+        if other != parent and _leads_to(dag, parent, other):
             return False
         place += 1
     return True
@@ -93,56 +126,66 @@ def refresh(dag: ScoredDag, budget: int) -> int:
         if budget <= 0:
             return -1
         budget -= 1
-        n_parents, n_candidates = as_int(0), as_int(0)
+        n_parents, n_slots, n_changes = as_int(0), 0, as_int(0)
         for other in range(size):
-            dag.gains[child, other] = -math.inf
-            if dag.edges[child, other]:
-                dag.parents[child, n_parents] = request.parents[n_parents] = other
-                n_parents += 1
+            if dag.allowed[child, other]:
+                if dag.edges[child, other]:
+                    dag.parents[child, n_parents], request.parents[n_parents] = n_slots, other
+                    n_parents += 1
+                dag.candidates[child, n_slots] = other
+                n_slots += 1
         dag.parents[child, n_parents] = -1
-        for other in range(size):
-            has_room = dag.edges[child, other] or n_parents < dag.max_parents
-            if dag.changeable[child, other] and has_room:
-                request.candidates[n_candidates] = other
-                n_candidates += 1
-        dag.family_scores[child] = own = evaluate(dag.request, child, n_parents, n_candidates)
-        dag.best_gains[child] = -math.inf
-        for i in range(n_candidates):
+        for slot in range(n_slots):
+            other = dag.candidates[child, slot]
+            has_room = n_parents < dag.max_parents or dag.edges[child, other]
+            dag.gains[child, slot] = -math.inf
+            if has_room and not dag.required[child, other]:
+                request.candidates[n_changes] = other
+                n_changes += 1
+        dag.family_scores[child] = own = evaluate(dag.request, child, n_parents, n_changes)
+        dag.best_gains[child], slot = -math.inf, 0
+        for i in range(n_changes):
+            while dag.candidates[child, slot] < request.candidates[i]:
+                slot += 1
             if request.scores[i] > -math.inf:
-                dag.gains[child, request.candidates[i]] = gain = request.scores[i] - own
+                dag.gains[child, slot] = gain = request.scores[i] - own
                 if gain > dag.best_gains[child]:
                     dag.best_gains[child] = gain
         dag.stale[child] = False
-    _find_ancestors(dag, request.candidates, request.parents)
+        if dag.progress[child] != _UNKNOWN:  # Only its descendants can have other ancestors now.
+            for node in range(size):
+                if _leads_to(dag, child, node):
+                    dag.progress[node] = _UNKNOWN
+    _find_ancestors(dag, request.candidates)
     return budget
 
 
 @bare_helper
-def _find_ancestors(dag: ScoredDag, stack: Array, next_parent: Array) -> None:
-    """Depth first from each child. `stack` and `next_parent` are scratch space."""
+def _find_ancestors(dag: ScoredDag, stack: Array) -> None:
+    """Depth first from each child whose ancestors are unknown. `stack` is scratch space."""
     size, n_words = dag.ancestors.shape
-    for node in range(size):
-        next_parent[node] = -1
     for root in range(size):
-        depth = 0 if next_parent[root] < 0 else -1
-        stack[0] = root
+        if dag.progress[root] != _UNKNOWN:
+            continue
+        depth, stack[0] = 0, root
         while depth >= 0:
             node = stack[depth]
-            if next_parent[node] < 0:
-                next_parent[node] = 0
+            if dag.progress[node] == _UNKNOWN:
+                dag.progress[node] = 0
                 for word in range(n_words):
                     dag.ancestors[node, word] = 0
                 dag.ancestors[node, node >> 6] = 1 << (node & 63)
-            parent = dag.parents[node, next_parent[node]]
-            if parent < 0:
+            slot = dag.parents[node, dag.progress[node]]
+            parent = dag.candidates[node, slot]
+            if slot < 0:
                 depth -= 1
-            elif next_parent[parent] < 0:
+            elif dag.progress[parent] == _UNKNOWN:
                 depth += 1
                 stack[depth] = parent
             else:
                 for word in range(n_words):
                     dag.ancestors[node, word] |= dag.ancestors[parent, word]
-                next_parent[node] += 1
+                dag.progress[node] += 1
 
 
 @bare_helper

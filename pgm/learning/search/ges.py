@@ -160,9 +160,7 @@ class _Climber:
             return self.family_score(node, more) - self.family_score(node, fewer)
 
         for other in pattern.adjacent(child) - family:
-            is_small = self.problem.scorer.fits(
-                child, np.isin(range(self.problem.size), [*family, other])
-            )
+            is_small = self.problem.scorer.fits(child, [*family, other])
             if constraints.allowed[child, other] and is_small:
                 own = pattern.parents[other] | pattern.neighbours[other].intersection(clique)
                 loss = gain(other, own, child) - gain(child, family, other)

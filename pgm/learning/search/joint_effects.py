@@ -21,6 +21,7 @@ from pgm.learning.scores.request import evaluate, request_at
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.edge_moves import move_to, scored_dag
 from pgm.learning.search.problem import Found, Problem, Search
+from pgm.learning.search.shortlists import WIDE
 from pgm.learning.search.tabu import climb
 
 # How many triples of binary columns are scored: across the parts of a graph, and within them.
@@ -67,6 +68,11 @@ def _add_triples(problem: Problem, best: Found, triples: list[_Triple]) -> Found
     """Give each triple the child that leads to the best graph, if it gains there."""
     scorer, constraints = problem.scorer, problem.constraints
     dag = graph = None
+    if triples and problem.size > WIDE:  # The search that follows will look further.
+        near = best.edges | best.edges.T
+        for _, members in triples:
+            near[np.ix_(members, members)] = True
+        problem = replace(problem, constraints=constraints.restricted(near))
     for _, members in sorted(triples, reverse=True):
         if problem.deadline.passed:
             break

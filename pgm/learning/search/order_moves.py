@@ -8,6 +8,7 @@ import numpy as np
 from pgm.core.jit.kernels import as_int, bare_helper
 from pgm.core.jit.random import new_stream
 from pgm.core.types import Array
+from pgm.learning.knowledge import cells_of
 from pgm.learning.search.problem import Problem
 from pgm.learning.search.score_cache import ScoreCache, as_masks, best_parents
 from pgm.learning.search.starts import order_of
@@ -17,6 +18,7 @@ N_RESTARTS, N_GROWN, N_TO_PERTURB, PERTURBED, CURSOR, KIND, NEXT = range(7)
 N_TO_TUCK, TAIL, TURNED, HAS_DESCENDED = range(7, 11)
 PATIENCE, MOST_WORK, GRACE, BUDGET, TO_BEAT, NEXT_LIMIT = range(6)
 BEST_PLACE = -1
+_NEAR, _TIED = 1, 2  # A required edge ties two variables in their order.
 
 
 class Effort(NamedTuple):
@@ -38,7 +40,7 @@ class Ordering(NamedTuple):
     best: Array  # the best `state` so far
     best_scores: Array  # after each restart
     slots: Array  # [child, other]: where `other` is among the child's candidates, or -1
-    tied: Array  # pairs whose order a required edge fixes
+    bonds: Array  # of each pair: 0, `_NEAR` if one is a candidate of the other, or `_TIED`
     waiting: Array  # the variables that are still to be slid
     unswept: Array  # for each child, a mask of the edges that are still to be tucked
     passed_families: Array  # what each variable's parents would be if the slid one passed it
@@ -63,14 +65,18 @@ def new_ordering(
     state[EARLIER] = as_masks(candidates, state[PLACE] < state[PLACE, :, None])
     slots = np.full((size, size), -1, np.int8)
     children, places = np.nonzero(candidates >= 0)
-    slots[children, candidates[children, places]] = places
+    others, bonds = candidates[children, places], np.zeros((size, size), np.int8)
+    slots[children, others] = places
+    bonds[children, others] = bonds[others, children] = _NEAR
+    for child, parent in cells_of(required):
+        bonds[child, parent] = bonds[parent, child] = _TIED
     return Ordering(
         state,
         state[SCORE].view(np.float64),
         state.copy(),
         np.full(effort.restarts + 1, -math.inf),
         slots,
-        required | required.T,
+        bonds,
         waiting.copy(),
         np.where(waiting & (effort.restarts > 0), -1, 0),
         np.empty(size, np.int64),
@@ -124,7 +130,8 @@ def turn_family(ordering: Ordering, cache: ScoreCache) -> None:
 
 @bare_helper
 def is_parent(ordering: Ordering, parent: int, child: int) -> bool:
-    slot = ordering.slots[child, parent]
+    # The row of bonds is quicker to read for all children than the column of slots.
+    slot = ordering.slots[child, parent] if ordering.bonds[parent, child] else -1
     return slot >= 0 and ordering.state[FAMILY, child] >> slot & 1 > 0
 
 
@@ -150,7 +157,11 @@ def slide(ordering: Ordering, cache: ScoreCache, node: int, target: int) -> None
         others_gain = 0.0
         for place in range(home + step, end + step, step):
             other = state[ORDER, place]
-            if ordering.tied[node, other]:
+            bond = ordering.bonds[node, other]
+            if not bond:  # Passing it changes no score.
+                best_place = best_place if target == BEST_PLACE else place
+                continue
+            if bond == _TIED:
                 break
             slot = as_int(ordering.slots[other, node])
             if slot >= 0:
@@ -169,6 +180,8 @@ def slide(ordering: Ordering, cache: ScoreCache, node: int, target: int) -> None
     for place in range(home, best_place, step):
         other = state[ORDER, place + step]
         state[ORDER, place], state[PLACE, other] = other, place
+        if not ordering.bonds[node, other]:
+            continue
         if ordering.slots[node, other] >= 0:
             state[EARLIER, node] ^= 1 << ordering.slots[node, other]
         if ordering.slots[other, node] >= 0:

@@ -190,6 +190,8 @@ def _random_neighbour(ordering: Ordering, node: int, is_upward: bool) -> int:
     """A parent of `node`, or a child unless `is_upward`, or itself if it has none."""
     chosen, n_seen = node, 0
     for other in range(len(ordering.waiting)):
+        if not ordering.bonds[node, other]:
+            continue
         if is_parent(ordering, other, node) or (not is_upward and is_parent(ordering, node, other)):
             n_seen += 1
             if uniform(ordering.stream) * n_seen < 1:

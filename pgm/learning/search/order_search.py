@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from pgm.learning.search.order_restarts import advance
 from pgm.learning.search.parent_sets import with_better_sets
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.search.score_cache import MOST_CANDIDATES, as_edges, new_cache
+from pgm.learning.search.shortlists import Shortlists
 from pgm.learning.search.starts import starting_graph
 from pgm.learning.search.tabu import climb
 from pgm.learning.structure import Structure, as_trace
@@ -87,9 +89,10 @@ def _search(problem: Problem, **settings: Any) -> Found:
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start = starting_graph(problem, start)
-    if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
-        return _rounds(problem, _pilot(problem, start, restarts), restarts, is_searched=True)
-    return _rounds(problem, _guided(problem, start, restarts), restarts)
+    shortlists = Shortlists(problem)
+    is_tall = problem.scorer.table.n_rows > 4 * _PILOT_ROWS
+    start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
+    return shortlists.searched(partial(_rounds, restarts=restarts, is_searched=is_tall), start)
 
 
 def _rounds(
@@ -184,7 +187,7 @@ def _improve_order(
     """
     size = problem.size
     width = min(size - 1, max(breadth, dag.edges.sum(axis=1).max() + 4), MOST_CANDIDATES)
-    candidates = screened(problem.constraints.allowed, dag, alone, width)
+    candidates = screened(dag, alone, width)
     cache = new_cache(problem, candidates)
     waiting = np.ones(size, bool)
     if slid is not None and problem.scorer.score.guide:

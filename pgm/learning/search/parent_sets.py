@@ -17,60 +17,71 @@ _Trial = tuple[float, list[int]]  # a score, and the parents that have it
 
 def with_better_sets(problem: Problem, dag: ScoredDag) -> Array:
     """The edges of a DAG at a local maximum, with each child's best trial that gains."""
-    edges, graph = dag.edges.copy(), None
+    edges, graph = dag.edges.copy(), as_pdag(dag.edges)
+    families = [sorted(own) for own in graph.parents.values()]
     for child in range(problem.size):
         if problem.deadline.passed:
             break
-        is_descendant = dag.ancestors[:, child >> 6] >> (child & 63) & 1 > 0
-        offered = problem.constraints.allowed[child] & ~is_descendant
+        listed = dag.candidates[child, : dag.candidates[child].searchsorted(problem.size)]
+        is_offered = dag.ancestors[listed, child >> 6] >> (child & 63) & 1 == 0
+        offered, gains = listed[is_offered], dag.gains[child, : len(listed)][is_offered]
         own = dag.family_scores[child]
         trials = (
-            *_weak_parents(problem, dag, child, offered, own - problem.slack),
-            *_parts_of_parents(problem, dag, child, offered, own - problem.slack),
+            *_weak_parents(problem, dag, child, families[child], offered, gains),
+            *_parts_of_parents(problem, dag, child, families, offered, gains),
         )
         score, parents = max(trials, default=(own, []))
-        if score > own + problem.scorer.tolerance:
-            graph = graph or as_pdag(edges)
-            if not any(graph.reaches(child, parent) for parent in parents):
-                edges[child], graph = np.isin(np.arange(problem.size), parents), None
+        if score > own + problem.scorer.tolerance and not any(
+            graph.reaches(child, parent) for parent in parents
+        ):
+            edges[child, families[child]], edges[child, parents] = False, True
+            for parent in families[child]:
+                graph.remove(parent, child)
+            for parent in parents:
+                graph.orient(parent, child)
     return edges
 
 
 def _weak_parents(
-    problem: Problem, dag: ScoredDag, child: int, offered: Array, floor: float
+    problem: Problem, dag: ScoredDag, child: int, parents: list[int], offered: Array, gains: Array
 ) -> Iterator[_Trial]:
     """Go on adding the best parent though it loses: the inputs of a gate may pay only together."""
-    parents = np.flatnonzero(dag.edges[child]).tolist()
-    others = np.flatnonzero(offered & ~dag.edges[child])
-    others = others[np.argsort(-dag.gains[child, others], kind="stable")[:_PROMISING]]
+    is_new = ~dag.edges[child, offered]
+    others = offered[is_new][np.argsort(-gains[is_new], kind="stable")[:_PROMISING]]
     for _ in range(min(_LOOK_AHEAD, len(others), problem.constraints.max_parents - len(parents))):
         score, parents = _with_best(problem, child, parents, others)
-        if not score > floor:
+        if not score > dag.family_scores[child] - problem.slack:
             return
         yield score, parents
         others = others[others != parents[-1]]
 
 
 def _parts_of_parents(
-    problem: Problem, dag: ScoredDag, child: int, offered: Array, floor: float
+    problem: Problem,
+    dag: ScoredDag,
+    child: int,
+    families: list[list[int]],
+    offered: Array,
+    gains: Array,
 ) -> Iterator[_Trial]:
     """Exchange a parent for its own parents and one more variable.
 
     A genotype serves a child as well as its two alleles do, but hides the variable that picks one.
     """
-    scorer, edges = problem.scorer, dag.edges
-    for whole in np.flatnonzero(edges[child] & dag.changeable[child]).tolist():
-        opened, parts = edges[child] | edges[whole], edges[whole] & ~edges[child]
-        opened[whole] = False
-        parents, others = np.flatnonzero(opened).tolist(), np.flatnonzero(offered & ~opened)
-        without = dag.family_scores[child] + dag.gains[child, whole]
+    scorer, own = problem.scorer, dag.family_scores[child]
+    for whole in families[child]:
+        parts = [part for part in families[whole] if part not in families[child]]
+        parents = sorted({*families[child], *parts} - {whole})
         if (
-            parts.any()
-            and offered[parts].all()
+            parts
+            and not dag.required[child, whole]
+            and dag.allowed[child, parts].all()
             and len(parents) < problem.constraints.max_parents
-            and scorer.fits(child, opened)
-            and scorer.family(child, parents) > max(floor, without)
+            and scorer.fits(child, parents)
+            and scorer.family(child, parents)
+            > own + max(-problem.slack, gains[offered.searchsorted(whole)])
         ):
+            others = np.delete(offered, offered.searchsorted(parents))
             yield _with_best(problem, child, parents, others)
 
 

@@ -16,6 +16,7 @@ from pgm.learning.search.edge_moves import (
     DELETE,
     REVERSE,
     ScoredDag,
+    gain_of,
     is_legal,
     make_move,
     move_to,
@@ -117,7 +118,8 @@ def _propose(dag: ScoredDag, record: _Record, temperature: float, n_steps: int) 
         move, parent = _random_move(dag, child, record.stream)
         if parent < 0 or not is_legal(dag, move, parent, child):
             continue
-        gain = dag.gains[child, parent] + (dag.gains[parent, child] if move == REVERSE else 0.0)
+        gain = gain_of(dag, parent, child)
+        gain += gain_of(dag, child, parent) if move == REVERSE else 0.0
         if not gain > temperature * math.log(uniform(record.stream)):
             continue
         make_move(dag, move, parent, child)
@@ -139,5 +141,6 @@ def _random_move(dag: ScoredDag, child: int, stream: Array) -> tuple[int, int]:
     n_parents = 0
     while dag.parents[child, n_parents] >= 0:
         n_parents += 1
-    parent = as_int(dag.parents[child, int(uniform(stream) * n_parents)])
+    slot = dag.parents[child, int(uniform(stream) * n_parents)]
+    parent = as_int(dag.candidates[child, slot]) if slot >= 0 else -1
     return as_int(REVERSE if kind < 0.8 else DELETE), parent

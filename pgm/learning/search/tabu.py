@@ -18,6 +18,7 @@ from pgm.learning.search.edge_moves import (
     MOVE_NAMES,
     REVERSE,
     ScoredDag,
+    gain_of,
     is_legal,
     make_move,
     refresh,
@@ -33,18 +34,19 @@ class _Memory(NamedTuple):
     tabu: int
     counters: Array
     best_score: Array
-    changed_at: Array  # the step at which each pair of variables last changed
+    changed: Array  # a row of bits for each variable: the others with which its edge has changed
+    changed_at: Array  # for each row, its last such step; from before the best graph, it is void
     moves: Array  # of this call
     scores: Array  # before each of those moves
 
 
 def climb(problem: Problem, dag: ScoredDag, tabu: int) -> Found:
     """Climb from the DAG, and return the best one seen. `dag` may end elsewhere."""
-    size, start = problem.size, dag.edges.copy()
+    size = problem.size
     counters, room = np.zeros(6, np.int64), 4 * size + 64
-    changed_at = np.zeros((size, size), np.int32)
+    changes = np.empty_like(dag.ancestors), np.zeros(size, np.int64)
     log = np.empty((room, 3), np.int64), np.empty(room)
-    memory = _Memory(tabu, counters, np.full(1, -math.inf), changed_at, *log)
+    memory = _Memory(tabu, counters, np.full(1, -math.inf), *changes, *log)
     moves, scores = [memory.moves[:0]], [memory.scores[:0]]
 
     def advance(budget: int) -> bool:
@@ -55,7 +57,7 @@ def climb(problem: Problem, dag: ScoredDag, tabu: int) -> Found:
 
     problem.work(advance, size, "Climbing")
     if not counters[_N_STEPS] and not counters[_FINISHED]:
-        memory.best_score[0] = problem.scorer.total(start)
+        memory.best_score[0] = problem.scorer.total(dag.edges)
     path, edges = np.concatenate(moves), dag.edges.copy()
     for move, parent, child in path[counters[_BEST_STEP] :][::-1].tolist():
         edges[child, parent], edges[parent, child] = move != ADD, False
@@ -94,7 +96,8 @@ def _advance(dag: ScoredDag, memory: _Memory, budget: int) -> None:
             return
         make_move(dag, move, parent, child)
         counters[_N_STEPS] += 1
-        memory.changed_at[child, parent] = memory.changed_at[parent, child] = counters[_N_STEPS]
+        _remember(memory, child, parent)
+        _remember(memory, parent, child)
         line = counters[_N_LOGGED]
         memory.moves[line, _MOVE], memory.moves[line, _PARENT] = move, parent
         memory.moves[line, _CHILD], memory.scores[line] = child, score
@@ -102,27 +105,40 @@ def _advance(dag: ScoredDag, memory: _Memory, budget: int) -> None:
 
 
 @bare_helper
+def _remember(memory: _Memory, one: int, other: int) -> None:
+    if memory.changed_at[one] <= memory.counters[_BEST_STEP]:
+        for word in range(memory.changed.shape[1]):
+            memory.changed[one, word] = 0
+    memory.changed[one, other >> 6] |= 1 << (other & 63)
+    memory.changed_at[one] = memory.counters[_N_STEPS]
+
+
+@bare_helper
 def _best_move(dag: ScoredDag, memory: _Memory, to_beat: float) -> tuple[int, int, int, float]:
     """The move, parent, child and gain. Of equal moves the first wins; the move is -1 if none."""
-    size, best_step = len(dag.stale), memory.counters[_BEST_STEP]
+    size, width = dag.gains.shape
     best_move, best_parent, best_child = -1, 0, 0
     best_gain = -math.inf if memory.tabu else 0.0
     for child in range(size):
         # Unless its row holds a better gain, a child can offer only the reversal of an edge.
         scans_row = dag.best_gains[child] > best_gain + dag.tolerance
-        for place in range(size):
-            parent = place if scans_row else as_int(dag.parents[child, place])
-            if parent < 0:
+        has_changed = memory.changed_at[child] > memory.counters[_BEST_STEP]
+        n_passed = 0  # of its parents
+        for place in range(width):
+            slot = place if scans_row else as_int(dag.parents[child, place])
+            if slot < 0:
                 break
-            move, gain = ADD, dag.gains[child, parent]
-            if dag.edges[child, parent]:
-                move, back = DELETE, dag.gains[parent, child]
-                if back > dag.tolerance and is_legal(dag, as_int(REVERSE), parent, child):
-                    move, gain = REVERSE, gain + back
-            if (
-                gain > best_gain + dag.tolerance
-                and (gain > to_beat or memory.changed_at[child, parent] <= best_step)
-                and is_legal(dag, move, parent, child)
-            ):
-                best_move, best_parent, best_child, best_gain = move, parent, child, gain
+            move, gain = ADD, dag.gains[child, slot]
+            parent = as_int(dag.candidates[child, slot])
+            if slot == dag.parents[child, n_passed]:
+                move = DELETE
+                n_passed += 1
+                if gain + dag.best_gains[parent] > best_gain:
+                    back = gain_of(dag, child, parent)
+                    if back > dag.tolerance and is_legal(dag, as_int(REVERSE), parent, child):
+                        move, gain = REVERSE, gain + back
+            if gain > best_gain + dag.tolerance and is_legal(dag, move, parent, child):
+                is_tabu = has_changed and memory.changed[child, parent >> 6] >> (parent & 63) & 1
+                if gain > to_beat or not is_tabu:
+                    best_move, best_parent, best_child, best_gain = move, parent, child, gain
     return best_move, best_parent, best_child, best_gain

@@ -1,0 +1,76 @@
+"""Wide tables: shortlists of parents, and climbs that keep only what is allowed."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import pgm
+from pgm.learning.search import joint_effects, shortlists
+from tests.learning import twins
+
+
+@pytest.fixture
+def all_are_wide(monkeypatch):
+    """Lists of a few parents, so that a small table has no room in them for most edges."""
+    for module in (shortlists, joint_effects):
+        monkeypatch.setattr(module, "WIDE", 2)
+    monkeypatch.setattr(shortlists, "_BEST", 4)
+    monkeypatch.setattr(shortlists, "_BEST_OF_SIZE", 1)
+
+
+@pytest.mark.parametrize("kind", ["discrete", "gaussian"])
+def test_shortlists_recover_the_graph_and_keep_to_the_knowledge(all_are_wide, kind):
+    bn = pgm.examples.random_network(40, kind=kind, random_state=1)
+    rows = bn.sample(5000, random_state=1)
+    found = pgm.order_search(rows, kind=kind)
+    assert found.score == approx(pgm.score(found, rows, None, kind=kind))
+    assert pgm.compare(found.graph, bn.graph)["f1"] > 0.97
+    real, absent = next(iter(bn.graph.edges)), next(nx.non_edges(bn.graph.to_undirected()))
+    graph = pgm.order_search(rows, kind=kind, forbidden=[real], required=[absent]).graph
+    assert graph.has_edge(*absent)
+    assert not graph.has_edge(*real)
+
+
+def test_a_parent_that_shows_only_beside_another_is_listed(all_are_wide):
+    noise = np.random.default_rng(0).normal(size=(3000, 30))
+    rows = pd.DataFrame(noise).add_prefix("N").rename(columns={"N0": "A", "N1": "B"})
+    rows["C"] = rows.B + 0.002 * rows.A + 0.002 * rows.pop("N2")
+    graph = pgm.order_search(rows, kind="gaussian").graph
+    assert nx.node_connected_component(graph.to_undirected(), "A") == {"A", "B", "C"}
+
+
+def test_a_joint_effect_is_found_beyond_the_shortlists(all_are_wide):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(2, size=(500, 30))).add_prefix("X")
+    rows["X29"] = rows.X3 ^ rows.X17
+    assert {*sum(pgm.order_search(rows).graph.edges, ())} == {"X3", "X17", "X29"}
+
+
+def test_each_step_is_the_best_move_among_few_allowed_edges():
+    rows = pgm.examples.random_network(7, n_edges=12, random_state=3).sample(2000, random_state=0)
+    rng = np.random.default_rng(0)
+    banned = {(a, b) for a in rows for b in rows if a != b and rng.random() < 0.3}
+    graph = nx.DiGraph(
+        (a, b) for a in rows for b in rows if a > b and (a, b) not in banned and rng.random() < 0.5
+    )
+    graph.add_nodes_from(rows)
+    steps = pgm.hill_climb(rows, start=graph, tabu=0, forbidden=sorted(banned)).trace[1:]
+    assert set(steps.move) == {"add", "delete", "reverse"}
+    for step in steps.itertuples():
+        legal = (own for own in twins.neighbours(graph) if banned.isdisjoint(own.edges))
+        assert step.score == approx(max(pgm.score(own, rows) for own in legal))
+        (graph.add_edge if step.move == "add" else graph.remove_edge)(step.parent, step.child)
+        if step.move == "reverse":
+            graph.add_edge(step.child, step.parent)
+
+
+def test_shortlists_fit_where_a_climb_over_all_pairs_is_refused():
+    rows = pgm.examples.random_network(1500, n_edges=100, random_state=0).sample(60, random_state=0)
+    before = pgm.set_memory_limit(14 * 1500**2)
+    try:
+        with pytest.raises(pgm.TooLarge, match="1500 variables"):
+            pgm.hill_climb(rows)
+        assert pgm.order_search(rows, "bic", restarts=0, max_parents=1).graph.edges
+    finally:
+        pgm.set_memory_limit(before)
