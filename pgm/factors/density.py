@@ -43,13 +43,20 @@ class Density:
         weights, means, variances = frozen_floats(name, parts).reshape(3, -1)
         if (weights < 0).any() or (variances < 0).any() or not weights.any():
             raise PGMError("Weights and variances cannot be negative, nor every weight zero.")
-        if len(weights) > 1:
-            pairs = np.column_stack([means, variances])[weights > 0]
-            distinct, positions = np.unique(pairs, axis=0, return_inverse=True)
-            weights = np.bincount(positions.ravel(), weights[weights > 0])
-            means, variances = frozen_floats(name, distinct.T)
-        self.weights = frozen_floats(name, weights / weights.sum())
-        self.means, self.variances = means, variances
+        self._hold(np.column_stack([weights, means, variances]))
+
+    def _hold(self, components: Array) -> None:
+        """Equal components become one."""
+        if len(components) > 1:
+            weights, means, variances = components[components[:, 0] > 0].T
+            distinct, positions = np.unique(means + 1j * variances, return_inverse=True)
+            weights = np.bincount(positions, weights / weights.sum())
+            parts = frozen_floats(
+                self.name, [weights / weights.sum(), distinct.real, distinct.imag]
+            )
+        else:
+            parts = frozen_floats(self.name, [[1.0], *components.T[1:]])
+        self.weights, self.means, self.variances = parts[0], parts[1], parts[2]
 
     @property
     def mean(self) -> float:
@@ -130,6 +137,14 @@ class Density:
         name = "" if self.name is None else f"{self.name}: "
         mixed = f", {len(self.weights)} components" if len(self.weights) > 1 else ""
         return f"Density({name}mean {self.mean:.6g}, variance {self.variance:.6g}{mixed})"
+
+
+def density_of(components: Array, name: Name) -> Density:
+    """A `Density` from rows of a weight, a mean and a variance that are known to be sound."""
+    density = Density.__new__(Density)
+    density.name = name
+    density._hold(components)
+    return density
 
 
 class JointDensity:

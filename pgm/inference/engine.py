@@ -15,6 +15,7 @@ from pgm.inference.discrete.exact import Step, VariableElimination, joint_steps,
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
+from pgm.inference.gaussian.marginals import mixtures
 from pgm.inference.gaussian.model import LinearModel, record_size
 from pgm.inference.gaussian.workspace import MixedWorkspace
 from pgm.inference.links import Links, Targets
@@ -108,6 +109,17 @@ class Engine:
             cases = cases * sizes[variable] + codes[variable]
         settings = cells % math.prod(sizes[own] for own in by)
         return Components(settings, weights[cells], found.means[cases], found.scatters[cases])
+
+    def mixtures(self, evidence: Evidence) -> dict[int, Array]:
+        """Each continuous variable's components, as rows of a weight, a mean and a variance."""
+        if not self.linear:
+            return {}
+        space: Any
+        with self.mixed.workspace() as space:
+            found = dict(mixtures(space, evidence))
+        points = np.zeros((len(evidence.values), 1, 3))
+        points[:, 0, 0], points[:, 0, 1] = 1, list(evidence.values.values())
+        return found | dict(zip(evidence.values, points, strict=True))
 
     def _require_densities(self, width: int, kept: Sequence[int], by: Sequence[int]) -> None:
         n_parts, n_densities = (math.prod(self.model.sizes[v] for v in own) for own in (kept, by))

@@ -10,7 +10,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, check_count, listing
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.table import Table
-from pgm.factors.density import Density, JointDensity
+from pgm.factors.density import Density, JointDensity, density_of
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.links import Targets
 from pgm.inference.logistic.sampler import LogisticSampler
@@ -66,15 +66,16 @@ def linked(
 
 
 def marginals(compiled: Compiled, evidence: Evidence) -> Marginals:
-    """Each continuous variable is asked about alone, which keeps its cases few."""
+    """See `Network.marginals`."""
     whole = compiled.engine.linked(evidence, None)
     flat, model = compiled.engine.solver(whole).marginals(whole), compiled.engine.model
     starts, n_discrete = model.state_start, len(model.sizes)
+    mixtures = compiled.engine.mixtures(whole)
     return Marginals(
         {
             name: compiled.series((name,), flat[starts[number] : starts[number + 1]])
             if number < n_discrete
-            else _densities(compiled, evidence, [name], [])
+            else density_of(mixtures[number], name)
             for name, number in compiled.numbers.items()
         }
     )

@@ -163,7 +163,7 @@ class Network(LikelihoodModel):
     def marginals(
         self, given: Findings = None, *, do: Findings = None, soft: Findings = None
     ) -> Marginals:
-        """A dict of every variable's posterior. The discrete ones come from one junction tree."""
+        """A dict of every variable's posterior, in much less time than a query for each."""
         self._check_effect(None, given, do, soft)
         return self._compiled.ask(answers.marginals, given, do, soft)
 

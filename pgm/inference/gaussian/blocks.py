@@ -9,8 +9,7 @@ import math
 from pgm.core.jit.kernels import helper, kernel
 from pgm.inference.discrete.layouts import NONE, TAKEN, UNSEEN, tables_at, work_at
 from pgm.inference.gaussian.layouts import blocks_at, linear_at
-
-_CASE_STEPS = 64
+from pgm.inference.gaussian.ordering import arrange
 
 
 @kernel
@@ -23,14 +22,14 @@ def split(address: int) -> int:
         blocks.row[variable], blocks.listed_by[variable] = state, NONE
     for variable in range(linear.end):
         blocks.means[variable] = blocks.row[variable]
+        blocks.n_steps[variable] = blocks.delays[variable] = 0
     _link(address)
     axis, most_gaps = tables.scope_start[linear.first], 0
     for leader in range(linear.first, linear.end):
         member = leader if blocks.leaders[leader] == leader else NONE
-        n_cases, n_gaps, n_known = 1.0, 0, 0
+        n_cases, n_gaps = 1.0, 0
         while member != NONE:
             n_gaps += math.isnan(blocks.row[member])
-            n_known += not math.isnan(blocks.row[member])
             for place in range(linear.family_start[member], linear.continuous_start[member]):
                 parent = linear.family[place]
                 if math.isnan(blocks.row[parent]) and blocks.listed_by[parent] != leader:
@@ -44,10 +43,8 @@ def split(address: int) -> int:
             axis += 1
         tables.scope_start[leader + 1], most_gaps = axis, max(most_gaps, n_gaps)
         blocks.n_cases[leader] = n_cases
-        blocks.n_steps[leader] = n_cases * (_CASE_STEPS + (n_known + 1.0) * (n_gaps + 1.0) ** 2)
     if axis > tables.scope_start[linear.first]:
         _list_users(blocks.discrete)
-    blocks.width[0] = most_gaps + 1
     return most_gaps
 
 
@@ -58,13 +55,16 @@ def cost_of_taken(address: int) -> tuple[float, float]:
     n_cases = n_steps = 0.0
     for leader in range(linear.first, linear.end):
         if work_at(blocks.discrete).standing[leader] == TAKEN:
-            n_cases, n_steps = n_cases + blocks.n_cases[leader], n_steps + blocks.n_steps[leader]
+            if not blocks.n_steps[leader]:
+                arrange(address, leader)
+            n_cases += blocks.n_cases[leader]
+            n_steps += blocks.n_cases[leader] * blocks.n_steps[leader]
     return n_cases, n_steps
 
 
 @helper
 def _link(address: int) -> None:
-    """Join the families that share a gap. The wanted gaps share a block, which gives their joint.
+    """Join the families that share a gap. For their joint, the wanted gaps share a block.
 
     A gap does not matter unless it is wanted, or is an ancestor of what is known or wanted.
     """
@@ -74,7 +74,7 @@ def _link(address: int) -> None:
         is_gap = math.isnan(blocks.row[node])
         matters = blocks.wanted[node] if is_gap else 1 - blocks.fixed[node]
         leaders[node], blocks.following[node] = node if matters else NONE, NONE
-        if is_gap and matters:
+        if is_gap and matters and blocks.is_joint[0]:
             last_wanted = leaders[node] = node if last_wanted == NONE else last_wanted
     for node in range(end - 1, first - 1, -1):
         if leaders[node] == NONE:

@@ -1,11 +1,13 @@
 """Conditioning a block of linear Gaussian families on what is known, one case at a time.
 
-Each gap is kept as a mean plus loadings on independent unit noises, and each known value updates
-both (Potter's square-root filter). No matrix is inverted and no variance is subtracted, so nodes
-without noise, large offsets and tiny units all stay accurate.
+Each gap is kept as a regression on the gaps above it in the block's tree. The families come in
+parents first, and each reverses the arcs on its way up the tree: these are Givens rotations
+without their square roots. No matrix is inverted, no variance is subtracted, and gaps are measured
+from their prior means, so nodes without noise, large offsets and tiny units all stay accurate.
 """
 
 import math
+import sys
 
 from pgm.core.jit.kernels import as_int, helper, kernel
 from pgm.core.jit.pointers import floats_from
@@ -13,10 +15,14 @@ from pgm.core.types import Array
 from pgm.inference.discrete.layouts import NONE, TAKEN, tables_at, work_at
 from pgm.inference.discrete.variable_elimination import rescale_logs
 from pgm.inference.gaussian.layouts import blocks_at, linear_at
+from pgm.inference.gaussian.ordering import arrange
 
-_CANCELLED = 1e-13  # what rounding leaves of loadings that cancel exactly
+_CANCELLED = 1e-13  # what rounding leaves of slopes that cancel exactly
 _SAME_NUMBER = 1e-11  # relative to the terms that were added up to give it
-_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+_LEAST_VARIANCE = sys.float_info.min
+_MOST_GROWTH = 1e6  # of a regression's terms over its gap, past which too many digits cancel
+_MOST_DELAYS = 16
+_LOG_TWO_PI = math.log(2 * math.pi)
 
 
 @kernel
@@ -32,52 +38,13 @@ def weigh(address: int, weighs_all: bool) -> float:
         if work.standing[leader] == TAKEN:
             logs, n_cases = floats_from(tables.values, start), int(blocks.n_cases[leader])
             for case in range(n_cases):
-                logs[case] = _solve(address, leader, case)[0]
+                logs[case] = solve(address, leader, case)
             peak, tables.spreads[leader] = rescale_logs(logs, n_cases)
             tables.value_start[leader] = start
             log_scale, start = log_scale + peak, start + n_cases
         elif weighs_all and work.cut[leader] and blocks.leaders[leader] == leader:
-            log_scale += _solve(address, leader, as_int(0))[0]
+            log_scale += solve(address, leader, as_int(0))
     return log_scale
-
-
-@kernel
-def describe(address: int, leader: int, targets: Array, records: Array) -> None:
-    """Give each case of the block of these wanted variables the record of their posterior."""
-    for case in range(len(records)):
-        used = as_int(0) if leader == NONE else _solve(address, leader, case)[1]
-        record = floats_from(as_int(records.ctypes.data), case * records.shape[1])
-        for place in range(len(targets)):
-            blocks_at(address).members[place] = targets[place]
-        add_moments(address, as_int(len(targets)), used, 1.0, record)
-
-
-@helper
-def add_expected(address: int, weight: float, counts: Array, target: int, records: Array) -> None:
-    """Add a row's expected moments: of `target` or, with NONE, of each family that matters.
-
-    `counts` has each case's posterior times `weight`, and is left clear for the next row.
-    """
-    linear, blocks = linear_at(address), blocks_at(address)
-    tables, work = tables_at(blocks.discrete), work_at(blocks.discrete)
-    for leader in range(linear.first, linear.end):
-        if blocks.leaders[leader] != leader or (
-            target != NONE and blocks.leaders[target] != leader
-        ):
-            continue
-        for case in range(int(blocks.n_cases[leader])):
-            share = weight if work.cut[leader] else counts[tables.value_start[leader] + case]
-            if share == 0:
-                continue
-            used = _solve(address, leader, case)[1]
-            if target == NONE:
-                _add_families(address, leader, used, share, records)
-            else:
-                blocks.members[0] = target
-                add_moments(address, as_int(1), used, share, records)
-    for leader in range(linear.first, linear.end):
-        for case in range(0 if work.cut[leader] else int(blocks.n_cases[leader])):
-            counts[tables.value_start[leader] + case] = 0.0
 
 
 @helper
@@ -90,12 +57,12 @@ def draw_gaps(address: int, noise: Array) -> float:
     first, total = linear.first, 0.0
     for leader in range(first, linear.end):
         if blocks.leaders[leader] == leader:
-            log_likelihood, used = _solve(address, leader, as_int(0))
-            total += log_likelihood
-            for slot in range(used):
-                for j in range(used):
-                    step = _line(address, slot)[j] * noise[blocks.owners[j] - first]
-                    blocks.means[blocks.owners[slot]] += step
+            total += solve(address, leader, as_int(0))
+            node = blocks.top[leader]
+            while node != NONE:
+                blocks.offsets[node] += math.sqrt(blocks.variances[node]) * noise[node - first]
+                node = blocks.later[node]
+            substitute(address, leader)
     for node in range(first, linear.end):
         if math.isnan(blocks.means[node]):  # Nothing known depends on it.
             mean, deviation, _ = _predict(address, node, _numbers(address, node))
@@ -104,89 +71,118 @@ def draw_gaps(address: int, noise: Array) -> float:
 
 
 @helper
-def add_moments(address: int, width: int, used: int, weight: float, record: Array) -> None:
-    """Add the posterior of `members` to a record: total weight, means, and products about them."""
-    blocks = blocks_at(address)
-    share = weight / (record[0] + weight)
-    for i in range(width):
-        one = blocks.members[i]
-        blocks.shifts[i] = blocks.means[one] - record[1 + i]
-        record[1 + i] += share * blocks.shifts[i]
-        for j in range(i + 1):
-            other, covariance = blocks.members[j], 0.0
-            if math.isnan(blocks.row[one]) and math.isnan(blocks.row[other]):
-                ours, theirs = (
-                    _line(address, blocks.slots[one]),
-                    _line(address, blocks.slots[other]),
-                )
-                for k in range(used):
-                    covariance += ours[k] * theirs[k]
-            between = record[0] * share * blocks.shifts[i] * blocks.shifts[j]
-            record[1 + width + i * width + j] += weight * covariance + between
-            record[1 + width + j * width + i] = record[1 + width + i * width + j]
-    record[0] += weight
-
-
-@helper
-def _add_families(address: int, node: int, used: int, weight: float, records: Array) -> None:
+def solve(address: int, leader: int, case: int) -> float:
+    """Find the regressions of one case of a block. Returns its log-likelihood."""
     linear, blocks = linear_at(address), blocks_at(address)
-    while node != NONE:
-        width = linear.family_start[node + 1] - linear.continuous_start[node]
-        for place in range(width):
-            blocks.members[place] = linear.family[linear.continuous_start[node] + place]
-        start = linear.record_start[node] + _setting(address, node) * (1 + width + width**2)
-        add_moments(address, width, used, weight, floats_from(records, start))
-        node = blocks.following[node]
-
-
-@helper
-def _solve(address: int, leader: int, case: int) -> tuple[float, int]:
-    """The log-likelihood of one case of a block, and the number of slots that it filled."""
-    linear, blocks = linear_at(address), blocks_at(address)
-    tables, row, means = tables_at(blocks.discrete), blocks.row, blocks.means
+    tables, total = tables_at(blocks.discrete), 0.0
     for axis in range(tables.scope_start[leader], tables.scope_start[leader + 1] - 1):
-        means[tables.scope[axis]] = case // tables.strides[axis] % tables.sizes[tables.scope[axis]]
-    total, used, node = 0.0, as_int(0), leader
+        parent = tables.scope[axis]
+        blocks.means[parent] = case // tables.strides[axis] % tables.sizes[parent]
+    for attempt in range(_MOST_DELAYS + 1):
+        if not blocks.n_steps[leader]:
+            arrange(address, leader)
+        total, node = 0.0, leader
+        while node != NONE:
+            if node >= linear.first_link:
+                total += _log_link(address, node)
+            else:
+                total += _take_in(address, leader, node, attempt < _MOST_DELAYS)
+            node = blocks.following[node]
+        if blocks.n_steps[leader]:
+            break
+    return total
+
+
+@helper
+def substitute(address: int, leader: int) -> None:
+    """Go down the tree of a solved case, and leave the posterior's in `means`."""
+    blocks = blocks_at(address)
+    node = blocks.top[leader]
     while node != NONE:
-        if node >= linear.first_link:
-            total, node = total + _log_link(address, node), blocks.following[node]
-            continue
-        numbers, line = _numbers(address, node), _line(address, used)
-        mean, noise, magnitude = _predict(address, node, numbers)
-        for j in range(used):
-            line[j] = _line(address, j)[used] = 0.0
-        reach, start = 0.0, linear.continuous_start[node]
-        for place in range(start, linear.family_start[node + 1] - 1 if used else start):
-            if math.isnan(row[linear.family[place]]):
-                slot, slope = blocks.slots[linear.family[place]], numbers[1 + place - start]
-                reach += abs(slope) * blocks.scales[slot]
-                for j in range(used):
-                    line[j] += slope * _line(address, slot)[j]
-        variance = noise**2
-        for j in range(used):
-            variance += line[j] ** 2
-        deviation = math.sqrt(variance)
-        if math.isnan(row[node]):
-            means[node], blocks.slots[node], blocks.owners[used] = mean, used, node
-            line[used], blocks.scales[used] = noise, deviation if noise else reach
-            used += 1
-        elif noise == 0 and deviation <= _CANCELLED * reach:  # a point mass
-            is_hit = abs(row[node] - mean) <= _SAME_NUMBER * (magnitude + reach)
-            total += blocks.atom[0] if is_hit else -math.inf
-        else:
-            residual = (row[node] - mean) / deviation
-            total -= 0.5 * residual**2 + math.log(deviation) + _LOG_ROOT_TWO_PI
-            for slot in range(used):
-                other, gain = _line(address, slot), 0.0
-                for j in range(used):
-                    gain += other[j] * line[j]
-                gain /= deviation
-                means[blocks.owners[slot]] += gain * residual
-                gain /= deviation + noise
-                for j in range(used):
-                    other[j] -= gain * line[j]
-        node = blocks.following[node]
-    return total, used
+        slopes, other, offset = line_of(address, node), blocks.above[node], blocks.offsets[node]
+        for depth in range(blocks.depths[node] - 1, -1, -1):
+            offset, other = offset + slopes[depth] * blocks.offsets[other], blocks.above[other]
+        blocks.offsets[node] = offset
+        blocks.means[node] += offset
+        node = blocks.later[node]
+
+
+@helper
+def _take_in(address: int, leader: int, node: int, may_delay: bool) -> float:
+    """Add a family to the regressions. Returns the log-density of its value, if it has one.
+
+    The equation says that the value is its slopes times the gaps, plus `offset`, plus noise.
+    """
+    linear, blocks = linear_at(address), blocks_at(address)
+    numbers, equation, is_gap = (
+        _numbers(address, node),
+        blocks.equation,
+        math.isnan(blocks.row[node]),
+    )
+    mean, noise, magnitude = _predict(address, node, numbers)
+    start, end = linear.continuous_start[node], linear.family_start[node + 1] - 1
+    lowest, depth = (node, blocks.depths[node]) if is_gap else (NONE, -1)
+    for place in range(start, end if blocks.top[leader] != NONE else start):
+        parent = linear.family[place]
+        if math.isnan(blocks.row[parent]) and blocks.depths[parent] > depth:
+            lowest, depth = parent, blocks.depths[parent]
+    for at in range(depth + 1):
+        equation[at] = 0.0
+    probe = reach = 0.0
+    for place in range(start, end if lowest != NONE else start):
+        parent, slope = linear.family[place], numbers[1 + place - start]
+        if math.isnan(blocks.row[parent]):
+            equation[blocks.depths[parent]], term = slope, slope * blocks.probes[parent]
+            probe, reach = probe + term, reach + abs(term)
+    offset, variance = 0.0 if is_gap else mean - blocks.row[node], noise**2
+    if is_gap:
+        equation[blocks.depths[node]], blocks.means[node] = -1.0, mean
+        blocks.probes[node] = probe + noise * (1 + node * 0.618034 % 1)
+        blocks.scales[node] = reach + noise
+    while lowest != NONE and lowest != node:
+        slope = equation[depth]
+        if slope != 0:
+            slopes, before = line_of(address, lowest), blocks.offsets[lowest]
+            shared = slope * blocks.variances[lowest]
+            total, kept, gain = variance + slope * shared, 1.0, 0.0
+            if total >= _LEAST_VARIANCE:
+                kept, gain, variance = variance / total, shared / total, total
+            for at in range(depth):
+                ours, theirs = equation[at], slopes[at]
+                both = ours + slope * theirs
+                slopes[at] = kept * theirs - gain * ours
+                equation[at] = both if abs(both) > _CANCELLED * abs(ours) else 0.0
+            blocks.offsets[lowest] = kept * before - gain * offset
+            blocks.variances[lowest] *= kept
+            offset, magnitude = offset + slope * before, magnitude + abs(slope * before)
+            if may_delay and abs(gain) * reach > 1e-3 * _MOST_GROWTH * blocks.scales[lowest]:
+                _delay_if_swamped(address, leader, lowest)
+        lowest, depth = blocks.above[lowest], depth - 1
+    if is_gap:
+        slopes = line_of(address, node)
+        for at in range(depth):
+            slopes[at] = equation[at]
+        blocks.offsets[node], blocks.variances[node] = offset, variance
+        return 0.0
+    if variance < _LEAST_VARIANCE:  # a point mass
+        return blocks.atom[0] if abs(offset) <= _SAME_NUMBER * (magnitude + reach) else -math.inf
+    return -0.5 * (offset / variance * offset + math.log(variance) + _LOG_TWO_PI)
+
+
+@helper
+def _delay_if_swamped(address: int, leader: int, node: int) -> None:
+    """Ask for another tree if a gap has become the small difference of large ones above it."""
+    blocks = blocks_at(address)
+    slopes, other, most = (
+        line_of(address, node),
+        blocks.above[node],
+        _MOST_GROWTH * blocks.scales[node],
+    )
+    while other != NONE:
+        if abs(slopes[blocks.depths[other]]) * blocks.scales[other] > most:
+            blocks.delays[node] = max(blocks.delays[node], blocks.delays[other] + 1)
+            blocks.n_steps[leader] = 0
+        other = blocks.above[other]
 
 
 @helper
@@ -196,7 +192,7 @@ def _log_link(address: int, node: int) -> float:
     label = linear.family[linear.continuous_start[node] - 1]
     width = linear.family_start[node + 1] - linear.continuous_start[node] + 1
     n_states, own = tables_at(blocks.discrete).sizes[label], int(blocks.means[label])
-    start = linear.number_start[node] + (_setting(address, node) - own) * width
+    start = linear.number_start[node] + (setting_of(address, node) - own) * width
     top, total, chosen = -math.inf, 0.0, 0.0
     for state in range(n_states):
         logit = _predict(address, node, floats_from(linear.numbers, start + state * width))[0]
@@ -207,13 +203,14 @@ def _log_link(address: int, node: int) -> float:
 
 
 @helper
-def _line(address: int, slot: int) -> Array:
+def line_of(address: int, node: int) -> Array:
+    """A gap's numbers, by depth."""
     blocks = blocks_at(address)
-    return floats_from(blocks.loadings, slot * blocks.width[0])
+    return floats_from(blocks.lines, blocks.line_start[node])
 
 
 @helper
-def _setting(address: int, node: int) -> int:
+def setting_of(address: int, node: int) -> int:
     """The position of the present setting of a node's discrete parents."""
     linear, blocks, setting = linear_at(address), blocks_at(address), 0
     for place in range(linear.family_start[node], linear.continuous_start[node]):
@@ -226,7 +223,9 @@ def _setting(address: int, node: int) -> int:
 def _numbers(address: int, node: int) -> Array:
     linear = linear_at(address)
     width = linear.family_start[node + 1] - linear.continuous_start[node] + 1
-    return floats_from(linear.numbers, linear.number_start[node] + _setting(address, node) * width)
+    return floats_from(
+        linear.numbers, linear.number_start[node] + setting_of(address, node) * width
+    )
 
 
 @helper

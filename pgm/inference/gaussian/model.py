@@ -30,6 +30,7 @@ class LinearModel:
         self.first = first = len(discrete.sizes)
         self.families = families
         self.switches = [[parent for parent in own if parent < first] for own in families]
+        self.all_switches = frozenset().union(*self.switches)
         self.shapes = [tuple(discrete.sizes[parent] for parent in own) for own in self.switches]
         self.has_atoms = any(not own[:, -1].all() for own in parameters)
         self.informative = self._informative(parameters)
@@ -63,7 +64,7 @@ class LinearModel:
         return FlatModel(sizes, [*self._discrete.scopes, *scopes], arrays, directed=True)
 
     def statistics(self, records: Array) -> list[Moments]:
-        """Each family's moments, from the records that `conditioning.add_expected` keeps."""
+        """Each family's moments, from the records that `moments.add_expected` keeps."""
         parts = np.split(records, self.linear.record_start[self.first + 1 : -1])
         return [
             as_moments(own.reshape(*shape, -1), width)

@@ -12,16 +12,17 @@ from pgm.core.regression import Moments
 from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, NONE, Tables
 from pgm.inference.discrete.workspace import Workspace
 from pgm.inference.evidence import Evidence, ZeroProbability
-from pgm.inference.gaussian import conditioning
+from pgm.inference.gaussian import conditioning, moments
 from pgm.inference.gaussian.blocks import cost_of_taken, split
 from pgm.inference.gaussian.layouts import Blocks
 from pgm.inference.gaussian.model import LinearModel, as_moments, record_size
+from pgm.inference.gaussian.ordering import most_room
 
 _MOST_CASES = 2**22
 _MOST_STEPS = 2**33  # multiplications
 _QUICK_STEPS = 2**28
 _BYTES_PER_CASE = 96
-_REMEDY = "Use bn.estimate, which samples and gives standard errors, or give more findings."
+REMEDY = "Use bn.estimate, which samples and gives standard errors, or give more findings."
 
 
 class MixedWorkspace(Workspace):
@@ -36,26 +37,27 @@ class MixedWorkspace(Workspace):
         )._replace(discrete=self.address)
         self._block_addresses = addresses(linear.linear, self.blocks)
         self.blocks_address: int = self._block_addresses.ctypes.data
-        self._log_scale = 0.0
+        self._log_scale, self._has_wanted = 0.0, False
 
     @property
     def n_cells(self) -> int:
-        return len(self.work.arena) + len(self.blocks.loadings) + len(self.tables.values)
+        return len(self.work.arena) + self.blocks.room.item(1) + len(self.tables.values)
 
-    def pose(self, evidence: Evidence, wanted: Sequence[int] = ()) -> None:
-        """Start on a new question, in which the posterior of the `wanted` is to be described."""
+    def pose(self, evidence: Evidence, wanted: Sequence[int] = (), is_joint: bool = True) -> None:
+        """Start on a new question, about the posterior of the `wanted`: jointly, or of each."""
         super().pose(evidence)
         blocks = self.blocks
-        blocks.atom[0] = evidence.atom
+        blocks.atom[0], blocks.is_joint[0], self._has_wanted = evidence.atom, is_joint, bool(wanted)
         for array, usual, entries in (
             (blocks.row, math.nan, evidence.values),
             (blocks.blur, 0, evidence.blur),
             (blocks.fixed, 0, dict.fromkeys(evidence.fixed, 1)),
-            (blocks.wanted, 0, dict.fromkeys(wanted, 1)),
+            (blocks.wanted, 0, {own: place for place, own in enumerate(wanted, 1)}),
         ):
             array.fill(usual)
+            cells = array.data
             for variable, entry in entries.items():
-                array[variable] = entry
+                cells[variable] = entry
         self.split()
 
     def split(self) -> None:
@@ -74,10 +76,10 @@ class MixedWorkspace(Workspace):
         if n_cases > _MOST_CASES or n_steps > _MOST_STEPS:
             raise TooLarge(
                 "An exact answer needs a case for each setting of the unseen discrete parents of "
-                f"the continuous variables, and {n_cases:.3g} cases are too many. {_REMEDY}"
+                f"the continuous variables, and {n_cases:.3g} cases are too many. {REMEDY}"
             )
         self.reserve_cases(int(n_cases))
-        weighs_all = part != AROUND_KEPT or self.linear.has_atoms
+        weighs_all = self.linear.has_atoms or not (part == AROUND_KEPT or self._has_wanted)
         self._log_scale = conditioning.weigh(self.blocks_address, weighs_all)
 
     def is_quick_to_weigh(self, part: int) -> bool:
@@ -91,35 +93,38 @@ class MixedWorkspace(Workspace):
         return super().run() + self._log_scale
 
     def reserve_gaps(self, n_gaps: int) -> None:
-        """Make room for a block of this many gaps, or raise `TooLarge`."""
-        if n_gaps >= self.blocks.room[0]:
-            what = f"A block of {n_gaps} unknown continuous variables"
-            require_memory(8 * n_gaps**2, what, "Give values for some of them.")
-            self.blocks = self.blocks._replace(loadings=np.zeros((n_gaps + 1) ** 2))
-            self.blocks.room[0] = n_gaps + 1
-            self._block_addresses[-1] = self.blocks.loadings.ctypes.data
+        """Make room for any block of this many gaps that fits in the limit. Most use little of it."""
+        room = min(most_room(n_gaps), memory_limit() // 8)
+        if room > len(self.blocks.lines):
+            self.blocks = self.blocks._replace(lines=np.empty(room))
+        self._block_addresses[-2:], self.blocks.room[0] = self.blocks.lines.ctypes.data, room
 
     def reserve_cases(self, n_cases: int) -> None:
         """Make room for factors of this many cases, or raise `TooLarge`."""
-        require_memory(_BYTES_PER_CASE * n_cases, "The exact answer", _REMEDY)
+        require_memory(_BYTES_PER_CASE * n_cases, "The exact answer", REMEDY)
         if self.n_entries + n_cases > len(self.tables.values):
             values = np.append(self.tables.values[: self.n_entries], np.zeros(n_cases))
             self.tables = self.tables._replace(values=values)
             self._addresses[Tables._fields.index("values")] = values.ctypes.data
+
+    def scope_of(self, leader: int) -> list[int]:
+        """The discrete gaps that a block depends on."""
+        starts = self.tables.scope_start
+        return list(self.tables.scope[starts[leader] : starts[leader + 1]].tolist()[:-1])
 
     def block_of(self, wanted: Sequence[int]) -> tuple[int, list[int]]:
         """The leader and the scope of the block of the wanted gaps; NONE if there are none."""
         gaps = [variable for variable in wanted if math.isnan(self.blocks.row.item(variable))]
         if not gaps:
             return NONE, []
-        leader, starts = self.blocks.leaders.item(gaps[0]), self.tables.scope_start
-        return leader, self.tables.scope[starts[leader] : starts[leader + 1]].tolist()[:-1]
+        leader = self.blocks.leaders.item(gaps[0])
+        return leader, self.scope_of(leader)
 
     def describe(self, wanted: Sequence[int]) -> Moments:
         """The means and covariances of the wanted variables, in each case of their block."""
         leader, width = self.block_of(wanted)[0], len(wanted)
         n_cases = 1 if leader == NONE else int(self.blocks.n_cases[leader])
-        require_memory(32 * n_cases * record_size(width), "The exact answer", _REMEDY)
+        require_memory(32 * n_cases * record_size(width), "The exact answer", REMEDY)
         records = np.zeros((n_cases, record_size(width)))
-        conditioning.describe(self.blocks_address, leader, np.array(wanted, np.int64), records)
+        moments.describe(self.blocks_address, leader, np.array(wanted, np.int64), records)
         return as_moments(records, width)
