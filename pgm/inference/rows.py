@@ -4,8 +4,10 @@ Counts and draws are exact, unless a row's gaps are so entangled that its plan w
 of cells. Gibbs sampling then stands in for that row, if only discrete values bear on its gaps.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +23,7 @@ from pgm.inference.discrete.layouts import EVERYTHING, UNSEEN
 from pgm.inference.engine import Engine, without_atoms
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.batch import MixedBatch, draw_values
+from pgm.inference.gaussian.patterns import common_patterns
 from pgm.inference.links import (
     RowSet,
     Targets,
@@ -76,25 +79,67 @@ class Rows:
         is_discrete = target < len(self.codes)
         self[target][:] = UNSEEN if is_discrete else np.nan
         self._link((target,))
-        batch = _possible(self.run(PREDICT if is_discrete else MEAN, targets=(target,)))
-        return batch.posteriors if is_discrete else batch.posteriors[:, 1:]
+        if is_discrete:
+            return _possible(self.run(PREDICT, targets=(target,))).posteriors
+        return np.asarray(self._moments((target,))[:, 0].T)
 
     def impute(self, targets: Sequence[int]) -> None:
         """Fill the targets' gaps with their most probable joint states, or their means."""
-        means, first = [], len(self.codes)
-        for target in (own for own in targets if own >= first):
-            gaps = np.flatnonzero(np.isnan(self[target]))
-            try:
-                means.append((target, gaps, self.take(gaps).posteriors(target)[:, 0]))
-            except ZeroProbability as error:
-                raise ZeroProbability(gaps[error.args[0]]) from None
-            except UnseenCause as error:
-                raise UnseenCause(error.label, error.cause, gaps[error.row]) from None
+        first = len(self.codes)
+        gaps = {own: np.isnan(self[own]) for own in targets if own >= first}
+        if gaps := {own: mask for own, mask in gaps.items() if mask.any()}:
+            partial = np.flatnonzero(functools.reduce(np.logical_or, gaps.values()))
+            with _among(partial):
+                rows = self.take(partial)
+                rows._link(gaps)
+                means = rows._moments(tuple(gaps))[0]
         if labels := tuple(own for own in targets if own < first):
             self._link(labels)
-        _possible(self.run(IMPUTE, targets=labels))
-        for target, gaps, found in means:
-            self[target][gaps] = found
+        if labels or self._may_be_impossible:
+            _possible(self.run(IMPUTE, targets=labels))
+        for place, (target, mask) in enumerate(gaps.items()):
+            self[target][mask] = means[place][mask[partial]]
+
+    def _moments(self, targets: tuple[int, ...]) -> Array:
+        """The means and variances of the targets' gaps, as `[moment, target, row]`."""
+        assert self.engine.linear is not None
+        patterns = common_patterns(self.engine.linear, self.codes, self.values, targets)
+        if not patterns:
+            return self._moments_by_row(targets)
+        if self._may_be_impossible:
+            _possible(
+                Batch(self.engine.discrete, SCORE, self.codes, evidence=self.evidence).run(
+                    self.n_jobs
+                )
+            )
+        found = np.empty((2, len(targets), self.codes.shape[1]))
+        is_left, n_probes = np.ones(found.shape[2], bool), [1 + len(own.inputs) for own in patterns]
+        examples = np.repeat([own.example for own in patterns], n_probes)
+        values = np.concatenate([own.probes(self.values) for own in patterns], axis=1)
+        probes = replace(
+            self, codes=self.codes.take(examples, 1), values=np.ascontiguousarray(values)
+        )
+        answers = np.split(probes._moments_by_row(targets), np.cumsum(n_probes), axis=2)
+        for pattern, (means, variances) in zip(patterns, answers, strict=False):
+            places = np.flatnonzero(
+                np.isnan(self.values[np.subtract(targets, len(self.codes)), pattern.example])
+            )
+            cells = places if isinstance(pattern.rows, slice) else places[:, None], pattern.rows
+            found[0][cells] = pattern.means(self.values, means[places])
+            found[1][cells], is_left[pattern.rows] = variances[places, :1], False
+        if len(left := np.flatnonzero(is_left)):
+            with _among(left):
+                found[:, :, left] = self.take(left)._moments_by_row(targets)
+        return found
+
+    def _moments_by_row(self, targets: tuple[int, ...]) -> Array:
+        batch = _possible(self.run(MEAN, targets=targets))
+        found = batch.posteriors.reshape(-1, len(targets), 3).T[1:]
+        undone = np.flatnonzero(np.isnan(batch.log_totals))
+        for place, target in enumerate(targets if len(undone) and len(targets) > 1 else ()):
+            with _among(gaps := undone[np.isnan(self[target][undone])]):
+                found[:, place, gaps] = self.take(gaps)._moments((target,))[:, 0]
+        return found
 
     def complete(self, rng: np.random.Generator) -> None:
         """Fill each row's gaps with one joint posterior draw."""
@@ -155,6 +200,11 @@ class Rows:
         return any(not np.isnan(self[variable]).all() for variable in self.engine.informative)
 
     @property
+    def _may_be_impossible(self) -> bool:
+        has_zeros = self.engine.model.tables.has_zeros.any()
+        return bool(has_zeros or self.engine.has_atoms or self.evidence.likelihoods)
+
+    @property
     def _most_cells(self) -> float:
         return math.inf if self._is_informed else _MOST_EXACT_CELLS
 
@@ -165,6 +215,17 @@ class Rows:
             batch = MixedBatch(self.engine.mixed, task, self.codes, values=self.values, **options)
             return batch.run(self.n_jobs)
         return Batch(self.engine.discrete, task, self.codes, **options).run(self.n_jobs)
+
+
+@contextmanager
+def _among(positions: Array) -> Iterator[None]:
+    """A `with` block about the rows at these positions, whose errors give the rows' own."""
+    try:
+        yield
+    except ZeroProbability as error:
+        raise ZeroProbability(positions[error.args[0]]) from None
+    except UnseenCause as error:
+        raise UnseenCause(error.label, error.cause, positions[error.row]) from None
 
 
 def _possible(batch: Batch) -> Batch:

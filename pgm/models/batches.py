@@ -85,6 +85,8 @@ def with_gaps_filled(frame: pd.DataFrame, table: Table, filled: Table) -> pd.Dat
 
 
 def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -> pd.Series:
+    if raw.dtype == np.float64 and not column.is_discrete:
+        return pd.Series(np.where(gaps, within_bounds(column, values), raw), raw.index, copy=False)
     cells = raw.to_numpy(object, copy=True)
     if column.is_discrete:
         cells[gaps] = stand_ins(column, raw)[values[gaps]]

@@ -27,6 +27,7 @@ from pgm.graphs.directions import Edge, open_beside_weak, open_edges, pattern_of
 from pgm.graphs.equivalence import PDAG, cpdag
 from pgm.inference.evidence import ZeroProbability
 from pgm.models.batches import RowOptions, read_rows
+from pgm.models.blanket import blanket, can_rule_out, is_worth_cutting
 from pgm.models.compiled import Compiled
 from pgm.models.findings import Findings, findings_in
 from pgm.models.intervals import Question
@@ -326,6 +327,16 @@ class BayesianNetwork(Network):
     @cached_property
     def _compiled(self) -> Compiled:
         return Compiled.of_cpds(self._cpds, self._schema)
+
+    @cached_property
+    def _constraints(self) -> list[Name]:
+        return [name for name, cpd in self._cpds.items() if can_rule_out(cpd)]
+
+    def _predictor(self, target: Name, table: Table) -> Compiled:
+        if not is_worth_cutting(table, 1):
+            return self._compiled
+        needed = [target, *self._constraints]
+        return blanket(self._cpds, self._graph, self._schema, needed, table) or self._compiled
 
     def _scores(self, table: Table, n_jobs: int | None) -> Array:
         if not table.intervened:

@@ -205,7 +205,8 @@ class Compiled:
     def rows(self, table: Table, n_jobs: int | None) -> Iterator[Rows]:
         """A `with` block that gives a table as numbers, and says why if a row is impossible."""
         codes = np.full((len(self.engine.model.sizes), table.n_rows), GAP, np.int16)
-        values = np.full((self.engine.n_continuous, table.n_rows), np.nan)
+        values = np.empty((self.engine.n_continuous, table.n_rows))
+        values[len(values) - len(self.engine.links.links if self.engine.links else ()) :] = np.nan
         rows = Rows(self.engine, codes, values, n_jobs)
         for name, number in self.numbers.items():
             position = table.position(name)

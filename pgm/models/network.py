@@ -294,9 +294,15 @@ class Network(LikelihoodModel):
         states = self._schema.variable(target).states or ("mean", "variance")
         table = read_rows(rows, self._schema, target, **options)[1]
         warn_if_set(table)
-        with self._compiled.rows(table, options.get("n_jobs")) as numbered:
-            found = numbered.posteriors(self._compiled.numbers[target])
-        return pd.DataFrame(found, table.index, pd.Index(states, name=target, tupleize_cols=False))
+        compiled = self._predictor(target, table)
+        with compiled.rows(table, options.get("n_jobs")) as numbered:
+            found = numbered.posteriors(compiled.numbers[target])
+        columns = pd.Index(states, name=target, tupleize_cols=False)
+        return pd.DataFrame(found, table.index, columns, copy=False)
+
+    def _predictor(self, target: Name, table: Table) -> Compiled:
+        """An engine that gives the target's posterior in these rows."""
+        return self._compiled
 
     @asking
     def predict(self, rows: Any, target: Name, **options: Unpack[RowOptions]) -> pd.Series:

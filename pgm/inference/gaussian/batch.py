@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.core.jit.kernels import as_int, helper, kernel
+from pgm.core.jit.kernels import as_int, kernel
 from pgm.core.jit.pointers import floats_from
 from pgm.core.jit.random import new_seed
 from pgm.core.memory import memory_limit

@@ -1,7 +1,7 @@
 """Every continuous gap's posterior, in few passes.
 
 A gap is a mixture over the settings of its *scope*: the discrete gaps that it depends on. Gaps with
-one scope can share a block at no cost in cases, and one junction tree weighs the cases of all blocks.
+one scope can share a block at no cost in cases, and one junction tree weighs every block's cases.
 """
 
 import math
@@ -50,7 +50,7 @@ def mixtures(space: MixedWorkspace, evidence: Evidence) -> Iterator[tuple[int, A
 
 
 def _passes(space: MixedWorkspace, evidence: Evidence, gaps: list[int]) -> list[list[Group]]:
-    """The groups to ask about in each pass. Those that could share a block are in different ones."""
+    """The groups to ask about in each pass. Those that could share a block are kept apart."""
     model, none = space.linear, frozenset[int]()
     if all(own in evidence.states for own in model.all_switches):
         return [[gaps]] if gaps else []

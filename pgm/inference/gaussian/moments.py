@@ -1,6 +1,6 @@
 """Posterior means and covariances, from the regressions of a block's cases.
 
-Each gap's slopes give way to loadings on independent unit noises, so a variance is a sum of squares.
+A gap's slopes give way to loadings on independent unit noises, so a variance is a sum of squares.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Arranging a block's gaps in an elimination tree, so that each need only regress on those above it.
+"""Arranging a block's gaps in an elimination tree, in which each regresses on those above it.
 
 Each round eliminates gaps that have few neighbours and are not neighbours themselves. That keeps
 the tree low: a chain is halved in every round.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class MixedWorkspace(Workspace):
             (blocks.wanted, 0, {own: place for place, own in enumerate(wanted, 1)}),
         ):
             array.fill(usual)
-            cells = array.data
+            cells: Any = array.data  # Setting items of a memoryview is quickest.
             for variable, entry in entries.items():
                 cells[variable] = entry
         self.split()
@@ -93,7 +94,7 @@ class MixedWorkspace(Workspace):
         return super().run() + self._log_scale
 
     def reserve_gaps(self, n_gaps: int) -> None:
-        """Make room for any block of this many gaps that fits in the limit. Most use little of it."""
+        """Make room for a block of this many gaps, within the limit. Most of it is never used."""
         room = min(most_room(n_gaps), memory_limit() // 8)
         if room > len(self.blocks.lines):
             self.blocks = self.blocks._replace(lines=np.empty(room))

@@ -1,6 +1,7 @@
 """Mixed networks by the definition: a multivariate Gaussian for each discrete setting."""
 
 import itertools
+from fractions import Fraction
 
 import networkx as nx
 import numpy as np
@@ -67,3 +68,19 @@ def posterior(bn, target, given):
 
 def blanked(frame, share, seed=0):
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+
+
+def in_fractions(bn, given):
+    """A Gaussian network's posterior means and variances by name, with no rounding at all."""
+    names = list(nx.topological_sort(bn.graph))
+    means, covariance = np.zeros(len(names), object), np.zeros((len(names),) * 2, object)
+    for i, cpd in enumerate(map(bn.cpds.get, names)):
+        slopes = np.array([Fraction(cpd.coefficients.get(name, 0)) for name in names])
+        means[i] = Fraction(cpd.intercept) + slopes @ means
+        covariance[i] = covariance[:, i] = covariance @ slopes
+        covariance[i, i] = covariance[i] @ slopes + Fraction(cpd.variance)
+    for i in (i for i, name in enumerate(names) if name in given and covariance[i, i]):
+        gain = covariance[i] / covariance[i, i]
+        means = means + gain * (Fraction(given[names[i]]) - means[i])
+        covariance = covariance - np.outer(gain, covariance[i])
+    return {name: (float(means[i]), float(covariance[i, i])) for i, name in enumerate(names)}
