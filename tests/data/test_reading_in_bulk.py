@@ -22,7 +22,7 @@ ODD_CELLS = ['5"', '"', '"a"b', '"a" ', 'a"b"', "\r", "\0", "\n", ",", '"""']
 @pytest.mark.parametrize("separator", ",; ")
 def test_a_grid_has_the_cells_that_csv_finds(separator):
     rng, n_grids = random.Random(0), 0
-    for _ in range(1500):
+    for _ in range(2500):
         width, pool = rng.randint(1, 3), CELLS + ODD_CELLS * (rng.random() < 0.4)
         lines = [separator.join(rng.choices(pool, k=width)) for _ in range(3)]
         text = rng.choice(["\n", "\r\n", "\n\n"]).join(lines)
