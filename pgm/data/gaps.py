@@ -14,6 +14,7 @@ from pgm.data.column import Column, unused_label
 
 _MOST_CELLS = 2**24  # A larger table is judged on a sample.
 _MOST_NAMED = 5
+_FEWEST = 5  # gaps in a column that are worth a remark
 _FALSE_ALARMS = 0.001  # in a table whose gaps fall at random
 _LEAST_SHIFT = 0.05
 
@@ -44,6 +45,9 @@ def gap_notes(
     """A remark on each column whose gaps go with other columns, by a G-test."""
     partial = [at for at, own in enumerate(gaps) if own.any() and not own.all()]
     n_tests, n_rows = max(1, len(partial) * len(columns)), len(gaps[0])
+    n_gaps = (np.count_nonzero(own) if weights is None else weights[own].sum() for own in gaps)
+    if not (partial := [at for at, own in enumerate(n_gaps) if at in partial and own >= _FEWEST]):
+        return
     rows: Array | slice = slice(None)
     if n_rows > (size := max(1000, _MOST_CELLS // n_tests)):
         rows = np.random.default_rng(0).choice(n_rows, size, replace=False)

@@ -182,6 +182,10 @@ class Conditional(ABC):
         """The maximum of the expected log-likelihood plus `log_prior`."""
 
     @abstractmethod
+    def log_likelihood(self, statistics: Statistics) -> float:
+        """That of the rows which have these statistics."""
+
+    @abstractmethod
     def log_prior(self, statistics: Statistics) -> float:
         """The prior's term in EM's objective."""
 

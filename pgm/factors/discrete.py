@@ -197,9 +197,12 @@ class DiscreteConditional(Conditional):
     def em_step(self, statistics: Array) -> Self:
         return self._estimate(replace(self.fit, counts=statistics))
 
+    def log_likelihood(self, statistics: Array) -> float:
+        counted = statistics > 0
+        return float(statistics[counted] @ safe_log(self.values[counted]))
+
     def log_prior(self, statistics: Array) -> float:
-        counted = self.fit.pseudo_counts > 0
-        return float(self.fit.pseudo_counts[counted] @ safe_log(self.values[counted]))
+        return self.log_likelihood(self.fit.pseudo_counts)
 
     def perturbed(self, rng: np.random.Generator) -> Self:
         counts = self.values * rng.gamma(2.0, size=self.values.shape)

@@ -172,6 +172,9 @@ class GaussianCPD(Conditional):
     def em_step(self, statistics: Moments) -> Self:
         return self._estimate(statistics, self._borrowing, self.fit.method, self.fit.complete)
 
+    def log_likelihood(self, statistics: Moments) -> float:
+        return gaussian_fit.log_likelihood(statistics, self.parameters)
+
     def log_prior(self, statistics: Moments) -> float:
         return gaussian_fit.log_borrowed(statistics, self._borrowing, self.parameters)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgm.core.errors import listing
-from pgm.core.regression import EXACT, Moments, collinear, least_squares
+from pgm.core.regression import EXACT, Moments, cholesky, collinear, least_squares
 from pgm.core.types import Array, Name
 
 SPARE_ROWS = 6  # Beyond one per coefficient: with fewer, a variance is too often far too small.
@@ -79,6 +79,19 @@ def regression(fit: Moments, borrowing: Borrowing) -> Array:
     slopes, left = least_squares(scatters)
     intercepts = means[:, -1] - (slopes * means[:, :-1]).sum(axis=1)
     return np.column_stack([intercepts, slopes, np.maximum(left / counts, borrowing.floor)])
+
+
+def log_likelihood(fit: Moments, parameters: Array) -> float:
+    """That of the rows with these moments. With no variance, they count as impossible."""
+    fit = fit.reshaped((-1,))
+    if not parameters[fit.counts > 0, -1].all():
+        return -math.inf
+    direction = np.column_stack([-parameters[:, 1:-1], np.ones(len(parameters))])
+    # As a sum of squares, the residual of an exact fit is not lost in rounding.
+    squares = (np.einsum("si,sij->sj", direction, cholesky(fit.scatters)) ** 2).sum(axis=1)
+    squares += fit.counts * ((direction * fit.means).sum(axis=1) - parameters[:, 0]) ** 2
+    variances = np.where(fit.counts > 0, parameters[:, -1], 1.0)
+    return -float(fit.counts @ np.log(2 * math.pi * variances) + squares @ (1 / variances)) / 2
 
 
 def log_borrowed(fit: Moments, borrowing: Borrowing, parameters: Array) -> float:

@@ -48,7 +48,7 @@ def test_an_interval_is_as_wide_as_the_seen_outcomes_make_it(how, monkeypatch):
     if how == "in parts":
         monkeypatch.setattr(imputation, "_CELLS_AT_ONCE", 300)
     bn, widths = network(2), []
-    for seed in range(6):
+    for seed in range(16):
         rows = bn.sample(3000, random_state=seed)
         rows.loc[(rows.A == "a") & (np.random.default_rng(seed).random(3000) < 0.8), "Y"] = None
         fitted = pgm.fit(bn, rows[:2500] if how == "by update" else rows)

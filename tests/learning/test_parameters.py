@@ -60,6 +60,27 @@ def test_em_never_descends_and_beats_the_truth(kind, method):
     assert bn.log_likelihood(rows) > truth.log_likelihood(rows)
 
 
+@pytest.mark.parametrize("kind", ["discrete", "gaussian", "mixed"])
+def test_em_ends_on_the_likelihood_of_all_the_rows(kind):
+    """It visits only the rows and families with gaps, and each kind of row once."""
+    truth = pgm.examples.random_network(8, kind=kind, n_states=2, random_state=3)
+    rows = truth.sample(600, random_state=0)
+    rows.iloc[:150, 3] = rows.iloc[100:200, 6] = np.nan
+    weights = np.arange(600) % 3
+    bn = pgm.fit(truth.graph, rows, "mle", kind=kind, weights=weights)
+    seen = bn.score_samples(rows[weights > 0]) @ weights[weights > 0]
+    assert bn.report.traces["em"]["objective"].iloc[-1] == approx(seen, abs=1e-6)
+
+
+def test_a_family_without_gaps_is_fitted_as_if_there_were_none():
+    truth = pgm.examples.asia()
+    rows = truth.sample(300, random_state=0)
+    whole = pgm.fit(truth.graph, rows)
+    rows.loc[:40, "xray"] = None
+    gappy = pgm.fit(truth.graph, rows)
+    assert [name for name in truth.variables if gappy.cpds[name] != whole.cpds[name]] == ["xray"]
+
+
 def test_a_hidden_cause_is_found():
     signs = [binary(name, [0.1, 0.85], "H") for name in "ABCD"]
     rows = pgm.BayesianNetwork([binary("H", 0.3), *signs]).sample(5000, random_state=0)

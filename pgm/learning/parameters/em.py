@@ -16,9 +16,9 @@ from pgm.factors.conditional import Conditional, StatesByName, Statistics, count
 from pgm.factors.gaussian import blank_regression
 from pgm.factors.logistic import LogisticCPD, blank_logistic
 from pgm.factors.tabular import blank_table
+from pgm.learning.parameters.gappy import GappyPart, log_likelihood
 from pgm.learning.parameters.partitions import Partitions
-from pgm.learning.parameters.statistics import Observed, expected, observed
-from pgm.models.bayesian import BayesianNetwork
+from pgm.learning.parameters.statistics import Observed, observed
 from pgm.models.intervals import cpd_with
 
 _HIDDEN_STARTS = 8
@@ -69,7 +69,14 @@ def fit_by_em(
 
     The first run starts at the `given` CPDs, so that hidden states keep their meaning.
     """
-    n_rows, states = found.n_rows, {cpd.name: cpd.states for cpd in cpds}
+    part, n_rows = GappyPart(cpds, rows, found), found.n_rows
+    fitted, settled = list(cpds), 0.0
+    for at, (cpd, own) in enumerate(zip(cpds, found.complete, strict=True)):
+        if not found.touches(cpd):
+            fitted[at] = cpd = cpd.fitted(own, method, prior)
+            settled += log_likelihood([cpd], [own]) + cpd.log_prior(own)
+    members = {name for cpd in part.cpds for name in (*cpd.parents, cpd.name)}
+    states = {cpd.name: cpd.states for cpd in cpds if cpd.name in members}
     statistics = observed([blank_cpd(name, (), states) for name in states], rows).complete
     alone = dict(zip(states, statistics, strict=True))
     hidden = {name for name, own in alone.items() if not counts_of(own).any()}
@@ -77,7 +84,7 @@ def fit_by_em(
         raise PGMError(f"The continuous {name!r} has no value in any row.")
     firsts = [
         cpd.em_start(own, _as_if_independent(cpd, alone, n_rows), method, prior)
-        for cpd, own in zip(cpds, found.complete, strict=True)
+        for cpd, own in zip(part.cpds, part.found.complete, strict=True)
     ]
 
     def start(rng: np.random.Generator) -> list[Conditional]:
@@ -92,9 +99,9 @@ def fit_by_em(
 
     def expect(cpds: list[Conditional]) -> tuple[list[Statistics], float]:
         latest[:] = cpds
-        statistics, objective = expected(BayesianNetwork(cpds), rows, options.n_jobs)
+        statistics, objective = part.expected(cpds, options.n_jobs)
         pairs = zip(cpds, statistics, strict=True)
-        return statistics, objective + sum(cpd.log_prior(own) for cpd, own in pairs)
+        return statistics, settled + objective + sum(cpd.log_prior(own) for cpd, own in pairs)
 
     def maximise(statistics: list[Statistics]) -> list[Conditional]:
         return [cpd.em_step(own) for cpd, own in zip(latest, statistics, strict=True)]
@@ -107,7 +114,7 @@ def fit_by_em(
         max_iter=options.max_iter,
         random_state=options.random_state,
     )
-    expert, tol = None, options.tol_for(cpds)
+    expert, tol = None, options.tol_for(part.cpds)
     if begun := _given_start(firsts, given, hidden):
         try:
             expert = run(lambda _: begun, tol=tol)
@@ -130,7 +137,7 @@ def fit_by_em(
         "iteration": list(range(len(objectives))),
         "objective": objectives,
     }
-    return result.parameters, trace, [_note(result.converged, objectives)]
+    return part.within(fitted, result.parameters), trace, [_note(result.converged, objectives)]
 
 
 def _given_start(

@@ -114,7 +114,7 @@ def fit_rows(
         notes += remark
         if imputes:
             seed, n_jobs = steering.random_state, steering.n_jobs
-            cpds = with_imputations(cpds, rows, found.complete, seed, n_jobs)
+            cpds = with_imputations(cpds, rows, found, seed, n_jobs)
     else:
         cpds = [
             cpd.fitted(own, method, prior) for cpd, own in zip(cpds, found.complete, strict=True)

@@ -24,8 +24,9 @@ from pgm.data.table import Table
 from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_of
 from pgm.learning.parameters.em import blank_cpd
 from pgm.learning.parameters.fillings import Fillings, fillings_of, repeated
+from pgm.learning.parameters.gappy import GappyPart
 from pgm.learning.parameters.partitions import Partitions
-from pgm.learning.parameters.statistics import added, statistics_of
+from pgm.learning.parameters.statistics import Observed, added, statistics_of
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete, expected_statistics
 from pgm.models.intervals import DRAW, cpd_with, draw_cpd, is_partial
@@ -44,12 +45,12 @@ def can_impute(cpds: Sequence[Conditional]) -> bool:
 
 def imputed_parts(
     families: Sequence[Fillings],
-    rows: Partitions,
+    gappy: GappyPart,
     whole: Sequence[Statistics] | None,
     seed: RandomState,
     n_jobs: int | None,
 ) -> list[Sequence[Statistics]] | None:
-    """For each family, what it keeps of a few fillings at a time. None if that is too large.
+    """For each gappy family, what it keeps of a few fillings at a time. None if that is too large.
 
     The chains start from the earlier rows and the `whole` statistics. Without those they take one
     sweep, so that the gaps are filled from the earlier rows alone.
@@ -65,14 +66,16 @@ def imputed_parts(
         drawn = [
             cpd_with(cpd, draws[at], stacks[at].discrete_parents) for at, cpd in enumerate(cpds)
         ]
-        network = BayesianNetwork([*drawn, draw_cpd(part.stop - part.start)])
+        network = gappy.network([*drawn, draw_cpd(part.stop - part.start)])
         work = functools.partial(_filled, cpds, stacks, network, new_seed(rng), n_jobs)
-        pairs = zip(families, added(rows.map(work)), strict=True)
+        sure = zip(cpds, gappy.found.whole, strict=True)
+        unfilled = [repeated(cpd, own, part.stop - part.start) for cpd, own in sure]
+        pairs = zip(families, added([unfilled, *gappy.rows.map(work)]), strict=True)
         return [own.kept(stacked, part) for own, stacked in pairs]
 
     try:
         for part in chunks(N_FILLINGS, size):
-            states = {cpd.name: cpd.states for cpd in cpds}
+            states = {column.name: column.states for column in gappy.rows.table.columns}
             states[DRAW] = tuple(range(part.stop - part.start))
             stacks = [blank_cpd(cpd.name, (*cpd.parents, DRAW), states) for cpd in cpds]
             draws = {
@@ -90,22 +93,22 @@ def imputed_parts(
 
 
 def with_imputations(
-    cpds: Sequence[Any], rows: Partitions, whole: list[Statistics], seed: Any, n_jobs: int | None
+    cpds: Sequence[Any], rows: Partitions, found: Observed, seed: Any, n_jobs: int | None
 ) -> list[Conditional]:
-    """CPDs that EM fitted, with the fillings of their gaps. `whole` is of the rows with no gap."""
-    if not (any(map(is_partial, cpds)) and can_impute(cpds)):
+    """CPDs that EM fitted, with the fillings of their gaps."""
+    gappy = GappyPart(cpds, rows, found)
+    if not (any(map(is_partial, gappy.cpds)) and can_impute(gappy.cpds)):
         return list(cpds)
     start = [
         own if counts_of(own).any() else cpd.fit.statistics
-        for cpd, own in zip(cpds, whole, strict=True)
+        for cpd, own in zip(gappy.cpds, gappy.found.complete, strict=True)
     ]
-    families = list(map(fillings_of, cpds))
-    if (found := imputed_parts(families, rows, start, seed, n_jobs)) is None:
+    families = list(map(fillings_of, gappy.cpds))
+    if (kept := imputed_parts(families, gappy, start, seed, n_jobs)) is None:
         return list(cpds)
-    return [
-        own.attached(parts) if is_partial(own.cpd) else own.cpd
-        for own, parts in zip(families, found, strict=True)
-    ]
+    pairs = zip(families, kept, strict=True)
+    filled = (own.attached(parts) if is_partial(own.cpd) else own.cpd for own, parts in pairs)
+    return gappy.within(cpds, filled)
 
 
 def _generator(seed: RandomState, statistics: Sequence[Statistics]) -> np.random.Generator:
@@ -123,11 +126,8 @@ def _filled(
     n_jobs: int | None,
     table: Table,
 ) -> list[Statistics]:
-    has_gap = table.partial_rows()
-    whole = statistics_of(cpds, table.take(~has_gap))
     n_fillings = len(drawn.cpds[DRAW].states)
-    found = [repeated(cpd, own, n_fillings) for cpd, own in zip(cpds, whole, strict=True)]
-    partial = np.flatnonzero(has_gap & (table.row_weights > 0))
+    partial, found = np.flatnonzero(table.row_weights), list[list[Statistics]]()
     rng = np.random.default_rng([seed, len(partial)])
     for part in chunks(len(partial), _ROWS_AT_ONCE * N_FILLINGS // n_fillings):
         copies = _copies(table, partial[part], n_fillings)
@@ -136,12 +136,12 @@ def _filled(
         weights = copies.row_weights
         shares = weights if table.survey_scale else np.minimum(weights, np.sqrt(weights))
         filled = _without_barren(drawn, copies, complete(drawn, copies, rng, n_jobs))
-        parts = [found, statistics_of(stacks, replace(filled, weights=shares))]
+        found.append(statistics_of(stacks, replace(filled, weights=shares)))
         if (weights > shares).any():
             rest = expected_statistics(drawn, replace(copies, weights=weights - shares), n_jobs)[0]
-            parts.append([rest[cpd.name] for cpd in cpds])
-        found = added(parts)
-    return found
+            found.append([rest[cpd.name] for cpd in cpds])
+        found = [added(found)]
+    return found[0]
 
 
 def _without_barren(bn: BayesianNetwork, rows: Table, filled: Table) -> Table:

@@ -1,5 +1,6 @@
 """The rows to fit: one table in memory, or the partitions of a Dask DataFrame."""
 
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -29,11 +30,19 @@ class Partitions:
     table: Table
     parts: Any = None  # delayed DataFrames
     missing: Any = None
+    changes: tuple[Callable[[Table], Table], ...] = ()  # made to each part once it is read
+
+    def narrowed(self, change: Callable[[Table], Table]) -> "Partitions":
+        """The rows that `change` keeps of each part."""
+        if self.parts is None:
+            return replace(self, table=change(self.table))
+        return replace(self, changes=(*self.changes, change))
 
     def map(self, work: Callable[[Table], Result]) -> list[Result]:
         """The result of `work` on each part that has rows."""
+        work = functools.partial(_changed, self.changes, work)
         if self.parts is None:
-            return [work(self.table)]
+            return [result for result in [work(self.table)] if result is not None]
         import dask
 
         masks = {name: self.table.schema.masks[name] for name in self.table.intervened}
@@ -112,6 +121,14 @@ def _sample_of(frame: pd.DataFrame, share: float) -> pd.DataFrame:
         if first.sum() <= 2 * MOST_LABELS:
             taken |= first
     return frame[taken]
+
+
+def _changed(
+    changes: tuple[Callable[[Table], Table], ...], work: Callable[[Table], Any], table: Table
+) -> Any:
+    for change in changes:
+        table = change(table)
+    return work(table) if table.total_weight else None
 
 
 def _work_on(frame: pd.DataFrame, how: tuple[Any, ...]) -> Any:

@@ -77,7 +77,7 @@ def fit_by_stochastic_em(
     if is_exact:
         if imputes:
             seed, n_jobs = options.random_state, options.n_jobs
-            firsts = with_imputations(firsts, rows, whole.complete, seed, n_jobs)
+            firsts = with_imputations(firsts, rows, whole, seed, n_jobs)
         for at in regressed:
             firsts[at] = cpds[at].fitted(found.complete[at], method, prior)
         return firsts, trace, notes

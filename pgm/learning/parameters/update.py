@@ -18,9 +18,10 @@ from pgm.factors.conditional import N_FILLINGS, Conditional, Statistics, counts_
 from pgm.learning.parameters.em import EMOptions
 from pgm.learning.parameters.fillings import fillings_of
 from pgm.learning.parameters.fit import fit_notes
+from pgm.learning.parameters.gappy import GappyPart
 from pgm.learning.parameters.imputation import can_impute, imputed_parts
 from pgm.learning.parameters.partitions import Partitions, encoded
-from pgm.learning.parameters.statistics import Observed, expected, observed
+from pgm.learning.parameters.statistics import Observed, observed
 from pgm.learning.parameters.stochastic_em import (
     is_regressed,
     settled_statistics,
@@ -158,7 +159,7 @@ def _refitted(old: list[Any], found: Observed, added: list[Statistics]) -> list[
     cpds = []
     for cpd, more, whole in zip(old, added, found.complete, strict=True):
         sure = cpd.fit.complete
-        if found.has_gaps or sure is not None:
+        if found.touches(cpd) or sure is not None:
             sure = counts_of(whole) + (cpd.fit.counts if sure is None else sure)
         cpds.append(cpd.refitted(cpd.fit.statistics + more, sure))
     return cpds
@@ -184,19 +185,20 @@ def _with_rows(
     old: list[Any], rows: Partitions, found: Observed, n_steps: int, n_jobs: int | None
 ) -> list[Any]:
     """The CPDs after some steps of EM, which holds what they rested on fixed."""
-    maximise = functools.partial(_refitted, old, found)
+    if not found.has_gaps:
+        return _refitted(old, found, found.complete)
+    part = GappyPart(old, rows, found)
 
     def expect(cpds: Sequence[Any]) -> tuple[list[Statistics], float]:
         try:
-            return expected(BayesianNetwork(cpds), rows, n_jobs)
+            return part.expected(cpds, n_jobs)
         except ImpossibleEvidence:  # A table gave zero to something that now occurs.
-            return expected(BayesianNetwork(cpd.smoothed() for cpd in cpds), rows, n_jobs)
+            return part.expected([cpd.smoothed() for cpd in cpds], n_jobs)
 
-    if not found.has_gaps or n_steps == 1:
-        return maximise(expect(old)[0] if found.has_gaps else found.complete)
-    tol = EMOptions().tol_for(old)
-    steering: Any = {"n_rows": found.n_rows, "max_iter": n_steps, "tol": tol}
-    return run_em(lambda _: old, expect, maximise, **steering).parameters
+    maximise = functools.partial(_refitted, part.cpds, part.found)
+    steering: Any = {"max_iter": n_steps - 1, "tol": EMOptions().tol_for(part.cpds)}
+    result = run_em(lambda _: part.cpds, expect, maximise, n_rows=found.n_rows, **steering)
+    return _refitted(old, found, part.within(found.complete, result.statistics))
 
 
 def _with_fillings(
@@ -213,16 +215,18 @@ def _with_fillings(
     if is_whole or not can_impute(cpds):
         return cpds
     families = list(map(fillings_of, cpds, old))
-    parts = None
+    parts = [None] * len(cpds)
     if found.has_gaps:
-        parts = imputed_parts(families, rows, found.complete if is_expert else None, seed, n_jobs)
-        if parts is None:
+        gappy = GappyPart(cpds, rows, found)
+        start = gappy.found.complete if is_expert else None
+        if (filled := imputed_parts(gappy.of(families), gappy, start, seed, n_jobs)) is None:
             return cpds
+        parts = gappy.within(parts, filled)
     result = []
     for at, own in enumerate(families):
         if own.old.fit.imputed is None and (is_partial(own.old) or not is_partial(own.cpd)):
             result.append(own.cpd)
         else:
-            kept = parts[at] if parts else own.kept_of_each([found.complete[at]] * N_FILLINGS)
+            kept = parts[at] or own.kept_of_each([found.complete[at]] * N_FILLINGS)
             result.append(own.attached(kept))
     return result
