@@ -22,15 +22,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-import networkx as nx
-
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.options import documented, glossary, options_for
 from pgm.core.progress import Deadline
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
-from pgm.graphs.directions import Edge, open_beside_weak, open_edges, with_experiments
 from pgm.learning.additive.budget import SLOW_CELLS, graph_cells
 from pgm.learning.additive.weak_edges import WeakEdges
 from pgm.learning.fci.fci import fci
@@ -44,7 +41,6 @@ from pgm.learning.parameters.fit import FIT, fit
 from pgm.learning.pc.mmhc import mmhc
 from pgm.learning.pc.pc import pc
 from pgm.learning.scores.choice import ScoreChoice
-from pgm.learning.scores.experiments import judged_by_experiments
 from pgm.learning.search.best_first import best_first
 from pgm.learning.search.chow_liu import chow_liu
 from pgm.learning.search.exact import exact_search
@@ -54,7 +50,7 @@ from pgm.learning.search.order_search import order_search
 from pgm.learning.search.problem import SEARCHING, SearchOptions
 from pgm.learning.search.simulated_annealing import anneal
 from pgm.learning.structure import Structure
-from pgm.learning.unsupported_arrows import unsupported_arrows
+from pgm.learning.unsupported_arrows import with_open_edges
 from pgm.models.bayesian import BayesianNetwork
 
 Learner = Callable[..., Any]  # from rows to a `Structure`, or to any other graph
@@ -161,27 +157,6 @@ def _sparser(
     return sparser
 
 
-def _open(
-    network: BayesianNetwork,
-    main: nx.DiGraph,
-    structure: Structure | None,
-    table: Table,
-    knowledge: Mapping[str, Any],
-) -> tuple[Edge, ...]:
-    """The arcs of the network whose directions nothing settles."""
-    if structure:
-        directed, undecided = list(structure.directed), structure.open_edges
-    else:
-        directed, contrary = judged_by_experiments(table, main.pred, knowledge)
-        undecided = open_edges(main.pred, with_experiments(knowledge, directed), contrary)
-    knowledge = with_experiments(knowledge, (arc for arc in directed if arc not in undecided))
-    if not table.intervened and (doubted := unsupported_arrows(main, table, knowledge, undecided)):
-        undecided = tuple(dict.fromkeys([*undecided, *open_edges(main.pred, knowledge, doubted)]))
-    if weak := network.weak_edges:
-        return open_beside_weak(network.graph.pred, weak, knowledge, undecided)
-    return undecided
-
-
 @documented(LEARNING, passes_on=True)
 def learn(
     data: Any,
@@ -226,9 +201,7 @@ def learn(
     network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
     if not network.provenance.misfits:
         network = with_misfits(network, table, **running)
-    record = replace(
-        network.provenance, open_edges=_open(network, main, structure, table, knowledge)
-    )
+    record = with_open_edges(network, table, knowledge, structure).provenance
     if structure:
         settings = {**structure.search, **recorded(chosen.reading), "additive": additive}
         record = replace(

@@ -6,19 +6,44 @@ on x through y. If x is really one more cause, the two are unrelated.
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
 from scipy.special import chdtrc
 
 from pgm.data.table import Table
-from pgm.graphs.directions import Edge, ruled_out
+from pgm.graphs.directions import Edge, open_edges, ruled_out, with_experiments
 from pgm.learning.independence.ci_test import ci_test
+from pgm.learning.scores.experiments import judged_by_experiments
+from pgm.learning.structure import Structure
+from pgm.models.bayesian import BayesianNetwork, as_learned, main_graph
 
 _LEVEL = 0.005
 
 
-def unsupported_arrows(
+def with_open_edges(
+    bn: BayesianNetwork,
+    table: Table,
+    knowledge: Mapping[str, Any],
+    structure: Structure | None = None,
+) -> BayesianNetwork:
+    """`as_learned`, with what the rows, and the `structure` that was found in them, have to say."""
+    main = main_graph(bn)
+    if structure:
+        directed, undecided = list(structure.directed), structure.open_edges
+    else:
+        directed, contrary = judged_by_experiments(table, main.pred, knowledge)
+        undecided = open_edges(main.pred, with_experiments(knowledge, directed), contrary)
+        undecided = (*(bn.open_edges or ()), *undecided)
+    knowledge = with_experiments(knowledge, (arc for arc in directed if arc not in undecided))
+    doubted = [] if table.intervened else _unsupported(main, table, knowledge, undecided)
+    record = replace(bn.provenance, open_edges=undecided)
+    bn = BayesianNetwork(bn.cpds.values(), columns=bn.columns, provenance=record)
+    return as_learned(bn, knowledge, doubted)
+
+
+def _unsupported(
     dag: nx.DiGraph, table: Table, knowledge: Mapping[str, Any], undecided: Collection[Edge]
 ) -> list[Edge]:
     """The settled arcs between labels that are in no collider, and pass on nothing measurable."""

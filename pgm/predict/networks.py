@@ -27,6 +27,7 @@ from pgm.learning.knowledge import ConstraintOptions, continuous_causes
 from pgm.learning.learn import learn
 from pgm.learning.options import recorded
 from pgm.learning.parameters.fit import fit
+from pgm.learning.unsupported_arrows import with_open_edges
 from pgm.models.bayesian import BayesianNetwork, as_learned
 from pgm.predict.base import TablePredictor
 
@@ -58,11 +59,7 @@ class _ByNetwork(TablePredictor):
             weight_kind="count" if (weights % 1 == 0).all() else "survey",
             target=self.target_,
         )
-        # Arrows from the class are there to predict it, and say nothing of causes.
-        self.network_ = as_learned(self._learn(table), self._knowledge())
-
-    def _knowledge(self) -> dict[str, Any]:
-        return recorded(options_for(ConstraintOptions, getattr(self, "options", None) or {}))
+        self.network_ = self._learn(table)
 
     def _outputs(self, rows: Rows) -> Array:
         return np.asarray(self.network_.predict_proba(self._new_table(rows), self.target_))
@@ -107,7 +104,8 @@ class NaiveBayes(_ByNetwork):
                 cpds.append(CPD(column.name, column.states, shares, [self.target_]))
             else:
                 cpds.append(self._gaussian(table.select([self.target_, column.name])))
-        return BayesianNetwork(cpds, columns=table.columns + table.left_out)
+        # Arrows from the class are there to predict it, and say nothing of causes.
+        return as_learned(BayesianNetwork(cpds, columns=table.columns + table.left_out), {})
 
     def _gaussian(self, pair: Table) -> GaussianCPD:
         """The CPD of the second column given the first, which is the class."""
@@ -153,7 +151,8 @@ class TAN(_ByNetwork):
             strength = sum(own.sum() * mutual_information(own) for own in counts if own.any())
             links.add_edge(*pair, weight=strength)
         tree = list(nx.dfs_edges(nx.maximum_spanning_tree(links)))
-        return fit([(self.target_, name) for name in features] + tree, table, prior=self.prior)
+        arcs = [(self.target_, name) for name in features] + tree
+        return as_learned(fit(arcs, table, prior=self.prior), {})
 
 
 @parametrized
@@ -190,12 +189,15 @@ class NetworkClassifier(_ByNetwork):
             "target": self.target_,
             **(self.options or {}),
         }
+        knowledge = recorded(options_for(ConstraintOptions, options))
         if self.augmented:
             arcs = [(self.target_, name) for name in self._features(table)]
             options["required"] = [*options.get("required", ()), *arcs]
-        is_told = any(map(self._knowledge().get, ("required", "forbidden", "tiers")))
-        if self.kind == "mixed" and not (is_told or callable(self.search)):
+        is_told = any(map(knowledge.get, ("required", "forbidden", "tiers")))
+        if labels_lead := self.kind == "mixed" and not (is_told or callable(self.search)):
             # A gap in a number that causes a label could not be summed out exactly.
             causes = np.argwhere(continuous_causes(table))
             options["forbidden"] = [(table.names[tail], table.names[head]) for head, tail in causes]
-        return learn(table, search=self.search, **options)
+        bn = learn(table, search=self.search, **options)
+        # What was imposed here for the sake of prediction says nothing of causes.
+        return with_open_edges(bn, table, knowledge) if self.augmented or labels_lead else bn

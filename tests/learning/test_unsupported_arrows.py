@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import pgm
+from pgm.predict import NetworkClassifier
 
 CAUSES = [f"x{at}" for at in range(8)]
 
@@ -24,6 +25,14 @@ def test_a_cause_that_was_learned_backwards_is_open_and_a_true_effect_is_not(see
     for cause in backwards:
         with pytest.raises(pgm.NotIdentified):
             bn.query("y", do={cause: 1})
+    assert ("y", "sign") in set(bn.graph.edges) - set(bn.open_edges)
+
+
+@pytest.mark.parametrize("kind", ["discrete", "mixed"])
+def test_a_classifier_leaves_them_open_too(kind):
+    bn = NetworkClassifier(kind=kind).fit(rows(0).astype(str), "y").network_
+    backwards = {("y", own) for own in CAUSES if bn.graph.has_edge("y", own)} - {*bn.weak_edges}
+    assert backwards and backwards <= set(bn.open_edges)
     assert ("y", "sign") in set(bn.graph.edges) - set(bn.open_edges)
 
 
