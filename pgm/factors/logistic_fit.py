@@ -87,12 +87,19 @@ class Design:
     ) -> Laplace:
         """The mode and its curvature. `start` is intercepts and slopes that lie near it."""
         imaginary = pseudo_counts.reshape(-1, self.shape[-1]).clip(_TRACE)
+        logs = np.log(self.table_counts(counts).reshape(imaginary.shape) + imaginary)
+        intercepts, cases = logs[:, 1:] - logs[:, :1], self.cases(counts)
+        # A setting without rows is at its mode already, and a large table has mostly those.
+        seen = np.union1d(cases.groups, [0])
+        cases = cases._replace(groups=np.searchsorted(seen, cases.groups))
         if start is None:
-            logs = np.log(self.table_counts(counts).reshape(imaginary.shape) + imaginary)
-            numbers = logs[:, 1:] - logs[:, :1], np.zeros(self.basis.shape[1])
+            numbers = intercepts[seen], np.zeros(self.basis.shape[1])
         else:
-            numbers = start[0], self.whitened(start[1])
-        return maximise(self.cases(counts).with_imaginary(imaginary), self.basis, *numbers, tol)
+            numbers = start[0][seen], self.whitened(start[1])
+        mode = maximise(cases.with_imaginary(imaginary[seen]), self.basis, *numbers, tol)
+        coupling = np.zeros((len(intercepts), *mode.coupling.shape[1:]))
+        intercepts[seen], coupling[seen] = mode.intercepts, mode.coupling
+        return mode._replace(intercepts=intercepts, coupling=coupling)
 
     def residuals(self, counts: Array, table: Array) -> Array:
         """Counts less what the table expects: for each intercept, then for each slope.

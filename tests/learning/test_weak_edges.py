@@ -10,6 +10,7 @@ from pytest import approx
 from scipy.special import expit, logsumexp
 
 import pgm
+from pgm.data.prepare import prepare
 from pgm.graphs.directions import open_beside_weak
 from pgm.learning.additive import budget
 from pgm.learning.additive.regression import Coded, Regression
@@ -237,7 +238,7 @@ def test_a_settled_arc_holds_however_the_weak_ones_point(seed):
 
 def coded(rows):
     sizes = rows.nunique().tolist()
-    return Coded(np.array(rows.T, np.int16, order="C"), np.ones(len(rows)), sizes, sizes)
+    return Coded(prepare(pd.DataFrame(rows).astype("category")), sizes)
 
 
 def test_evidence_is_near_the_integral_over_the_prior():

@@ -1,8 +1,9 @@
 """One variable's logistic regression on its parents, while its terms are being chosen."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -10,6 +11,8 @@ from scipy.special import gammaln
 
 from pgm.core.multinomial import Cases, Laplace, expand, maximise, probabilities
 from pgm.core.types import Array
+from pgm.data.counting.counter import counter_of
+from pgm.data.table import Table
 from pgm.factors.logistic_fit import overall_shares
 from pgm.factors.shrinkage import Shrinkage
 from pgm.learning.additive.evidence import FIRST_SCALES, SCALES, Choice, best_shrinkage, integrated
@@ -20,23 +23,31 @@ _MOST_COUPLINGS = 2**23  # between them and the intercepts
 _TOL = 0.5  # in nats: enough to choose terms by
 
 
-@dataclass(frozen=True)
 class Coded:
-    """Complete rows of discrete variables."""
+    """A table without gaps, of which the discrete variables are used."""
 
-    codes: Array  # a row for each variable
-    weights: Array
-    sizes: Sequence[int]
-    n_ordered: Sequence[int]
-    intervened: Mapping[int, Array] = field(default_factory=dict)
+    def __init__(self, table: Table, n_ordered: Sequence[int]) -> None:
+        self.table, self.weights, self.n_ordered = table, table.row_weights, n_ordered
+        self.sizes = [len(column.states) for column in table.columns]
+
+    def codes(self, variables: Sequence[int]) -> Array:
+        """With a row for each of the variables."""
+        found = np.array([self.table.values[own] for own in variables], np.int32)
+        return found.reshape(len(variables), self.table.n_rows)
 
     def for_child(self, child: int) -> "Coded":
         """The rows in which no experiment set the variable."""
-        if child not in self.intervened:
+        if (name := self.table.names[child]) not in self.table.intervened:
             return self
-        free = ~self.intervened[child]
-        codes = self.codes.compress(free, axis=1)
-        return replace(self, codes=codes, weights=self.weights[free], intervened={})
+        return Coded(self.table.for_child(name), self.n_ordered)
+
+
+class Cells(NamedTuple):
+    """The settings of a family that have rows."""
+
+    parents: Array  # a row of codes for each, the table's first
+    states: Array  # of the child
+    counts: Array  # a row of the cells' sizes, and then one for each state of some other variables
 
 
 class Regression:
@@ -45,11 +56,9 @@ class Regression:
     def __init__(self, rows: Coded, child: int, table_parents: Sequence[int]) -> None:
         self.rows, self.child, self.table_parents = rows, child, list(table_parents)
         self.size = rows.sizes[child]
-        settings = np.zeros(len(rows.weights), np.int64)
-        for parent in table_parents:
-            settings = settings * rows.sizes[parent] + rows.codes[parent]
-        self.groups = np.unique(settings, return_inverse=True)[1]
-        self.table = self._by_group(self.counts)
+        cells = self.cells(self.table_parents)
+        self._settings = np.unique(self._setting(cells.parents))
+        self.table = self._by_group(self._groups(cells.parents), self._counts(*cells[1:]))
         self.terms: dict[int, Shrinkage] = {}
         self.strength = 1.0
         logs = np.log(self.table + self._imaginary())
@@ -57,12 +66,34 @@ class Regression:
         self._is_tuned = False
 
     @property
-    def counts(self) -> Array:
-        """Each row's weight, under the child's state."""
-        return np.eye(self.size)[self.rows.codes[self.child]] * self.rows.weights[:, None]
+    def parents(self) -> list[int]:
+        """Those of the table, and then the others that have terms."""
+        return list(dict.fromkeys([*self.table_parents, *self.terms]))
 
-    def _by_group(self, values: Array) -> Array:
-        return np.column_stack([np.bincount(self.groups, own) for own in values.T])
+    def cells(self, parents: Sequence[int], others: Sequence[int] = ()) -> Cells:
+        """Count the child with these parents, and the others within each cell."""
+        family = [*parents, self.child]
+        keys, counts = counter_of(self.rows.table).tally(family, others)
+        seen = counts[0] > 0
+        codes = np.array(np.unravel_index(keys[seen], [self.rows.sizes[own] for own in family]))
+        return Cells(codes[:-1], codes[-1], counts if seen.all() else counts[:, seen])
+
+    def _setting(self, codes: Array) -> Array:
+        """The number of the table's row, from codes that start with its parents'."""
+        settings = np.zeros(codes.shape[1], np.int64)
+        for parent, own in zip(self.table_parents, codes, strict=False):
+            settings = settings * self.rows.sizes[parent] + own
+        return settings
+
+    def _groups(self, codes: Array) -> Array:
+        return np.searchsorted(self._settings, self._setting(codes))
+
+    def _counts(self, states: Array, weights: Array) -> Array:
+        return np.eye(self.size)[states] * weights.reshape(-1, 1)
+
+    @staticmethod
+    def _by_group(groups: Array, values: Array) -> Array:
+        return np.column_stack([np.bincount(groups, own) for own in values.T])
 
     def _imaginary(self) -> Array:
         return np.full(self.table.shape, self.strength * overall_shares(self.table))
@@ -71,20 +102,20 @@ class Regression:
         """A middling prior for a parent's term."""
         return Shrinkage(0.5, 1.0, self.rows.n_ordered[parent], self.rows.n_ordered[self.child])
 
-    def _cases(self, parents: Sequence[int]) -> Cases:
-        starts = np.cumsum([0, *(self.rows.sizes[own] for own in parents)], dtype=np.int32)
-        columns = np.ascontiguousarray(self.rows.codes[list(parents)].T + starts[:-1])
-        return Cases(self.groups, columns, np.ones(columns.shape), self.counts)
+    def _cases(self, terms: Sequence[int], codes: Array, counts: Array) -> Cases:
+        """`codes` has a row for each of the table's parents, and then for each further term."""
+        starts = np.cumsum([0, *(self.rows.sizes[own] for own in terms)])
+        listed = list(dict.fromkeys([*self.table_parents, *terms]))
+        columns = codes[[listed.index(own) for own in terms]].T + starts[:-1]
+        columns = np.ascontiguousarray(columns, np.int32)
+        return Cases(self._groups(codes), columns, np.ones(columns.shape), counts)
 
     def _merged(self) -> Cases:
         """One case for each setting of the parents."""
-        cases, keys = self._cases(list(self.terms)), self.groups
-        for parent in self.terms:
-            keys = keys * self.rows.sizes[parent] + self.rows.codes[parent]
-        _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-        cells = merged * self.size + self.rows.codes[self.child]
-        counts = np.bincount(cells, self.rows.weights, len(first) * self.size)
-        return Cases._make([*(own[first] for own in cases[:3]), counts.reshape(-1, self.size)])
+        codes, states, weights = self.cells(self.parents)
+        firsts = np.flatnonzero(np.r_[True, np.diff(codes).any(axis=0)])
+        counts = np.add.reduceat(self._counts(states, weights), firsts)
+        return self._cases(list(self.terms), codes[:, firsts], counts)
 
     def _places(self, parents: Sequence[int]) -> dict[int, slice]:
         lengths = (self.rows.sizes[own] * (self.size - 1) for own in parents)
@@ -133,18 +164,21 @@ class Regression:
         logs = np.log(self._imaginary())
         self.intercepts = logs[:, 1:] - logs[:, :1]
         self.refit()
-        expected = self._by_group(self.probabilities() * self.rows.weights[:, None])
+        cases = self._merged()
+        shares = probabilities(cases, self.intercepts, self.slopes)
+        expected = self._by_group(cases.groups, shares * cases.counts.sum(axis=1, keepdims=True))
         totals = self.table.sum(axis=1)
         priors = _STRENGTHS[:, None, None] * (expected / totals[:, None]).clip(1e-12)
         evidence = (gammaln(priors + self.table) - gammaln(priors)).sum(axis=(1, 2))
         evidence -= (gammaln(_STRENGTHS[:, None] + totals) - gammaln(_STRENGTHS[:, None])).sum(1)
         belief = np.exp(evidence - evidence.max())
         self.strength = float(np.exp(belief @ np.log(_STRENGTHS) / belief.sum()))
-        self._fit(self._merged())
+        self._fit(cases)
 
-    def probabilities(self) -> Array:
-        """Those of each state in each row."""
-        return probabilities(self._cases(list(self.terms)), self.intercepts, self.slopes)
+    def probabilities(self, codes: Array) -> Array:
+        """Those of each state, at some settings of the `parents`."""
+        cases = self._cases(list(self.terms), codes, np.empty((0, self.size)))
+        return probabilities(cases, self.intercepts, self.slopes)
 
     def has_room(self, candidates: Sequence[int]) -> bool:
         """Whether the regression would stay quick to fit with these further parents."""
@@ -156,7 +190,9 @@ class Regression:
         """What these further parents would add, with the present terms free to adapt."""
         self._tune()
         parents = [*self.terms, *candidates]
-        cases, slopes = self._cases(parents), self._padded(parents)
+        codes = self.rows.codes([*self.parents, *candidates, self.child])
+        cases = self._cases(parents, codes[:-1], self._counts(codes[-1], self.rows.weights))
+        slopes = self._padded(parents)
         found = expand(cases.with_imaginary(self._imaginary()), self.intercepts, slopes)
         # As a function of the slopes themselves, and not of their moves.
         gradient, information = (

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from pgm.core.jit.kernels import kernel
+from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.learning.additive.regression import Regression
+
+_MOST_COUNTS = 2**21  # in one tally
 
 
 class Screening(NamedTuple):
@@ -20,12 +22,8 @@ class Screening(NamedTuple):
 
 def screen(family: Regression, candidates: Sequence[int]) -> Screening:
     """Test each candidate by state and, where both have an order, for a trend."""
-    rows, shares, size = family.rows, family.probabilities(), family.size
-    residuals: Array = (family.counts > 0) - shares
-    moments = np.hstack([residuals, residuals**2, shares * (1 - shares)]) * rows.weights[:, None]
-    sums = np.zeros((len(candidates), max(rows.sizes[own] for own in candidates), 3 * size))
-    _add_by_state(rows.codes, np.array(candidates, np.int64), moments, sums)
-    excess, squares, variance = np.split(sums, 3, axis=2)
+    rows, size = family.rows, family.size
+    excess, squares, variance = np.split(_moments(family, candidates), 3, axis=2)
     # With the larger of the two, a few unlikely rows cannot pass for a pattern.
     spread, free = np.maximum(squares, variance), 1 - 1 / size
     margins = variance.sum(axis=2)
@@ -54,10 +52,15 @@ def screen(family: Regression, candidates: Sequence[int]) -> Screening:
     )
 
 
-@kernel
-def _add_by_state(codes: Array, candidates: Array, values: Array, sums: Array) -> None:
-    for place, candidate in enumerate(candidates):
-        for row in range(len(values)):
-            state = codes[candidate, row]
-            for column in range(values.shape[1]):
-                sums[place, state, column] += values[row, column]
+def _moments(family: Regression, candidates: Sequence[int]) -> Array:
+    """The residuals, their squares and their variances, summed by each state of each candidate."""
+    cells = family.cells(family.parents)
+    shares = family.probabilities(cells.parents)
+    residuals = np.eye(family.size)[cells.states] - shares
+    moments = np.hstack([residuals, residuals**2, shares * (1 - shares)])
+    sizes = np.array([family.rows.sizes[own] for own in candidates])
+    parts = chunks(len(sizes), max(1, _MOST_COUNTS // (len(moments) * sizes.max())))
+    counts = (family.cells(family.parents, candidates[part]).counts[1:] for part in parts)
+    sums = np.zeros((len(sizes), sizes.max(), moments.shape[1]))
+    sums[np.arange(sizes.max()) < sizes[:, None]] = np.vstack([own @ moments for own in counts])
+    return sums

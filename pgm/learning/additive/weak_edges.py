@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm.core.labels import sort_key
 from pgm.core.progress import Deadline
-from pgm.core.types import Array, Name
+from pgm.core.types import Name
 from pgm.data.column import Column
 from pgm.data.table import Table
 from pgm.factors.conditional import Conditional
@@ -66,7 +66,7 @@ class WeakEdges:
             network = fit_edges(table, edges, "bayes", _EM_STEPS, self.n_jobs)
             table = complete(network, table, rng, self.n_jobs)
         parents = [np.flatnonzero(own).tolist() for own in edges]
-        families = Regressions(_coded(table), parents)
+        families = Regressions(Coded(table, list(map(_n_ordered, table.columns))), parents)
         found = opening(families, allowed, rng)
         return _Missed(table, parents, constraints.max_parents, families, found) if found else None
 
@@ -107,15 +107,6 @@ def _some_rows(table: Table, seed: int) -> tuple[Table, np.random.Generator]:
     if len(rows) > _MOST_ROWS:
         rows = np.sort(rng.choice(rows, _MOST_ROWS, replace=False))
     return (table if len(rows) == table.n_rows else table.take(rows)), rng
-
-
-def _coded(table: Table) -> Coded:
-    codes: Array = np.zeros((len(table.columns), table.n_rows), np.int16)
-    for at, column in enumerate(table.columns):
-        codes[at] = table.values[at] if column.is_discrete else 0
-    sizes = [len(column.states) for column in table.columns]
-    masks = {table.position(name): own for name, own in table.intervened.items()}
-    return Coded(codes, table.row_weights, sizes, list(map(_n_ordered, table.columns)), masks)
 
 
 def _n_ordered(column: Column) -> int:
