@@ -1,4 +1,4 @@
-"""The commands that use a saved network: query, show, sample, predict, check and convert."""
+"""The commands that use a saved network: query, mpe, show, sample, predict, check and convert."""
 
 from typing import Any
 
@@ -12,6 +12,10 @@ from pgm.core.errors import PGMError
 
 Texts = tuple[str, ...]
 
+_time_limit = click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="Settle for the best answer by then."
+)
+
 
 @click.command()
 @click.argument("network")
@@ -20,8 +24,16 @@ Texts = tuple[str, ...]
 @click.option("--by", multiple=True, metavar="NAME", help="One answer for each of its states.")
 @click.option("--interval", is_flag=True, help="Add a 95% credible interval.")
 @click.option("--estimate", metavar="METHOD", help="Sample: auto, likelihood_weighting or gibbs.")
+@_time_limit
 def query(
-    network: str, targets: Texts, given: Texts, do: Texts, by: Texts, interval: bool, estimate: str
+    network: str,
+    targets: Texts,
+    given: Texts,
+    do: Texts,
+    by: Texts,
+    interval: bool,
+    estimate: str,
+    time_limit: float | None,
 ) -> None:
     """Print the posterior of TARGETS, or of every variable.
 
@@ -31,15 +43,19 @@ def query(
     model = options.open_network(network)
     evidence = {"given": findings(model, given), "do": findings(model, do)}
     names = [name_in(model, text) for text in targets]
+    estimate = estimate or ("" if time_limit is None else "auto")
     if bool(by or interval) + bool(estimate) > bool(names):
-        raise PGMError("--by, --interval and --estimate need a target, and --estimate goes alone.")
+        raise PGMError(
+            "--by, --interval, --estimate and --time-limit need a target, and the first two do not "
+            "go with the last two."
+        )
     groups = [name_in(model, text) for text in by] or None
     asked = names[0] if len(names) == 1 else names
     if not names:
         answers = list(model.marginals(**evidence).items())
     elif estimate:
         method = None if estimate == "auto" else estimate
-        answers = [(asked, model.estimate(asked, method=method, **evidence))]
+        answers = [(asked, model.estimate(asked, method=method, time_limit=time_limit, **evidence))]
     elif interval:
         if not hasattr(model, "interval"):
             raise PGMError("--interval needs a Bayesian network that was fitted to rows.")
@@ -47,6 +63,18 @@ def query(
     else:
         answers = [(asked, model.query(asked, by=groups, **evidence))]
     click.echo("\n\n".join(_as_text(*answer) for answer in answers))
+
+
+@click.command()
+@click.argument("network")
+@finding_options
+@_time_limit
+def mpe(network: str, given: Texts, do: Texts, time_limit: float | None) -> None:
+    """Print the most probable states of all that is not given."""
+    model = options.open_network(network)
+    found = model.mpe(findings(model, given), do=findings(model, do), time_limit=time_limit)
+    states = (f"{name}={state}" for name, state in found.assignment.items())
+    click.echo("\n".join([*states, "", found.summary]))
 
 
 def _as_text(name: Any, answer: Any) -> str:
@@ -177,4 +205,4 @@ def convert(network: str, output: str, weak: Any) -> None:
     pgm.save(options.open_network(network), output, weak=weak)
 
 
-COMMANDS = (query, show, sample, predict, check, convert)
+COMMANDS = (query, mpe, show, sample, predict, check, convert)

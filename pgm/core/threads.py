@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -12,15 +13,24 @@ from pgm.core.errors import check_count
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# On a worker thread, a flag for each call above it, which is set once that call has ended.
-_callers: ContextVar[tuple[threading.Event, ...]] = ContextVar("callers", default=())
+# A check for each call above this one that may give up on it, and then raises.
+_checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("checks", default=())
 
 
 def stop_if_abandoned() -> None:
     """Pass Ctrl-C on to a worker thread, as only the main one hears it. Long loops call this."""
-    for has_ended in _callers.get():
-        if has_ended.is_set():
-            raise KeyboardInterrupt
+    for check in _checks.get():
+        check()
+
+
+@contextmanager
+def checking(check: Callable[[], None]) -> Iterator[None]:
+    """A `with` block in which `stop_if_abandoned` also calls `check`, on worker threads too."""
+    token = _checks.set((*_checks.get(), check))
+    try:
+        yield
+    finally:
+        _checks.reset(token)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -56,8 +66,13 @@ def thread_results(
         yield from map(work, items)
         return
     has_ended = threading.Event()
+
+    def check() -> None:
+        if has_ended.is_set():
+            raise KeyboardInterrupt
+
     # A pool made per call survives a fork and several calling threads.
-    pool = ThreadPoolExecutor(threads, "pgm", _callers.set, ((*_callers.get(), has_ended),))
+    pool = ThreadPoolExecutor(threads, "pgm", _checks.set, ((*_checks.get(), check),))
     try:
         yield from pool.map(work, items)
     finally:

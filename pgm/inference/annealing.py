@@ -20,7 +20,7 @@ from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence
 from pgm.inference.rows import Rows
 from pgm.inference.sampling.estimates import Draws
-from pgm.inference.sampling.mini_buckets import MiniBuckets
+from pgm.inference.sampling.mini_buckets import quick_buckets
 from pgm.inference.sampling.states import StateSampler
 
 _STEPS = 30
@@ -80,7 +80,7 @@ class Annealer:
             causes = np.unique(scopes[scopes < n_discrete]).tolist()
         asked = self._weighed({cause: np.ones(model.sizes[cause]) for cause in causes})
         factors = self.engine.discrete.log_factors(asked, None)
-        buckets = MiniBuckets(factors, model.sizes, directed=True, is_weighted=False)
+        buckets = quick_buckets(factors, model.sizes, directed=True, is_weighted=False)
         boosts = {}
         for cause, logs in zip(causes, buckets.log_marginals(causes), strict=True):
             logs = np.where(logs > -np.inf, logs - logs.max(), 0.0)

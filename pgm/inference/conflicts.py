@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from pgm.core.threads import stop_if_abandoned
+
 _MOST_TESTS = 2000
 _MOST_BRANCHES = 100_000
 
@@ -41,6 +43,7 @@ class _Search:
         self.n_tests = self._n_branches = 0
 
     def test(self, findings: list[int]) -> bool:
+        stop_if_abandoned()
         self.n_tests += 1
         return self._is_possible(findings)
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError, check_count, listing
-from pgm.core.types import Array, Name, RandomState
+from pgm.core.types import Array, Label, Name, RandomState
 from pgm.data.table import Table
 from pgm.factors.density import Density, JointDensity, density_of
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.links import Targets
 from pgm.inference.logistic.sampler import LogisticSampler
 from pgm.inference.sampler import Sampler
+from pgm.inference.sampling.estimates import Estimates
 from pgm.models.compiled import Compiled, truncating
 from pgm.models.findings import range_refusal
 from pgm.models.results import Explanation, Marginals, Plan
@@ -83,6 +84,14 @@ def marginals(compiled: Compiled, evidence: Evidence) -> Marginals:
 
 def most_probable(compiled: Compiled, evidence: Evidence, targets: Any) -> Explanation:
     """The best states of the targets or, for None, of every discrete variable that is not given."""
+    names, evidence = maximised(compiled, evidence, targets)
+    solver = compiled.engine.solver(evidence)
+    codes, log_best = solver.most_probable(evidence, compiled.numbered(names))
+    return Explanation(assignment(compiled, names, codes), math.exp(log_best), log_best)
+
+
+def maximised(compiled: Compiled, evidence: Evidence, targets: Any) -> tuple[list[Name], Evidence]:
+    """The variables whose best states are sought, and the evidence linked for them."""
     schema = compiled.schema
     discrete = [name for name in schema.variables if schema[name].is_discrete]
     names, _, is_discrete = compiled.targets(
@@ -95,11 +104,14 @@ def most_probable(compiled: Compiled, evidence: Evidence, targets: Any) -> Expla
         )
     if targets is None:
         names = [name for name in names if compiled.numbers[name] not in evidence.states]
-    evidence = linked(compiled, evidence, names, []) if names else evidence
-    solver = compiled.engine.solver(evidence)
-    codes, log_best = solver.most_probable(evidence, compiled.numbered(names))
-    states = {name: schema[name].states[code] for name, code in zip(names, codes, strict=True)}
-    return Explanation(states, math.exp(log_best), log_best)
+    return names, linked(compiled, evidence, names, []) if names else evidence
+
+
+def assignment(
+    compiled: Compiled, names: Sequence[Name], codes: Sequence[int]
+) -> dict[Name, Label]:
+    """These variables' states, as labels."""
+    return {own: compiled.schema[own].states[at] for own, at in zip(names, codes, strict=True)}
 
 
 def plan(compiled: Compiled, evidence: Evidence, targets: Any, by: Any) -> Plan:
@@ -117,19 +129,30 @@ def estimate(
     compiled: Compiled, evidence: Evidence, targets: Any, n_samples: int | None, how: Sampling
 ) -> pd.DataFrame:
     """See `Network.estimate`."""
+    names = estimated(compiled, targets)
+    sampler = sampler_for(compiled, evidence, compiled.numbered(names), how)
+    return estimates_frame(compiled, names, sampler.estimate(compiled.numbered(names), n_samples))
+
+
+def estimated(compiled: Compiled, targets: Any) -> list[Name]:
+    """The names of targets that can be estimated together."""
     names, _, is_discrete = compiled.targets(targets)
     if not is_discrete and len(names) > 1:
         raise PGMError(f"Estimate one continuous variable at a time, not {listing(names)}.")
-    sampler = _sampler(compiled, evidence, compiled.numbered(names), how)
-    found = np.transpose(sampler.estimate(compiled.numbered(names), n_samples))
+    return names
+
+
+def estimates_frame(compiled: Compiled, names: list[Name], found: Estimates) -> pd.DataFrame:
+    """Labelled estimates of these targets."""
+    is_discrete = compiled.schema[names[0]].is_discrete
     index = compiled.index(names) if is_discrete else pd.Index(["mean", "variance"], name=names[0])
     heading = "probability" if is_discrete else "estimate"
-    return pd.DataFrame(found, index, [heading, "standard_error", "effective_size"])
+    return pd.DataFrame(np.transpose(found), index, [heading, "standard_error", "effective_size"])
 
 
 def sample(compiled: Compiled, evidence: Evidence, n_rows: int, how: Sampling) -> pd.DataFrame:
     """See `Network.sample`."""
-    sampler = _sampler(compiled, evidence, None, how)
+    sampler = sampler_for(compiled, evidence, None, how)
     is_weighted = sampler.method == "likelihood_weighting"
     if is_weighted and _WEIGHT in compiled.numbers:
         raise PGMError(f"The weights go in a column {_WEIGHT!r}. Rename the variable of that name.")
@@ -142,16 +165,19 @@ def drawn_table(
     compiled: Compiled, n_rows: int, random_state: RandomState, n_jobs: int | None = None
 ) -> Table:
     """Exact draws of every variable, given nothing."""
-    rows = _sampler(compiled, Evidence(), None, ("exact", random_state, n_jobs)).sample(n_rows)[0]
+    rows = sampler_for(compiled, Evidence(), None, ("exact", random_state, n_jobs)).sample(n_rows)[
+        0
+    ]
     columns = tuple(compiled.schema[name] for name in compiled.numbers)
     return Table(
         columns, tuple(rows[at] for at in compiled.numbers.values()), pd.RangeIndex(n_rows)
     )
 
 
-def _sampler(
+def sampler_for(
     compiled: Compiled, evidence: Evidence, targets: Targets, how: Sampling
 ) -> Sampler | LogisticSampler:
+    """What draws for a question about these targets, or about every variable."""
     sampler = Sampler(compiled.engine, evidence, *how)
     return LogisticSampler(sampler, targets) if compiled.engine.links else sampler
 

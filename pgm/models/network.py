@@ -183,15 +183,31 @@ class Network(LikelihoodModel):
         return self._log_total(given, do, soft) - self._log_normaliser
 
     def mpe(
-        self, given: Findings = None, *, do: Findings = None, soft: Findings = None
+        self,
+        given: Findings = None,
+        *,
+        do: Findings = None,
+        soft: Findings = None,
+        time_limit: float | None = None,
     ) -> Explanation:
         """The most probable joint states of all the discrete variables that are not given.
+
+        Parameters
+        ----------
+        time_limit
+            Seconds after which to settle for the best states so far. The result then also has their
+            `log_joint`, a `log_joint_bound` that no states exceed, and `is_proven`.
 
         >>> import pgm
         >>> pgm.examples.asia().mpe(given={"dysp": "yes"}).assignment["bronc"]
         'yes'
         """
-        return self.map(None, given, do=do, soft=soft)
+        if time_limit is None:
+            return self.map(None, given, do=do, soft=soft)
+        from pgm.models import anytime
+
+        self._check_effect(None, given, do, soft)
+        return anytime.ask(self._compiled, anytime.most_probable, time_limit, given, do, soft)
 
     def map(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
@@ -237,6 +253,7 @@ class Network(LikelihoodModel):
         soft: Findings = None,
         method: str | None = None,
         n_samples: int | None = None,
+        time_limit: float | None = None,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
     ) -> pd.DataFrame:
@@ -251,6 +268,9 @@ class Network(LikelihoodModel):
         n_samples
             None is 100,000, or 20,000 for Gibbs. It is down to a tenth of that where continuous
             variables matter, or there are thousands of variables.
+        time_limit
+            Seconds to spend, in place of `n_samples`. With no method, the answer is exact if that
+            fits the time, and an added column `exact` says so.
 
         Returns
         -------
@@ -260,7 +280,14 @@ class Network(LikelihoodModel):
         """
         self._check_effect(targets, given, do, soft)
         how = method, random_state, n_jobs
-        return self._compiled.ask(answers.estimate, given, do, soft, targets, n_samples, how)
+        if time_limit is None:
+            return self._compiled.ask(answers.estimate, given, do, soft, targets, n_samples, how)
+        if n_samples is not None:
+            raise PGMError("Give n_samples or time_limit, not both: each says when to stop.")
+        from pgm.models import anytime
+
+        question = functools.partial(anytime.estimate, targets=targets, how=how)
+        return anytime.ask(self._compiled, question, time_limit, given, do, soft)
 
     def sample(
         self,

@@ -1,6 +1,7 @@
 """The answers that are more than one pandas object."""
 
 import html
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +36,39 @@ class Explanation:
     probability: float
     log_probability: float
 
+    @property
+    def summary(self) -> str:
+        """In words, how probable the states are."""
+        if self.probability:
+            return f"Probability {self.probability:.4g}."
+        return f"Log probability {self.log_probability:.6g}."
+
     def _repr_html_(self) -> str:
         states = pd.DataFrame(self.assignment.items(), columns=["variable", "state"], dtype=object)
-        return html_text(f"Probability {self.probability:.4g}") + html_table(states)
+        return html_text(self.summary) + html_table(states)
+
+
+@dataclass(frozen=True)
+class BoundedExplanation(Explanation):
+    """The best states that were found within a time limit.
+
+    `log_joint` is the log of their probability together with the evidence or, in a Markov network,
+    of the factors' product. No states have one above `log_joint_bound`, and `is_proven` says that
+    none beat these. `probability` is NaN if that of the evidence did not fit the time.
+    """
+
+    log_joint: float
+    log_joint_bound: float
+    is_proven: bool
+
+    @property
+    def summary(self) -> str:
+        """In words, how probable the states are, and how far from the best they may be."""
+        verdict = "These states are proven best."
+        if not self.is_proven:
+            verdict = f"The best is at most {self.log_joint_bound:.6g}, and may not be this one."
+        known = "" if math.isnan(self.probability) else f"{super().summary} "
+        return f"{known}Log joint {self.log_joint:.6g}. {verdict}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -204,3 +204,10 @@ def test_effect(run, tmp_path):
     assert "Adjusted for 2." in run(f"{drawn} 2")
     assert "back door" in run(f"{drawn} 3", status=1)
     assert "cycle" in run("effect bare.csv 1 3 --header False --edge 1 3 --edge 3 1", status=1)
+
+
+def test_answers_within_a_time_limit(run):
+    assert "0.488711" in run("query asia lung --given xray=yes --time-limit 60")
+    assert "need a target" in run("query asia --time-limit 60", status=1)
+    assert "bronc=yes\n" in run("mpe asia --given dysp=yes")
+    assert "are proven best" in run("mpe asia --given dysp=yes --time-limit 60")

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from pgm.core.threads import stop_if_abandoned
+
 
 class MiniBucket(NamedTuple):
     """Some inputs of a variable's bucket. They are numbered factors first, then mini-buckets."""
@@ -15,22 +17,20 @@ class MiniBucket(NamedTuple):
 
 
 def mini_buckets(
-    scopes: Sequence[Collection[int]], sizes: Sequence[int], most_cells: float, by_number: bool
+    scopes: Sequence[Collection[int]], sizes: Sequence[int], most_cells: float, turns: Sequence[int]
 ) -> list[MiniBucket]:
-    """The mini-buckets in turn. The variable with the fewest neighbours goes first.
-
-    With `by_number`, the last goes first, so in a directed model children go before their parents.
-    """
+    """The mini-buckets, by the variables' turns. In a tie, the fewest neighbours go first."""
     waiting = _Waiting(scopes, sizes)
 
-    def rank(variable: int) -> tuple[int, int]:
-        return 0 if by_number else len(waiting.neighbours[variable]), -variable
+    def rank(variable: int) -> tuple[int, int, int]:
+        return turns[variable], len(waiting.neighbours[variable]), -variable
 
     heap, position, found = sorted(map(rank, waiting.users)), dict[int, int](), []
     while heap:
         entry = heapq.heappop(heap)
-        if (variable := -entry[1]) in position or entry != rank(variable):
+        if (variable := -entry[-1]) in position or entry != rank(variable):
             continue
+        stop_if_abandoned()
         position[variable] = len(position)
         neighbours = waiting.neighbours[variable].keys() - {variable}
         for scope, inputs in waiting.take(variable, most_cells):

@@ -2,44 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from pgm.core.information import log_sum_exp
 from pgm.core.jit.kernels import as_int, kernel
-from pgm.core.jit.pointers import Floats, Ints, Shared, opener
+from pgm.core.jit.pointers import Shared
 from pgm.core.jit.random import draw_state, new_seed
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
-from pgm.inference.discrete.flat_model import starts_of, strides_of
 from pgm.inference.discrete.workspace import LogFactor
-from pgm.inference.sampling.mini_buckets import MiniBuckets
+from pgm.inference.sampling.mini_buckets import quick_buckets
+from pgm.inference.sampling.steps import Steps, steps_at, steps_of
 
 _CHUNK_ROWS = 1024
 # In so many of a row's variables, on average, every possible state is as likely as any other. A
 # state that the mini-buckets wrongly dismiss is then still tried, and its weight gives it away.
 _EXPLORED_PER_ROW, _MOST_EXPLORED_SHARE = 0.5, 0.02
-
-
-class Steps(NamedTuple):
-    """A `MiniBuckets`, flat. Step i draws a variable from the sum of its tables."""
-
-    n_steps: int
-    explored_share: float
-    log_scale: float
-    variables: Ints
-    sizes: Ints
-    table_start: Ints
-    scope_start: Ints
-    scope: Ints  # each table's variables; the one to be drawn comes first
-    strides: Ints
-    value_start: Ints
-    values: Floats
-
-
-steps_at = opener(Steps)
 
 
 class Proposal:
@@ -51,8 +31,10 @@ class Proposal:
     def __init__(self, factors: Sequence[LogFactor], sizes: Sequence[int], directed: bool) -> None:
         self._parts: list[Shared[Steps]] = []
         for is_weighted in (True, False):
-            buckets = MiniBuckets(factors, sizes, directed, is_weighted)
-            self._parts.append(_flattened(buckets, sizes))
+            buckets = quick_buckets(factors, sizes, directed, is_weighted)
+            share = min(_EXPLORED_PER_ROW / (len(buckets.buckets) + 1), _MOST_EXPLORED_SHARE)
+            variables = list(reversed(buckets.buckets))
+            self._parts.append(steps_of(buckets, variables, 0.0 if buckets.is_exact else share))
             if buckets.is_exact:
                 self._parts = self._parts[-1:]
                 break
@@ -77,28 +59,6 @@ class Proposal:
         is_possible = (log_weights > -np.inf).all(axis=0)
         mixed = math.log(n_parts) - log_sum_exp(-np.where(is_possible, log_weights, 0.0), 0)
         return np.where(is_possible, mixed, -np.inf)
-
-
-def _flattened(buckets: MiniBuckets, sizes: Sequence[int]) -> Shared[Steps]:
-    variables = list(reversed(buckets.buckets))
-    parts = [part for variable in variables for part in buckets.buckets[variable]]
-    tables, scopes = [buckets.table(at) for at in parts], [buckets.scopes[at] for at in parts]
-    share = min(_EXPLORED_PER_ROW / (len(variables) + 1), _MOST_EXPLORED_SHARE)
-    return Shared(
-        Steps(
-            n_steps=len(variables),
-            explored_share=0.0 if buckets.is_exact else share,
-            log_scale=buckets.log_scale,
-            variables=np.array(variables),
-            sizes=np.array([sizes[variable] for variable in variables]),
-            table_start=starts_of([len(buckets.buckets[variable]) for variable in variables]),
-            scope_start=starts_of([len(scope) for scope in scopes]),
-            scope=np.array([variable for scope in scopes for variable in scope]),
-            strides=np.array([stride for table in tables for stride in strides_of(table)]),
-            value_start=starts_of([table.size for table in tables]),
-            values=np.concatenate([np.empty(0), *(table.ravel() for table in tables)]),
-        )
-    )
 
 
 @kernel

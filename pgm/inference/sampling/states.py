@@ -87,6 +87,14 @@ class StateSampler:
         self._is_quick = False
         return self._independent(n_rows, self._propose)
 
+    def is_quick(self) -> bool:
+        """Whether `informed` gives exact draws."""
+        try:
+            self.exact(1, _QUICK_CELLS)
+        except TooLarge:
+            return False
+        return True
+
     def weighted(self, n_rows: int) -> Draws:
         """By likelihood weighting."""
 

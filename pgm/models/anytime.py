@@ -1,0 +1,150 @@
+"""Putting a question that has a time limit, and labelling its answer."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pgm.core.errors import ImpossibleEvidence, PGMError, TooLarge
+from pgm.core.notes import warn
+from pgm.core.types import Name
+from pgm.inference.anytime.budget import Budget
+from pgm.inference.anytime.estimation import BeamEstimator, by_more_samples
+from pgm.inference.anytime.exact import affordable, exactly, order_for
+from pgm.inference.anytime.explanation import Explainer
+from pgm.inference.anytime.pooling import exact_estimates
+from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, KEEP, MAXIMISE
+from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.links import UnseenCause
+from pgm.inference.sampling.estimates import Estimates
+from pgm.inference.sampling.states import StateSampler
+from pgm.models import answers
+from pgm.models.answers import Sampling
+from pgm.models.compiled import Compiled
+from pgm.models.findings import Findings, findings_in
+from pgm.models.results import BoundedExplanation
+
+Answer = TypeVar("Answer")
+
+_TOTAL_SHARE = 0.3  # of the time, for the evidence's probability
+_UNTRUSTED = (
+    "The runs that fitted the time limit disagree, or are too few, so the estimate cannot be "
+    "trusted, and its errors cover every probability. Raise time_limit."
+)
+
+
+def ask(
+    compiled: Compiled,
+    question: Callable[[Compiled, Evidence, Budget], Answer | None],
+    time_limit: float,
+    given: Findings,
+    do: Findings,
+    soft: Findings,
+) -> Answer:
+    """`Compiled.ask` for a question that gives None if it has nothing to show in time."""
+    budget = Budget(time_limit)
+
+    def timed(compiled: Compiled, evidence: Evidence) -> Answer | None:
+        with contextlib.suppress(ZeroProbability):
+            return question(compiled, evidence, budget)
+        findings = findings_in(given=given, do=do, soft=soft)
+        with budget.within():
+            raise compiled.impossible(findings)
+        raise ImpossibleEvidence(
+            "The evidence is impossible. Raise time_limit to learn which findings conflict.",
+            {finding.name: finding.value for finding in findings},
+        )
+
+    with budget.running():
+        found = compiled.ask(timed, given, do, soft)
+    if found is None:
+        raise PGMError(
+            f"No possible states were found in {time_limit:g} s, though the evidence was not shown "
+            "to be impossible. Raise time_limit."
+        )
+    return found
+
+
+def estimate(
+    compiled: Compiled, evidence: Evidence, budget: Budget, targets: Any, how: Sampling
+) -> pd.DataFrame | None:
+    """See `Network.estimate`."""
+    names = answers.estimated(compiled, targets)
+    numbers, found = compiled.numbered(names), None
+    if how[0] is None:
+        with contextlib.suppress(UnseenCause):
+            found = _by_elimination(compiled, evidence, budget, names, how)
+    if found is None and budget.left:
+        with budget.within():
+            sampler = answers.sampler_for(compiled, evidence, numbers, how)
+        if budget.left:
+            found = by_more_samples(lambda n_samples: sampler.estimate(numbers, n_samples), budget)
+    if found is None:
+        return None
+    frame = answers.estimates_frame(compiled, names, found)
+    return frame.assign(exact=bool(np.isinf(found.sizes).all()))
+
+
+def _by_elimination(
+    compiled: Compiled, evidence: Evidence, budget: Budget, names: list[Name], how: Sampling
+) -> Estimates | None:
+    """The exact posterior or that of beams, unless plain draws would serve better."""
+    engine, numbers = compiled.engine, compiled.numbered(names)
+    linked = answers.linked(compiled, evidence, names, [])
+    if not compiled.schema[names[0]].is_discrete:
+        density = exactly(lambda: answers.posterior(compiled, evidence, names), 0, budget)
+        return density and exact_estimates(np.array([density.mean, density.variance]))
+    solver, roles = engine.solver(linked), dict.fromkeys(numbers, KEEP)
+    order = order_for(solver, linked, AROUND_KEPT, roles, affordable(budget))
+    if (
+        shares := exactly(lambda: solver.posterior(linked, numbers), order.n_cells, budget)
+    ) is not None:
+        return exact_estimates(shares)
+    rng = np.random.default_rng(how[1])
+    if engine.model.directed and StateSampler(engine, linked, rng, how[2], numbers).is_quick():
+        return None
+    try:
+        estimator = BeamEstimator(solver, linked, numbers, budget, rng, how[2])
+    except TooLarge:
+        return None
+    if (found := estimator.estimate(order)) and not found.is_trusted:
+        warn(_UNTRUSTED)
+    return found and found.estimates
+
+
+def most_probable(
+    compiled: Compiled, evidence: Evidence, budget: Budget
+) -> BoundedExplanation | None:
+    """See `Network.mpe`."""
+    names, evidence = answers.maximised(compiled, evidence, None)
+    engine, chosen = compiled.engine, compiled.numbered(names)
+    solver, roles = engine.solver(evidence), dict.fromkeys(chosen, MAXIMISE)
+    order = order_for(solver, evidence, ANCESTORS, roles, affordable(budget))
+    gap = 0.0
+    if found := exactly(lambda: solver.most_probable(evidence, chosen), 2 * order.n_cells, budget):
+        codes, log_best = found
+        log_joint = _log_joint(compiled, evidence, dict(zip(chosen, codes, strict=True)))
+    else:
+        n_cells = order_for(solver, evidence, ANCESTORS, {}, affordable(budget)).n_cells
+        log_total = exactly(lambda: engine.log_total(evidence), n_cells / _TOTAL_SHARE, budget)
+        explainer = Explainer(solver, evidence, chosen, budget)
+        explainer.search(order)
+        if explainer.states is None:
+            return None
+        codes, gap = [explainer.states[own] for own in chosen], explainer.gap
+        log_joint = _log_joint(compiled, evidence, explainer.states)
+        log_best = math.nan if log_total is None else min(log_joint - log_total, 0.0)
+    states = answers.assignment(compiled, names, codes)
+    return BoundedExplanation(
+        states, math.exp(log_best), log_best, log_joint, log_joint + gap, not gap
+    )
+
+
+def _log_joint(compiled: Compiled, evidence: Evidence, states: dict[int, int]) -> float:
+    soft = sum(math.log(own[states[at]]) for at, own in evidence.likelihoods.items())
+    whole = replace(evidence, states=evidence.states | states, likelihoods={})
+    return compiled.engine.log_total(whole) + soft

@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+from numba.core import event
+from pytest import approx
+
+import pgm
+from pgm.inference.anytime import explanation
+from pgm.inference.anytime.beam import Beam
+from pgm.inference.anytime.budget import Budget
+from pgm.inference.anytime.estimation import by_more_samples
+from pgm.inference.anytime.pooling import pooled
+from pgm.inference.sampling.join_graph import mini_buckets
+from pgm.inference.sampling.mini_buckets import MiniBuckets
+from tests.inference.anytime.networks import gates, pedigree, spin_glass
+from tests.inference.logistic.quadrature import clinic
+from tests.inference.mixed import findings as mixed_findings
+from tests.inference.twins import joint, marginal, random_case
+
+
+@pytest.mark.parametrize("is_hobbled", [False, True])
+def test_an_exact_answer_says_so(is_hobbled, hobble, lone):
+    if is_hobbled:  # A beam that is never thinned is exact too.
+        hobble(2, 4096)
+    for bn, findings in map(random_case, range(30)):
+        targets = bn.variables[:0:-2]
+        if not (table := joint(bn, **findings)).any():
+            with pytest.raises(pgm.ImpossibleEvidence):
+                lone(bn).estimate(targets, **findings, time_limit=10)
+        elif findings["soft"] or not is_hobbled:
+            found = lone(bn).estimate(targets, **findings, time_limit=10, n_jobs=1)
+            assert found["probability"].to_numpy() == approx(marginal(bn, table, targets).ravel())
+            assert found["exact"].all() and not found["standard_error"].any()
+
+
+@pytest.mark.parametrize("is_weighted", [True, False])
+def test_a_narrow_beam_has_no_bias(is_weighted):
+    rng, sizes = np.random.default_rng(0), [2, 3, 1, 4, 3, 2]
+    scopes = [[a, b] for a in range(6) for b in range(a)]
+    factors = [(own, rng.normal(size=[sizes[at] for at in own])) for own in scopes]
+    factors[0][1][0, 0] = -np.inf
+    truth = np.einsum(*(x for own, logs in factors for x in (np.exp(logs), own)), [3])
+    buckets = MiniBuckets(factors, sizes, mini_buckets(scopes, sizes, 4, [0] * 6), is_weighted)
+    beam, totals = Beam(buckets, buckets.unsettled, [3]), np.zeros((4000, 4))
+    for own in totals:
+        run = beam.sample(3, rng)
+        own[run.settings] = np.exp(run.log_totals)
+    errors = totals.std(axis=0) / len(totals) ** 0.5
+    assert (abs(totals.mean(axis=0) - truth) < 4 * errors).all()
+    assert 0 < errors.sum() < 0.03 * truth.sum()
+
+
+def test_keys_may_span_many_words():
+    rng, n_leaves = np.random.default_rng(0), 50
+    sizes = [2, 3] + [5] * n_leaves
+    factors = [([hub, leaf], np.zeros((sizes[hub], 5))) for hub in (0, 1) for leaf in range(2, 52)]
+    best = rng.integers(5, size=n_leaves)
+    factors += [([2 + at], -1.0 * (np.arange(5) != own)) for at, own in enumerate(best)]
+    parts = mini_buckets([own for own, _ in factors], sizes, 15, range(52))
+    buckets = MiniBuckets(factors, sizes, parts, True, range(52))
+    found = Beam(buckets, range(52)).search(8, -np.inf, None)
+    assert [found.states[2 + at] for at in range(n_leaves)] == best.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:The runs")
+def test_errors_are_about_as_large_as_is_claimed(hobble):
+    cases = [spin_glass(8, 2, 0), spin_glass(8, 2, 1, least=0), gates(12, 1), pedigree(12, 3, 0)]
+    truths, scores = [network.marginals(given) for network, given in cases], []
+    hobble(8, 48)
+    for (network, given), truth in zip(cases, truths, strict=True):
+        unsure = [name for name, own in truth.items() if own.max() < 0.9]
+        for seed, name in enumerate(unsure[:: len(unsure) // 5]):
+            found = network.estimate(name, given, time_limit=100, random_state=seed, n_jobs=1)
+            estimate, error = found.iloc[0, :2]
+            if 0 < error < 0.1:
+                scores.append((estimate - truth[name].iloc[0]) / error)
+    assert len(scores) > 12
+    assert np.abs(scores).max() < 3.5
+    assert 0.4 < np.std(scores) < 1.3
+
+
+def test_runs_that_cannot_be_trusted_say_so(hobble):
+    hobble(2, 1)
+    with pytest.warns(UserWarning, match="cannot be trusted"):
+        found = spin_glass(12, 8, 0)[0].estimate(70, time_limit=100, n_jobs=1)
+    assert (found["probability"] - 2 * found["standard_error"] <= 0).all()
+    assert (found["probability"] + 2 * found["standard_error"] >= 1).all()
+
+
+def runs(*totals, spread=0.05):
+    rng = np.random.default_rng(0)
+    return [np.log(own) + spread * rng.normal(size=(16, 2)) for own in totals]
+
+
+def test_a_beam_that_misses_an_explanation_is_left_out():
+    found = pooled(runs([1, 1], [1, 1], [1, 1e-9]), 1000)
+    assert found.is_trusted
+    assert abs(found.estimates.values[0] - 0.5) < 3 * found.estimates.errors[0] < 0.02
+    assert not pooled(runs([1, 1], [1, 1e-9], [1, 1e-9]), 1000).is_trusted
+
+
+def test_beams_that_disagree_or_scatter_have_wide_errors():
+    assert pooled(runs([1, 2], [1, 2], [2, 1]), 1000).estimates.errors[0] > 0.1
+    assert not pooled(runs([1, 1], [1, 1], [1, 1], spread=4), 1000).is_trusted
+
+
+@pytest.mark.parametrize("question", ["estimate", "mpe"])
+@pytest.mark.parametrize("limit", [4, 12])
+@pytest.mark.filterwarnings("ignore:The runs")
+def test_the_call_ends_at_the_limit(question, limit, hobble, clock, monkeypatch):
+    hobble(4, 4)
+    monkeypatch.setattr(explanation, "_NEIGHBOURHOOD_CELLS", 64)
+    mn, start = spin_glass(12, 3, 0)[0], clock.monotonic()
+    mn.mpe(time_limit=limit) if question == "mpe" else mn.estimate(0, time_limit=limit, n_jobs=2)
+    assert limit <= clock.monotonic() - start < limit + 0.3
+
+
+def test_the_clock_stands_still_while_kernels_compile(clock):
+    budget = Budget(1)
+    with budget.running():
+        with event.trigger_event("numba:compiler_lock"):
+            for _ in range(2000):
+                clock.monotonic()
+        assert 0.9 < budget.left < 1
+
+
+def test_a_small_question_needs_no_time():
+    assert pgm.examples.asia().estimate("lung", time_limit=0)["exact"].all()
+
+
+def test_samples_grow_to_fill_the_time_and_the_last_refusal_stands(clock):
+    def estimate(n_samples, refused):
+        for _ in range(n_samples // 1000):
+            clock.monotonic()
+        if refused(n_samples):
+            raise pgm.PGMError("unmixed")
+        return n_samples
+
+    assert 6e5 < by_more_samples(lambda n: estimate(n, lambda n: n < 5000), Budget(1)) < 1e6
+    with pytest.raises(pgm.PGMError, match="unmixed"):
+        by_more_samples(lambda n: estimate(n, lambda n: n > 5000), Budget(1))
+
+
+@pytest.mark.parametrize("method", ["exact", "rejection", "likelihood_weighting", "gibbs"])
+def test_a_named_method_samples(method, set_limit):
+    bn, given = pgm.examples.asia(), {"xray": "yes"}
+    set_limit(2**21)
+    found = bn.estimate("lung", given, method=method, time_limit=0.5, n_jobs=1)
+    assert (abs(found["probability"] - bn.query("lung", given)) < 4 * found["standard_error"]).all()
+    assert not found["exact"].any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mixed_networks_are_exact_in_time(seed):
+    bn, findings, targets = mixed_findings.random_case(seed)
+    for target in targets:
+        found, exact = bn.estimate(target, **findings, time_limit=5), bn.query(target, **findings)
+        truth = exact.tolist() if bn.columns[target].is_discrete else [exact.mean, exact.variance]
+        assert found["exact"].all() and found.iloc[:, 0].tolist() == approx(truth)
+
+
+def test_a_question_with_no_exact_answer_is_sampled(set_limit):
+    plain = clinic().estimate("Age", {"Ill": "yes"})
+    set_limit(2**23)
+    found = clinic().estimate("Age", {"Ill": "yes"}, time_limit=1, n_jobs=1)
+    assert (abs(found["estimate"] - plain["estimate"]) < 6 * found["standard_error"]).all()
+    assert not found["exact"].any()
+
+
+def test_a_limit_does_not_go_with_a_number_of_samples():
+    with pytest.raises(pgm.PGMError, match="not both"):
+        pgm.examples.asia().estimate("lung", n_samples=10, time_limit=1)
