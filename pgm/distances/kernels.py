@@ -60,14 +60,22 @@ def gower(points: Array, targets: Array, nominal: Array, weights: Array, usual: 
                 sums[target] = shared[target] = 0.0
             for column in range(points.shape[1]):
                 value, weight = points[point, column], weights[column]
-                cap = 1.0 if nominal[column] else np.inf
-                for target in range(width):
-                    difference = abs(value - tile[column, target])
-                    if (value == value) != (tile[column, target] == tile[column, target]):
-                        difference = usual[column]
-                    known = difference == difference
-                    sums[target] += weight * min(difference, cap) if known else 0.0
-                    shared[target] += weight if known else 0.0
+                cap, cells = 1.0 if nominal[column] else np.inf, tile[column]
+                # What a gap adds, against a value and against a gap. The loops must not branch.
+                lone = weight if usual[column] == usual[column] else 0.0
+                apart = lone * min(usual[column], cap) if lone else 0.0
+                if value == value:
+                    for target in range(width):
+                        difference = abs(value - cells[target])
+                        known = difference == difference
+                        difference = difference if difference < cap else cap
+                        sums[target] += weight * difference if known else apart
+                        shared[target] += weight if known else lone
+                else:
+                    for target in range(width):
+                        known = cells[target] == cells[target]
+                        sums[target] += apart if known else 0.0
+                        shared[target] += lone if known else 0.0
             row = result[point, start:]
             for target in range(width):
                 row[target] = sums[target] / shared[target] if shared[target] > 0 else 1.0

@@ -28,31 +28,37 @@ def fit_logistic(
 
     The penalty is half the sum of `ridge` times each squared slope. Two classes share one column.
     """
-    extended = np.column_stack([features, np.ones(len(features))])
-    ridge = np.append(ridge, 0.0)[:, None]
-    wanted = np.eye(n_classes)[targets][:, int(n_classes == 2) :] * weights[:, None]
+    # Rows run along the last axis, where sums over the few classes are quick.
+    extended = np.ones((features.shape[1] + 1, len(features)))
+    extended[:-1] = features.T
+    ridge = np.append(ridge, 0.0)
+    wanted = (targets == np.arange(int(n_classes == 2), n_classes)[:, None]) * weights
     # Steps are taken where the curvature is near 1 in every direction.
-    sizes, axes = np.linalg.eigh((extended.T * weights) @ extended / 8 + np.diag(ridge[:, 0]))
+    sizes, axes = np.linalg.eigh((extended * weights) @ extended.T / 8 + np.diag(ridge))
     kept = sizes > 1e-14 * sizes[-1]
     basis = axes[:, kept] / np.sqrt(sizes[kept])
 
     def cost(flat: Array) -> tuple[float, Array]:
-        slopes = basis @ flat.reshape(basis.shape[1], -1)
-        scores = extended @ slopes
-        totals = (
-            np.logaddexp(0, scores)
-            if n_classes == 2
-            else special.logsumexp(scores, 1, keepdims=True)
-        )
-        errors = np.exp(scores - totals) * weights[:, None] - wanted
-        loss = weights @ totals[:, 0] - np.vdot(wanted, scores) + (ridge * slopes**2).sum() / 2
-        return loss, (basis.T @ (extended.T @ errors + ridge * slopes)).ravel()
+        slopes = flat.reshape(len(wanted), -1) @ basis.T
+        scores = slopes @ extended
+        peaks = scores.max(axis=0, initial=0.0 if n_classes == 2 else -np.inf)
+        scores -= peaks
+        errors = np.exp(scores)
+        totals = errors.sum(axis=0)
+        loss = (ridge * slopes**2).sum() / 2 - np.vdot(wanted, scores)
+        if n_classes == 2:  # The first class scores 0.
+            totals += np.exp(-peaks)
+            loss += (weights - wanted[0]) @ peaks
+        errors *= weights / totals
+        errors -= wanted
+        gradient = (errors @ extended.T + ridge * slopes) @ basis
+        return loss + weights @ np.log(totals), gradient.ravel()
 
-    start = np.zeros(basis.shape[1] * wanted.shape[1])
+    start = np.zeros(basis.shape[1] * len(wanted))
     options = {"maxiter": max_iter, "ftol": 1e-14, "gtol": 1e-7}
     found = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options=options)
-    slopes = basis @ found.x.reshape(basis.shape[1], -1)
-    return slopes, float((ridge * slopes**2).sum() / 2 - found.fun), max(found.nit, 1)
+    slopes = found.x.reshape(len(wanted), -1) @ basis.T
+    return slopes.T, float((ridge * slopes**2).sum() / 2 - found.fun), max(found.nit, 1)
 
 
 class _Linear(TablePredictor):

@@ -246,8 +246,9 @@ def _by_class(truth: ArrayLike, scores: ArrayLike) -> pd.DataFrame:
 
 def _coded(*pair: Array) -> tuple[pd.Index, list[Array]]:
     """The classes, and positions among them: scikit-learn takes no labels of mixed types."""
-    classes = pd.Index(classes_of(np.concatenate(pair)), dtype=object, tupleize_cols=False)
-    return classes, [classes.get_indexer(pd.Index(own, dtype=object)) for own in pair]
+    codes, found = pd.factorize(np.concatenate(pair))
+    classes = pd.Index(classes_of(found), dtype=object, tupleize_cols=False)
+    return classes, np.split(classes.get_indexer(pd.Index(found, dtype=object))[codes], 2)
 
 
 def _outcomes(truth: ArrayLike, predicted: ArrayLike, positive: Label, weights: Weights) -> Array:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgm.core.threads import stop_if_abandoned
 from pgm.core.types import Array
 from pgm.predict.splits import best_split
 
@@ -47,42 +48,70 @@ class Nodes:
         costs = self.error[:, None] + prices
         totals = np.repeat(other_errors[:, None], len(prices), axis=1)
         split = np.zeros(costs.shape, bool)
-        for node in np.flatnonzero(self.column != LEAF)[::-1]:
-            left = self.left[node]
+        for level in reversed(self.levels()):
+            inner = level[self.column[level] != LEAF]
+            left = self.left[inner]
             below = costs[left] + costs[left + 1]
-            split[node] = keep = below < costs[node]
-            np.minimum(costs[node], below, out=costs[node])
-            totals[node] = np.where(keep, totals[left] + totals[left + 1], totals[node])
+            split[inner] = keep = below < costs[inner]
+            costs[inner] = np.minimum(costs[inner], below)
+            totals[inner] = np.where(keep, totals[left] + totals[left + 1], totals[inner])
         return split, totals[0]
+
+    def levels(self) -> list[Array]:
+        """The nodes that can be reached, depth by depth."""
+        levels = [np.zeros(1, np.int64)]
+        while len(left := self.left[levels[-1]][self.column[levels[-1]] != LEAF]):
+            levels.append(np.concatenate([left, left + 1]))
+        return levels
 
 
 def grow(
     coded: Coded, rows: Array, responses: Array, weights: Array, depth: float, least_weight: float
 ) -> Nodes:
-    """Split until the leaves are pure, too light or `depth` deep."""
-    classifies = responses.shape[1] > 1
-    waiting, records = [(rows, 0, np.zeros(responses.shape[1]))], []
-    sides, n_sides = [np.zeros(0, bool)], 0
-    for position, (rows, level, inherited) in enumerate(waiting):
-        waiting[position] = rows[:0], level, inherited
-        own, shares = responses[rows], weights[rows]
-        mass = shares.sum()
-        mean = own[0] + shares @ (own - own[0]) / mass
-        own -= mean
-        error, column, start = float((shares @ own**2).sum()), LEAF, n_sides
-        if error > 0 and level < depth and mass >= 2 * least_weight:
-            if classifies:
-                own = np.ascontiguousarray(own[:, mean > 0] / np.sqrt(mean[mean > 0]))
-            else:
-                own /= np.sqrt(error / mass)
-            column, goes_left = best_split(*coded, rows, own, shares, least_weight)
+    """Split until the leaves are pure, too light or `depth` deep, a whole level at a time."""
+    classifies, sizes = responses.shape[1] > 1, np.array([len(rows)])  # `rows` are sorted by node.
+    inherited = np.empty(0)
+    records: list[tuple[Array, ...]] = []
+    n_nodes = n_sides = 0
+    while len(rows):
+        stop_if_abandoned()
+        ends = sizes.cumsum()
+        starts, shares, own = ends - sizes, weights[rows], responses.take(rows, axis=0)
+        mass, mean, error = _centre(own, shares, starts, sizes)
         # One imaginary row from the parent keeps a small leaf from claiming certainty.
-        value = (mass * mean + inherited) / (mass + 1) if classifies and level else mean
-        records.append((column, len(waiting), start, value, mass, error))
-        if column != LEAF:
-            sides.append(goes_left)
-            n_sides += len(goes_left)
-            is_left = goes_left[coded.codes[column, rows]]
-            waiting += [(rows[is_left], level + 1, value), (rows[~is_left], level + 1, value)]
-    columns, lefts, starts, *rest = map(np.array, zip(*records, strict=True))
-    return Nodes(columns, lefts, starts, np.concatenate(sides), *rest)
+        value = mean
+        if classifies and records:
+            value = (mass[:, None] * mean + inherited) / (mass[:, None] + 1)
+        spreads = mean if classifies else (error / mass)[:, None]
+        own /= np.sqrt(np.where(spreads > 0, spreads, 1.0)).repeat(sizes, axis=0)
+        column, sides = np.full(len(sizes), LEAF), [np.zeros(0, bool)]
+        is_open = (error > 0) & (mass >= 2 * least_weight) & (len(records) < depth)
+        has_all = (spreads > 0).all(axis=1)
+        for node in np.flatnonzero(is_open).tolist():
+            span = slice(starts[node], ends[node])
+            scaled = own[span] if has_all[node] else own[span].compress(spreads[node] > 0, axis=1)
+            column[node], side = best_split(*coded, rows[span], scaled, shares[span], least_weight)
+            sides.append(side)
+        is_split = column != LEAF
+        lengths, goes_left = np.append(coded.sizes, 0)[column], np.concatenate(sides)
+        side_starts, lefts = lengths.cumsum() - lengths, 2 * (is_split.cumsum() - is_split)
+        n_nodes += len(sizes)
+        records.append(
+            (column, n_nodes + lefts, n_sides + side_starts, goes_left, value, mass, error)
+        )
+        n_sides += len(goes_left)
+        rows, at = rows[is_split.repeat(sizes)], np.flatnonzero(is_split).repeat(sizes[is_split])
+        children = lefts[at] + ~goes_left[side_starts[at] + coded.codes[column[at], rows]]
+        rows, sizes = rows[np.argsort(children, kind="stable")], np.bincount(children)
+        inherited = value[is_split].repeat(2, axis=0)
+    return Nodes(*map(np.concatenate, zip(*records, strict=True)))
+
+
+def _centre(values: Array, weights: Array, starts: Array, sizes: Array) -> tuple[Array, ...]:
+    """Centre each run of rows in place. Gives its weight, its mean and its sum of squares."""
+    mass, first = np.add.reduceat(weights, starts), values[starts]
+    values -= first.repeat(sizes, axis=0)  # so that equal values leave exactly nothing
+    shift = np.add.reduceat(values * weights[:, None], starts) / mass[:, None]
+    values -= shift.repeat(sizes, axis=0)
+    squares = np.einsum("ij,ij,i->i", values, values, weights)
+    return mass, first + shift, np.add.reduceat(squares, starts)

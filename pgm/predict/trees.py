@@ -85,7 +85,7 @@ class DecisionTree(TablePredictor):
             nodes = replace(nodes, column=np.where(split, nodes.column, LEAF))
         self._nodes = nodes
         self._has_gaps = [table.gaps(at).any() for at in range(len(table.names))]
-        self.n_leaves_ = sum(int(nodes.column[node] == LEAF) for node, *_ in self._walk())
+        self.n_leaves_ = int((nodes.column[np.concatenate(nodes.levels())] == LEAF).sum())
 
     def _outputs(self, rows: Rows) -> Array:
         coded = self._coded(self._new_table(rows).select(own.name for own in self._columns))
@@ -99,13 +99,10 @@ class DecisionTree(TablePredictor):
         for at, (values, thresholds) in enumerate(zip(table.values, self._thresholds, strict=True)):
             if thresholds is None:
                 sizes.append(len(table.columns[at].states) + 1)
-                codes[at] = values
+                codes[at] = np.where(values == GAP, sizes[-1] - 1, values)
             else:
                 sizes.append(len(thresholds) + 2)
-                codes[at] = np.where(
-                    np.isnan(values), GAP, np.searchsorted(thresholds, values, "right")
-                )
-            codes[at] %= sizes[-1]
+                codes[at] = _ranks(values, thresholds)
         return Coded(codes, np.array(sizes), np.array([own is None for own in self._thresholds]))
 
     def _walk(self) -> Iterator[tuple[int, int, int]]:
@@ -157,3 +154,14 @@ def _thresholds(values: Array) -> Array:
     distinct = np.unique(values[~np.isnan(values)])
     middles = np.maximum((distinct[1:] + distinct[:-1]) / 2, np.nextafter(distinct[:-1], np.inf))
     return middles[:: math.ceil(len(middles) / _MOST_THRESHOLDS) or 1]
+
+
+def _ranks(values: Array, thresholds: Array) -> Array:
+    """How many thresholds are at or below each value. A gap gets the code after the last."""
+    order, ranks = np.argsort(values), np.empty(len(values), np.int32)
+    # Sorting the values is several times quicker than searching for each.
+    ends = values[order].searchsorted(np.append(thresholds, np.nan))
+    ranks[order] = np.arange(len(ends) + 1).repeat(
+        np.append(ends, len(values)) - np.append(0, ends)
+    )
+    return ranks

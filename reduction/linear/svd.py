@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, svds
 
 from pgm.core.jit.kernels import kernel
@@ -15,13 +15,14 @@ from reduction.base import stable_signs, start_vector
 
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**17, 1024
 _SQUARING_LIMIT = 1e-8  # A smaller share of the top variance keeps too few digits once squared.
-_TRUNCATE_FROM = 1000
+_TRUNCATE_FROM, _TRUNCATE_SPARSE_FROM = 1000, 200
 
 
 def spectrum(matrix: Any, mean: Array, count: int, solver: str = "auto") -> tuple[Array, Array]:
     """The `count` largest singular values of `matrix - mean`, and their axes as rows."""
     side = min(matrix.shape)
-    few = solver == "truncated" or (solver == "auto" and side > max(_TRUNCATE_FROM, 10 * count))
+    least = _TRUNCATE_SPARSE_FROM if sparse.issparse(matrix) else _TRUNCATE_FROM
+    few = solver == "truncated" or (solver == "auto" and side > max(least, 10 * count))
     values, axes = (
         _truncated(matrix, mean, count) if few and count < side else _exact(matrix, mean, count)
     )
@@ -58,7 +59,11 @@ def _exact(matrix: Any, mean: Array, count: int) -> tuple[Array, Array]:
 
 
 def _top(products: Array, count: int) -> tuple[Array, Array]:
-    squares, vectors = np.linalg.eigh(products)
+    size = len(products)
+    if size > 10 * count + 100:
+        squares, vectors = linalg.eigh(products, subset_by_index=(size - count, size - 1))
+    if size <= 10 * count + 100 or len(squares) < count:  # LAPACK may drop some of many equal ones.
+        squares, vectors = np.linalg.eigh(products)
     return squares[::-1][:count], vectors.T[::-1][:count]
 
 
