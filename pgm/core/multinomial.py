@@ -6,17 +6,21 @@ block by block, and only the slopes share a dense matrix.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrs
 
 from pgm.core.jit.kernels import helper, kernel
+from pgm.core.regression import regress
 from pgm.core.types import Array
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _LONGEST_STEP = 8.0  # in log odds
 _JITTER, _ROUNDING = 1e-12, 1e-13
+_FEW_SLOPES = 64  # With more, it pays to skip the zeros of a basis.
 
 
 class Cases(NamedTuple):
@@ -34,19 +38,46 @@ class Cases(NamedTuple):
         return Cases(*(np.concatenate([own, more[at]]) for at, own in enumerate(self)))
 
 
+class Basis:
+    """What turns standard normal numbers into the flattened slopes: blocks along a diagonal."""
+
+    def __init__(self, blocks: Sequence[Array]) -> None:
+        self._spans, row, column = [], 0, 0
+        for n_rows, n_columns in (own.shape for own in blocks):
+            self._spans.append(
+                (slice(row, row := row + n_rows), slice(column, column := column + n_columns))
+            )
+        self.matrix = np.zeros((row, column))
+        for span, own in zip(self._spans, blocks, strict=True):
+            self.matrix[span] = own
+
+    def whitened(self, information: Array) -> Array:
+        """The information about the standard numbers, from that about the slopes."""
+        if len(information) <= _FEW_SLOPES:
+            return self.matrix.T @ information @ self.matrix
+        for _ in range(2):
+            parts = [self.matrix[span].T @ information[span[0]] for span in self._spans]
+            information = np.concatenate(parts).T
+        return information
+
+
 class Quadratic(NamedTuple):
     """The log-likelihood around a point, as a function of the flattened slopes alone.
 
-    The intercepts are at their best: they have moved by `shift`, less `coupling` times the slopes'
-    move.
+    The intercepts are at their best, and follow the slopes.
     """
 
     value: float
     gradient: Array
     information: Array
-    shift: Array
-    coupling: Array
-    gain: float  # from the shift
+    gain: float  # from the intercepts' own move
+    roots: Array  # for each group, the inverse Cholesky factor of its intercepts' information
+    pulls: Array  # those times the information shared with the slopes, and last the gradient
+
+    def shift(self, move: Array) -> Array:
+        """How the intercepts move with the slopes."""
+        pull = self.pulls[..., -1] - self.pulls[..., :-1] @ move
+        return (pull[:, None] @ self.roots)[:, 0]
 
 
 class Laplace(NamedTuple):
@@ -55,8 +86,21 @@ class Laplace(NamedTuple):
     intercepts: Array
     slopes: Array
     whitened: Array  # the slopes in the prior's basis
-    precision: Array  # of the whitened slopes
-    coupling: Array
+    root: Array  # the lower Cholesky factor of their precision
+    coupling: Array  # how far each group's intercepts fall as the slopes rise
+
+    def solved(self, pulls: Array) -> Array:
+        """The whitened slopes' covariance times these."""
+        return _solved(self.root, pulls)
+
+    @property
+    def covariance(self) -> Array:
+        """That of the whitened slopes."""
+        return self.solved(np.eye(len(self.root)))
+
+
+def _solved(root: Array, pulls: Array) -> Array:
+    return dpotrs(root.T, pulls)[0] if pulls.size else pulls
 
 
 def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False) -> Quadratic:
@@ -64,56 +108,45 @@ def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False
 
     If `is_held`, the intercepts may not move.
     """
-    (n_groups, k), n_columns = intercepts.shape, len(slopes)
-    own, shared = np.zeros((n_groups, k)), np.zeros((n_columns, k))
-    blocks, cross = np.zeros((n_groups, k * k)), np.zeros((n_groups, n_columns, k * k))
-    dense = np.zeros((n_columns, n_columns, k * k))
-    value = _add_derivatives(*cases, intercepts, slopes, own, shared, blocks, cross, dense)
-    size = n_columns * k
-    dense = dense.reshape(n_columns, n_columns, k, k).swapaxes(1, 2).reshape(size, size)
-    cross = cross.reshape(n_groups, n_columns, k, k).swapaxes(1, 2).reshape(n_groups, k, size)
-    # A rare state makes a block nearly singular, and its inverse would lose too many digits.
-    blocks = blocks.reshape(-1, k, k)
-    blocks += _JITTER * (1 + blocks) * np.eye(k)
-    roots = np.linalg.inv(np.linalg.cholesky(blocks)) * (not is_held)
-    half = roots @ cross
-    shift, coupling = (roots.swapaxes(1, 2) @ side for side in (roots @ own[..., None], half))
-    shift, half = shift[..., 0], half.reshape(n_groups * k, size)
-    gradient = shared.ravel() - shift.ravel() @ cross.reshape(half.shape)
-    information = dense + dense.T - half.T @ half
-    # Rounding must not make it negative along the moves that the intercepts can undo.
-    information.flat[:: size + 1] += _ROUNDING * dense.diagonal()
-    return Quadratic(value, gradient, information, shift, coupling, np.vdot(own, shift) / 2)
+    (n_groups, k), n_columns, size = intercepts.shape, len(slopes), slopes.size
+    blocks, roots = np.zeros((n_groups, k, k)), np.zeros((n_groups, k, k))
+    pulls, dense = np.zeros((n_groups, k, size + 1)), np.zeros((n_columns, n_columns, k * k))
+    terms = np.zeros((size + 1, size + 1))  # the information, with the gradient as a last row
+    value = _add_derivatives(*cases, intercepts, slopes, blocks, pulls, dense, terms)
+    if not is_held:
+        _eliminate(blocks, roots, pulls)
+        flat = pulls.reshape(-1, size + 1)
+        terms -= flat.T @ flat
+    return Quadratic(value, terms[-1, :-1], terms[:-1, :-1], -terms[-1, -1] / 2, roots, pulls)
 
 
 def maximise(
     cases: Cases,
-    basis: Array,
+    basis: Basis,
     intercepts: Array,
     whitened: Array,
     tol: float = 1e-9,
     centre: Array | None = None,
 ) -> Laplace:
-    """The mode, from a start. The flattened slopes are `basis` times standard normal numbers.
+    """The mode, from a start.
 
     It stops once a step would gain less than `tol`, and takes that step. With a `centre`, the
     slopes' prior lies around that, and the intercepts are held.
     """
-    k, origin = intercepts.shape[1], 0.0 if centre is None else centre
+    k, origin, matrix = intercepts.shape[1], 0.0 if centre is None else centre, basis.matrix
 
     def at(intercepts: Array, whitened: Array) -> tuple[Quadratic, float]:
         found = expand(
-            cases, intercepts, (origin + basis @ whitened).reshape(-1, k), centre is not None
+            cases, intercepts, (origin + matrix @ whitened).reshape(-1, k), centre is not None
         )
         return found, found.value - whitened @ whitened / 2
 
-    here, height = at(intercepts, whitened)
+    (here, height), unit = at(intercepts, whitened), np.eye(len(whitened))
     for _ in range(_MOST_STEPS):
-        precision = basis.T @ here.information @ basis + np.eye(len(whitened))
-        pull = basis.T @ here.gradient - whitened
-        step = np.linalg.solve(precision, pull)
-        move = basis @ step
-        shift = here.shift - here.coupling @ move
+        root = np.linalg.cholesky(basis.whitened(here.information) + unit)
+        pull = here.gradient @ matrix - whitened
+        step = _solved(root, pull)
+        shift = here.shift(matrix @ step)
         if here.gain + pull @ step / 2 < tol:
             intercepts, whitened = intercepts + shift.clip(-1, 1), whitened + step
             break
@@ -129,8 +162,9 @@ def maximise(
         else:
             break
         (intercepts, whitened), here, height = trial, there, reached
-    slopes = (origin + basis @ whitened).reshape(-1, k)
-    return Laplace(intercepts, slopes, whitened, precision, here.coupling)
+    slopes = (origin + matrix @ whitened).reshape(-1, k)
+    coupling = here.roots.swapaxes(1, 2) @ here.pulls[..., :-1]
+    return Laplace(intercepts, slopes, whitened, root, coupling)
 
 
 def probabilities(cases: Cases, intercepts: Array, slopes: Array) -> Array:
@@ -179,17 +213,16 @@ def _add_derivatives(
     counts: Array,
     intercepts: Array,
     slopes: Array,
-    own: Array,
-    shared: Array,
     blocks: Array,
-    cross: Array,
+    pulls: Array,
     dense: Array,
+    terms: Array,
 ) -> float:
-    """Add up the gradient and the information, which is `dense` plus its transpose.
+    """Add up the gradient and the information. Returns the log-likelihood.
 
-    Returns the log-likelihood.
+    `dense` is scratch space, in which a pair of columns lies together.
     """
-    k = intercepts.shape[1]
+    k, last = intercepts.shape[1], len(terms) - 1
     logs, shares = np.empty(k + 1), np.empty(k + 1)
     residual, weight = np.empty(k), np.empty(k * k)
     value = 0.0
@@ -202,24 +235,55 @@ def _add_derivatives(
         for state in range(k):
             expected = total * shares[state + 1]
             residual[state] = counts[case, state + 1] - expected
-            own[group, state] += residual[state]
+            pulls[group, state, last] += residual[state]
             rest = shares[0]  # added up, since one less a share near 1 is all rounding
             for other in range(k):
                 weight[state * k + other] = -expected * shares[other + 1]
                 rest += shares[other + 1] * (other != state)
             weight[state * k + state] = expected * rest
-        for cell in range(k * k):
-            blocks[group, cell] += weight[cell]
+            for other in range(k):
+                blocks[group, state, other] += weight[state * k + other]
         for place in range(columns.shape[1]):
             column, size = columns[case, place], values[case, place]
             for state in range(k):
-                shared[column, state] += size * residual[state]
-            for cell in range(k * k):
-                cross[group, column, cell] += size * weight[cell]
+                terms[last, column * k + state] += size * residual[state]
+                for other in range(k):
+                    at = np.uint64(column * k + other)
+                    pulls[group, state, at] += size * weight[np.uint64(state * k + other)]
             for earlier in range(place + 1):
                 beside, product = columns[case, earlier], size * values[case, earlier]
                 if earlier == place:
                     product /= 2
                 for cell in range(k * k):
                     dense[column, beside, cell] += product * weight[cell]
+    for column in range(len(dense)):
+        for state in range(k):
+            row = column * k + state
+            for beside in range(len(dense)):
+                for other in range(k):
+                    one = dense[column, beside, state * k + other]
+                    terms[row, beside * k + other] = one + dense[beside, column, other * k + state]
+            # Rounding must not make it negative along the moves that the intercepts can undo.
+            terms[row, row] *= 1 + _ROUNDING
     return value
+
+
+@kernel
+def _eliminate(blocks: Array, roots: Array, pulls: Array) -> None:
+    """Factor each block, and divide `pulls` and the unit matrix by that factor."""
+    for group in range(len(blocks)):
+        block = blocks[group]
+        for state in range(len(block)):
+            # A rare state makes a block nearly singular, and its inverse would lose many digits.
+            jitter = _JITTER * (1 + block[state, state])
+            left = block[state, state] - regress(block, state, state)
+            block[state, state] = 1 / math.sqrt(max(left, 0.0) + jitter)
+            roots[group, state, state] = 1.0
+            for side in (roots[group], pulls[group]):
+                row = side[state]
+                for earlier in range(state):
+                    above, share = side[earlier], block[state, earlier]
+                    for at in range(len(row)):
+                        row[at] -= share * above[at]
+                for at in range(len(row)):
+                    row[at] *= block[state, state]

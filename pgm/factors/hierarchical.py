@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax as normalised_exp
 
 from pgm.core.multinomial import Cases, Laplace, maximise, probabilities
 from pgm.core.types import Array
@@ -133,7 +132,7 @@ def hyperposterior(counts: Array) -> Hyperposterior:
         return _additive(counts, weights, totals, scores)
     shares = totals / totals.sum(axis=1, keepdims=True)
     scores += log_evidence(rows, shares[:, None], _STRENGTHS) + np.log(shares).mean(axis=1)
-    return Hyperposterior(counts.shape, _STRENGTHS, normalised_exp(scores), totals)
+    return Hyperposterior(counts.shape, _STRENGTHS, softmax(scores), totals)
 
 
 def _additive(counts: Array, weights: Array, totals: Array, scores: Array) -> Hyperposterior:
@@ -146,7 +145,7 @@ def _additive(counts: Array, weights: Array, totals: Array, scores: Array) -> Hy
     def weighted(at: int) -> Cases:
         return cases._replace(counts=cases.counts * np.append(weights[at], 1)[:, None])
 
-    logs, n_slopes = np.log(totals[_FIRST, None]), design.basis.shape[1]
+    logs, n_slopes = np.log(totals[_FIRST, None]), design.basis.matrix.shape[1]
     start = logs[:, 1:] - logs[:, :1], np.zeros(n_slopes)
     rough = maximise(weighted(_FIRST), design.basis, *start, _TOL)
     scales = _scales(rough, design.starts * (n_states - 1))
@@ -160,12 +159,12 @@ def _additive(counts: Array, weights: Array, totals: Array, scores: Array) -> Hy
             mode = maximise(weighted(at), design.basis, mode.intercepts, mode.whitened, _TOL)
             base = probabilities(cases, mode.intercepts, mode.slopes).clip(_LEAST_SHARE)
             fit = log_evidence(seen.counts, base[None, :-1], _STRENGTHS[at : at + 1])[0]
-            charge = (mode.whitened @ mode.whitened + np.linalg.slogdet(mode.precision)[1]) / 2
+            charge = mode.whitened @ mode.whitened / 2 + np.log(mode.root.diagonal()).sum()
             modes[at], found[at] = mode, scores[at] + fit + np.log(base[-1]).mean() - charge
             if found[at] < max(found.values()) - _NEGLIGIBLE:
                 break
     kept = sorted(found)
-    belief = normalised_exp([found[at] for at in kept])
+    belief = softmax(np.array([found[at] for at in kept]))
     held = tuple(modes[at] for at in kept)
     return Hyperposterior(counts.shape, _STRENGTHS[kept], belief, totals[kept], design, held)
 
@@ -175,12 +174,12 @@ def _scales(mode: Laplace, starts: Array) -> Array:
 
     The parents share a distribution of scales, so many irrelevant ones shrink each other away.
     """
-    covariance, variances, evidence = np.linalg.inv(mode.precision), _SCALES[:, None] ** 2, []
+    covariance, variances, evidence = mode.covariance, _SCALES[:, None] ** 2, []
     for own in map(slice, starts[:-1], starts[1:]):
         spreads, axes = np.linalg.eigh(covariance[own, own])
         pulls, ratios = mode.whitened[own] @ axes / spreads, 1 + variances * (1 / spreads - 1)
         evidence.append((variances * pulls**2 / ratios - np.log(ratios)).sum(axis=1) / 2)
-    likelihoods, shared = normalised_exp(evidence, axis=1), _SCALE_PRIOR
+    likelihoods, shared = softmax(np.array(evidence).T), _SCALE_PRIOR
     for _ in range(5):
         belief = likelihoods * shared
         belief /= belief.sum(axis=1, keepdims=True)

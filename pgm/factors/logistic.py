@@ -22,6 +22,7 @@ from pgm.factors.shrinkage import Shrinkage
 from pgm.factors.tabular import blank_table
 
 _TOL, _EM_TOL = 1e-9, 0.1  # in nats. Each step of EM goes on from the last, so need not finish.
+_ROUGH_TOL = 2.0  # for a start
 _STILL_SHARE = 1e-5  # of the rows
 _MOST_SETTINGS, _MOST_INTERCEPTS = 100, 400  # of the table parents, in the usual kind of CPD
 
@@ -74,6 +75,9 @@ class LogisticCPD(LogOdds):
         return self._changed(_shrinkage=dict(shrinkage), _strength=strength)
 
     def for_refit(self, variables: StatesByName) -> Self:
+        layout = tuple(variables[own] for own in (*self.parents, self.name))
+        if self.fit is not None and layout == (*self._layout(), self.states):
+            return self  # Its numbers are a good start.
         zeros = np.zeros(1 if self.ordered else len(variables[self.name]) - 1)
         effects: Any = {own: {} if variables[own] else zeros for own in self._effects}
         blank = type(self)(
@@ -139,8 +143,15 @@ class LogisticCPD(LogOdds):
     def _mode(self, fit: Any, tol: float = _TOL) -> tuple[Design, Laplace]:
         design = self._design_under("mle") if fit.method == "mle" else self.design
         is_near = self.fit is not None and self.fit.method == fit.method != "mle"
-        start, tol = (self._numbers_of(), tol) if is_near else (None, _TOL)
+        start, tol = self._numbers_of() if is_near else None, _TOL if fit.method == "mle" else tol
         return design, design.posterior(fit.counts, fit.pseudo_counts, start, tol)
+
+    def em_start(self, complete: Array, guess: Array, method: str, prior: Any) -> Self:
+        held = self._with_prior(complete, method, prior).with_counts(guess, complete)
+        if self.fit is not None:
+            return self.with_fit(held)
+        first = self._with_prior(complete if complete.any() else guess, "bayes", None)
+        return self._estimate(first, _ROUGH_TOL).with_fit(held)
 
     def em_step(self, statistics: Array) -> Self:
         moved = np.abs(statistics - self.fit.counts).sum()
@@ -188,12 +199,29 @@ class LogisticCPD(LogOdds):
         fit, share = self.fit, 1.0
         if fit.imputed is None:  # Nothing else will add the doubt about any gaps.
             share = fit.support.sum() / (fit.counts.sum() or 1.0)
-        design, mode = self._mode(fit)
+        return self._posterior(fit, share, _TOL)
+
+    def rough_posterior(self, counts: Array | None = None) -> Posterior:
+        """That of its own counts or of others, as if no row had a gap. It is for filling gaps.
+
+        Parameters
+        ----------
+        counts
+            Those of the family.
+        """
+        fit = self.fit if counts is None else self.fit.with_counts(counts, None)
+        if counts is not None and fit.method == "mle":  # A few rows may leave such a fit unbounded.
+            fit = self._with_prior(counts, "bayes", None)
+        return self._posterior(fit, 1.0, _EM_TOL)
+
+    def _posterior(self, fit: Any, share: float, tol: float) -> Posterior:
+        design, mode = self._mode(fit, tol)
         totals = share * design.table_counts(fit.counts)
         totals += 1 / len(self.states) if fit.method == "mle" else fit.prior
-        unit = np.eye(len(mode.precision))
-        precision = unit + share * (mode.precision - unit)
-        return Posterior(design, mode._replace(precision=precision), totals)
+        if share != 1:
+            precision = share * mode.root @ mode.root.T + (1 - share) * np.eye(len(mode.root))
+            mode = mode._replace(root=np.linalg.cholesky(precision))
+        return Posterior(design, mode, totals)
 
     def posterior_draws(self, n: int, rng: np.random.Generator) -> Array:
         if self.continuous_parents:

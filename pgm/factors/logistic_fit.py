@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, solve_triangular
+from scipy.linalg import solve_triangular
 
-from pgm.core.multinomial import Cases, Laplace, maximise
+from pgm.core.multinomial import Basis, Cases, Laplace, maximise
 from pgm.core.types import Array
 from pgm.factors.dirichlet import EMPIRICAL, TableFit
 
@@ -51,8 +51,8 @@ class Design:
     bases: Sequence[Array]  # for each of `axes`, that of its prior
 
     @cached_property
-    def basis(self) -> Array:
-        return block_diag(np.zeros((0, 0)), *self.bases)
+    def basis(self) -> Basis:
+        return Basis(self.bases)
 
     @cached_property
     def starts(self) -> Array:
@@ -93,7 +93,7 @@ class Design:
         seen = np.union1d(cases.groups, [0])
         cases = cases._replace(groups=np.searchsorted(seen, cases.groups))
         if start is None:
-            numbers = intercepts[seen], np.zeros(self.basis.shape[1])
+            numbers = intercepts[seen], np.zeros(self.basis.matrix.shape[1])
         else:
             numbers = start[0][seen], self.whitened(start[1])
         mode = maximise(cases.with_imaginary(imaginary[seen]), self.basis, *numbers, tol)
@@ -124,7 +124,8 @@ class Design:
         sizes, n_table = self.shape[:-1], self.n_table_parents
 
         def spread(numbers: Array, shape: Sequence[int]) -> Array:
-            padded = np.pad(np.moveaxis(numbers, -1, 0), ((1, 0), (0, 0), (0, 0)))
+            padded = np.zeros((self.shape[-1], *numbers.shape[:2]))
+            padded[1:] = numbers.transpose(2, 0, 1)
             return padded.reshape(*padded.shape[:2], *shape, *[1] * (len(sizes) - len(shape)))
 
         total = spread(intercepts, sizes[:n_table])
@@ -146,7 +147,7 @@ class Posterior(NamedTuple):
         design, mode, totals = self
         totals = totals.reshape(-1, design.shape[-1])
         own, pulls = self._pulls(residuals.swapaxes(0, 1))
-        moves = (design.basis @ np.linalg.solve(mode.precision, pulls.T)).T
+        moves = (design.basis.matrix @ mode.solved(pulls.T)).T
         # Logarithms of the counts do not overshoot where a state is rare, as a plain step would.
         return self._shifted(np.log((1 + own / totals).clip(1 / (2 + totals))), moves)
 
@@ -158,7 +159,7 @@ class Posterior(NamedTuple):
         """
         design, mode, totals = self
         noise = rng.standard_normal((len(mode.whitened), n))
-        moves = (design.basis @ solve_triangular(np.linalg.cholesky(mode.precision).T, noise)).T
+        moves = (design.basis.matrix @ solve_triangular(mode.root.T, noise, check_finite=False)).T
         totals = totals.reshape(-1, design.shape[-1])
         logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
         logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)
@@ -169,14 +170,14 @@ class Posterior(NamedTuple):
         design, mode, totals = self
         totals = totals.reshape(-1, design.shape[-1])
         own, pulls = self._pulls(gradients.reshape(len(gradients), -1, design.shape[-1]))
-        shared = (pulls * np.linalg.solve(mode.precision, pulls.T).T).sum(axis=1)
+        shared = (pulls * mode.solved(pulls.T).T).sum(axis=1)
         return shared + (own**2 / totals).sum(axis=(1, 2))
 
     def _pulls(self, residuals: Array) -> tuple[Array, Array]:
         """The intercepts' residuals, and the whitened slopes' once the intercepts have adapted."""
         own, shared = np.split(residuals, [len(self.mode.coupling)], axis=1)
         coupled = np.tensordot(own[..., 1:], self.mode.coupling, 2)
-        return own, (shared[..., 1:].reshape(len(own), -1) - coupled) @ self.design.basis
+        return own, (shared[..., 1:].reshape(len(own), -1) - coupled) @ self.design.basis.matrix
 
     def tables(self) -> Array:
         """One for each of the modes that `moved` gave."""
@@ -193,4 +194,4 @@ class Posterior(NamedTuple):
 def softmax(logits: Array) -> Array:
     """The probabilities of the states on the first axis, which becomes the last."""
     shares = np.exp(logits - logits.max(axis=0))
-    return np.ascontiguousarray(np.moveaxis(shares / shares.sum(axis=0), 0, -1))
+    return np.ascontiguousarray((shares / shares.sum(axis=0)).transpose(*range(1, shares.ndim), 0))

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag, solve_triangular
+from scipy.linalg import solve_triangular
 
 from pgm.core.errors import PGMError
-from pgm.core.multinomial import Cases, maximise
+from pgm.core.multinomial import Basis, Cases, maximise
 from pgm.core.regression import rescaled
 from pgm.core.types import Array, Name
 from pgm.factors.logistic_fit import Design, LogisticFit
@@ -106,7 +106,7 @@ def first_fit(
     """
     k, pseudo_counts = design.shape[-1] - 1, held.pseudo_counts.reshape(-1, design.shape[-1])
     centres, units = np.array([_standard(own, rows.weights) for own in rows.values.T]).T
-    basis = block_diag(flat * np.eye(len(pseudo_counts) * k), design.basis, *slopes)
+    basis = Basis([flat * np.eye(len(pseudo_counts) * k), *design.bases, *slopes]).matrix
     fit = RegressionFit(
         rows.counts, held.prior, held.method, centres=centres, units=units, root=basis
     )
@@ -128,8 +128,8 @@ def later_fit(
 
 def _posterior(cases: Cases, centre: Array, fit: RegressionFit) -> tuple[Array, RegressionFit]:
     start = np.zeros((1, centre.shape[1])), np.zeros(fit.root.shape[1])
-    mode = maximise(cases, fit.root, *start, centre=centre.ravel())
-    root = solve_triangular(np.linalg.cholesky(mode.precision), fit.root.T, lower=True).T
+    mode = maximise(cases, Basis([fit.root]), *start, centre=centre.ravel())
+    root = solve_triangular(mode.root, fit.root.T, lower=True).T
     return mode.slopes, replace(fit, root=root)
 
 

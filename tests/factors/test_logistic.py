@@ -10,7 +10,7 @@ from scipy.special import expit, log_softmax, softmax
 
 import pgm
 from pgm.cli import main
-from pgm.core.multinomial import Cases, maximise
+from pgm.core.multinomial import Basis, Cases, maximise
 from tests.inference.logistic.quadrature import YES_NO, clinic
 
 ABC = list("abc")
@@ -95,7 +95,8 @@ def test_the_solver_finds_the_mode_and_its_curvature(is_held):
 
     best = minimize(loss, np.zeros(9), method="BFGS", jac="3-point", tol=1e-9).x
     cases = Cases(groups, np.tile(np.int32([0, 1]), (60, 1)), x, counts.astype(float))
-    mode = maximise(cases, basis, np.zeros((3, 2)), np.zeros(3), centre=centre if is_held else None)
+    start = np.zeros((3, 2)), np.zeros(3)
+    mode = maximise(cases, Basis([basis]), *start, centre=centre if is_held else None)
     assert np.r_[mode.whitened, mode.intercepts.ravel()] == approx(best, abs=1e-5)
     steps = 1e-3 * np.eye(9)[: 3 if is_held else 9]
     hessian = [
@@ -105,7 +106,7 @@ def test_the_solver_finds_the_mode_and_its_curvature(is_held):
         ]
         for b in steps
     ]
-    assert np.linalg.inv(mode.precision) == approx(np.linalg.inv(hessian)[:3, :3] * 4e-6, rel=1e-3)
+    assert mode.covariance == approx(np.linalg.inv(hessian)[:3, :3] * 4e-6, rel=1e-3)
 
 
 def test_maximum_likelihood_matches_the_rows_margins():

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import gammaln
 
-from pgm.core.multinomial import Cases, Laplace, expand, maximise, probabilities
+from pgm.core.multinomial import Basis, Cases, Laplace, expand, maximise, probabilities
 from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
 from pgm.data.table import Table
@@ -135,7 +134,7 @@ class Regression:
         bases = {parent: self.basis(parent, own) for parent, own in self.terms.items()}
         slopes, places = self._padded(list(bases)).ravel(), self._places(list(bases))
         start = np.concatenate([np.linalg.solve(bases[own], slopes[places[own]]) for own in bases])
-        cases, basis = cases.with_imaginary(self._imaginary()), block_diag(*bases.values())
+        cases, basis = cases.with_imaginary(self._imaginary()), Basis([*bases.values()])
         mode = maximise(cases, basis, self.intercepts, start, _TOL)
         self.intercepts, self.slopes = mode.intercepts, mode.slopes
         return mode
@@ -144,7 +143,7 @@ class Regression:
         """Fit the terms, and choose their priors again in the light of one another."""
         cases = self._merged()
         mode = self._fit(cases)
-        covariance = np.linalg.inv(mode.precision)
+        covariance = mode.covariance
         for parent, place in self._places(list(self.terms)).items():
             # The likelihood of this term alone is its posterior over its prior.
             precision = np.linalg.inv(covariance[place, place])
@@ -200,7 +199,7 @@ class Regression:
             found.information,
         )
         if known := self.slopes.size:
-            basis = block_diag(*itertools.starmap(self.basis, self.terms.items()))
+            basis = Basis([*itertools.starmap(self.basis, self.terms.items())]).matrix
             gradient, information = integrated(gradient, information, slice(known), basis)
         return Offers(self, self._places(candidates), gradient[known:], information[known:, known:])
 

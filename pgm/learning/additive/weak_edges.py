@@ -98,7 +98,7 @@ class WeakEdges:
                 cpds.append(_blank_logistic(families[at], table).bound(states))
         if given.has_gaps:
             pairs = zip(cpds, statistics_of(cpds, table.as_designed()), strict=True)
-            cpds = [cpd.fitted(own, "bayes", None) for cpd, own in pairs]
+            cpds = [cpd.em_start(own, own, "bayes", None) for cpd, own in pairs]
         return BayesianNetwork(cpds, columns=given.schema)
 
 

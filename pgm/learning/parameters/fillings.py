@@ -96,10 +96,7 @@ class LogisticFillings(Fillings):
     ) -> Array:
         if self._first is None:
             counts = (self.old.fit.counts if self.old else 0) + (0 if whole is None else whole)
-            if self.cpd.fit.method == "mle":  # A few rows may leave such a fit unbounded.
-                self._first = self.cpd.fitted(counts, "bayes", None).posterior
-            else:
-                self._first = self.cpd.refitted(counts, None).posterior
+            self._first = self.cpd.rough_posterior(counts)
         return _stacked_draws(self._first, self._earlier(part), rng)
 
     def draws(self, kept: Array, stack: Any, rng: np.random.Generator) -> Array:
@@ -118,7 +115,7 @@ class LogisticFillings(Fillings):
 
     @functools.cached_property
     def _as_if_complete(self) -> Posterior:
-        return self.cpd.with_fit(replace(self.cpd.fit, complete=None)).posterior
+        return self.cpd.rough_posterior()
 
     @functools.cached_property
     def _expected(self) -> Array:
