@@ -141,9 +141,11 @@ def maximise(
         )
         return found, found.value - whitened @ whitened / 2
 
-    (here, height), unit = at(intercepts, whitened), np.eye(len(whitened))
+    here, height = at(intercepts, whitened)
     for _ in range(_MOST_STEPS):
-        root = np.linalg.cholesky(basis.whitened(here.information) + unit)
+        precision = basis.whitened(here.information)
+        np.fill_diagonal(precision, 1 + (1 + _ROUNDING) * precision.diagonal())
+        root = np.linalg.cholesky(precision)
         pull = here.gradient @ matrix - whitened
         step = _solved(root, pull)
         shift = here.shift(matrix @ step)
