@@ -54,21 +54,30 @@ class PDAG:
     def class_of(cls, parents: Mapping[Node, Iterable[Node]]) -> Self:
         """The CPDAG of the DAG in which each node has these parents (Chickering 1995)."""
         families = {node: set(parents[node]) for node in parents}
-        rank = {node: place for place, node in enumerate(topological_order(families))}
         graph = cls.of(families)
-        for node in rank:
-            if not (family := families[node]):
-                continue
-            last = max(family, key=rank.__getitem__)
-            inherited = graph.parents[last]
-            shielded = inherited <= family and len(family - families[last]) == 1
-            compelled = graph.parents[node] = set(inherited if shielded else family)
-            for parent in compelled:
-                graph.children[parent].add(node)
-            for parent in family - compelled:
-                graph.neighbours[parent].add(node)
-                graph.neighbours[node].add(parent)
+        for node in topological_order(families):
+            if families[node]:
+                compelled = graph.parents[node] = graph.compelled(node, families)
+                for parent in compelled:
+                    graph.children[parent].add(node)
+                for parent in families[node] - compelled:
+                    graph.neighbours[parent].add(node)
+                    graph.neighbours[node].add(parent)
         return graph
+
+    def compelled(self, node: Node, families: Mapping[Node, set[Node]]) -> set[Node]:
+        """A node's parents in a DAG's CPDAG, once this graph is right for its ancestors."""
+        family = families[node]
+        for last in family:
+            if len(family - families[last]) == 1 and self.parents[last] <= family:
+                return set(self.parents[last])
+        return set(family)
+
+    def among(self, nodes: Iterable[Node]) -> Self:
+        """The graph on these nodes alone, in this order."""
+        kept = set(nodes := list(nodes))
+        sides = self.parents, self.children, self.neighbours
+        return type(self)(*({node: side[node] & kept for node in nodes} for side in sides))
 
     def copy(self) -> Self:
         """A graph that can be changed without changing this one."""
@@ -113,14 +122,11 @@ class PDAG:
             {n: sorted(self.parents[n] | self.neighbours[n], key=rank) for n in self.parents}
         )
 
-    def reaches(
-        self, source: Node, target: Node, undirected: bool = False, avoiding: Iterable[Node] = ()
-    ) -> bool:
-        """Whether a path of arcs, or of `undirected` edges too, leads from `source` to `target`."""
-        seen, frontier = {source, *avoiding}, [source]
+    def reaches(self, source: Node, target: Node) -> bool:
+        """Whether a path of arcs leads from `source` to `target`."""
+        seen, frontier = {source}, [source]
         while frontier and target not in seen:
-            node = frontier.pop()
-            fresh = self.children[node].union(self.neighbours[node] if undirected else ()) - seen
+            fresh = self.children[frontier.pop()] - seen
             seen |= fresh
             frontier += fresh
         return target in seen

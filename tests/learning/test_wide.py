@@ -1,5 +1,7 @@
 """Wide tables: shortlists of parents, and climbs that keep only what is allowed."""
 
+import functools
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -33,11 +35,12 @@ def test_shortlists_recover_the_graph_and_keep_to_the_knowledge(all_are_wide, ki
     assert not graph.has_edge(*real)
 
 
-def test_a_parent_that_shows_only_beside_another_is_listed(all_are_wide):
-    noise = np.random.default_rng(0).normal(size=(3000, 30))
-    rows = pd.DataFrame(noise).add_prefix("N").rename(columns={"N0": "A", "N1": "B"})
-    rows["C"] = rows.B + 0.002 * rows.A + 0.002 * rows.pop("N2")
-    graph = pgm.order_search(rows, kind="gaussian").graph
+def test_a_parent_that_shows_only_beside_another_is_listed(all_are_wide, monkeypatch):
+    monkeypatch.setattr(joint_effects, "_MOST_NANOSECONDS", 0)  # That screen would find it too.
+    noise = np.random.default_rng(0).normal(size=(3000, 200))
+    rows = pd.DataFrame(noise).add_prefix("N").rename(columns={"N0": "A", "N1": "B", "N2": "C"})
+    rows["C"] = rows.B + 0.002 * (rows.A + rows.C)
+    graph = pgm.order_search(rows, kind="gaussian", restarts=0).graph
     assert nx.node_connected_component(graph.to_undirected(), "A") == {"A", "B", "C"}
 
 
@@ -74,3 +77,43 @@ def test_shortlists_fit_where_a_climb_over_all_pairs_is_refused():
         assert pgm.order_search(rows, "bic", restarts=0, max_parents=1).graph.edges
     finally:
         pgm.set_memory_limit(before)
+
+
+def equivalents(edges):
+    """Every DAG of the class, by reversing covered edges."""
+    found = [frozenset(edges)]
+    for dag in found:
+        for a, b in dag:
+            is_covered = {x for x, y in dag if y == b} - {a} == {x for x, y in dag if y == a}
+            if is_covered and (turned := dag - {(a, b)} | {(b, a)}) not in found:
+                found.append(turned)
+    return found
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_each_step_of_ges_is_the_best_from_any_equivalent_dag(seed):
+    bn = pgm.examples.random_network(8, n_edges=14, kind="gaussian", random_state=seed)
+    rows = bn.sample(400, random_state=seed)
+
+    @functools.cache
+    def family(child, parents):
+        known = np.column_stack([np.ones(len(rows)), rows[list(parents)]])
+        squares = np.linalg.lstsq(known, rows[child])[1][0]
+        return -len(rows) / 2 * np.log(squares) - np.log(len(rows)) / 2 * len(parents)
+
+    def total(dag):
+        return sum(family(own, frozenset(a for a, b in dag if b == own)) for own in rows)
+
+    def changes(edges, move):
+        for dag in equivalents(edges):
+            graph = nx.DiGraph(list(dag))
+            graph.add_nodes_from(rows)
+            added = (arc for arc in nx.non_edges(graph) if not nx.has_path(graph, *arc[::-1]))
+            yield from (dag ^ {arc} for arc in (added if move == "insert" else dag))
+
+    edges, trace = frozenset(), pgm.ges(rows, kind="gaussian").trace
+    for move, gain in zip(trace.move[1:], np.diff(trace.score), strict=True):
+        before, edges = edges, max(changes(edges, move), key=total)
+        assert gain == approx(total(edges) - total(before))
+    for move in ("insert", "delete"):
+        assert max(map(total, changes(edges, move))) < total(edges)

@@ -3,6 +3,7 @@
 import functools
 import heapq
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
@@ -13,8 +14,9 @@ from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.graphs.directions import told_apart
+from pgm.graphs.edited_class import EditedClass, Families
 from pgm.graphs.equivalence import PDAG
-from pgm.learning.knowledge import parents_by_name
+from pgm.learning.knowledge import as_pdag
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.edge_moves import scored_dag
 from pgm.learning.search.joint_effects import with_joint_effects
@@ -78,48 +80,86 @@ def _climb_classes(problem: Problem, start: Any) -> Found:
 
 
 class _Climber:
+    """A step changes the class only nearby, so only the operators there are listed again."""
+
     def __init__(self, problem: Problem, start: Array) -> None:
-        self.problem, self.edges = problem, start
+        self.problem, table = problem, problem.scorer.table
         self.family_score = functools.cache(problem.scorer.family)
         self.gains = functools.lru_cache(16 * problem.size)(self._gains)
-        table = problem.scorer.table
         self.moves = ("insert", "delete", "turn") if table.intervened else ("insert", "delete")
         self.is_directed = told_apart(map(table.position, own) for own in table.set_together)
-        parents = parents_by_name(range(problem.size), start)
-        self.score, self.pattern = self._total(parents), self._class_of(parents)
+        self.graph = EditedClass(as_pdag(start).parents, self._is_forced)
+        self.pattern, required = self.graph.pattern, as_pdag(problem.constraints.required)
+        self.required = required.parents
+        self.tied = [list(required.adjacent(node)) for node in range(problem.size)]
 
     def run(self) -> Found:
-        names = self.problem.constraints.names
-        steps: list[tuple[Any, ...]] = [("start", None, None, self.score)]
-        phases = itertools.cycle(self.moves)
-        move, n_idle_phases = next(phases), 0
-        for _ in progress(itertools.count(), "Searching classes"):
-            if n_idle_phases == len(self.moves) or self.problem.deadline.passed:
+        names, families = self.problem.constraints.names, self.graph.families
+        score = self._total(families)
+        steps: list[tuple[Any, ...]] = [("start", None, None, score)]
+        n_idle_phases = 0
+        for move in itertools.cycle(self.moves):
+            if n_idle_phases == len(self.moves):
                 break
-            if taken := self._step(move):
-                steps.append((move, names[taken.parent], names[taken.child], self.score))
-                n_idle_phases = 0
-            else:
-                move, n_idle_phases = next(phases), n_idle_phases + 1
-        return Found(self.edges, self.score, as_trace(("move", "parent", "child", "score"), steps))
+            for taken, gain in progress(self._phase(move), "Searching classes"):
+                score, n_idle_phases = score + gain, 0
+                steps.append((move, names[taken.parent], names[taken.child], score))
+            n_idle_phases += 1
+        if len(steps) > 1:  # The DAG should depend on the class alone, and not on the way there.
+            self._adopt({}, set(families), -math.inf)
+        edges = np.zeros((len(names),) * 2, bool)
+        for child, own in families.items():
+            edges[child, list(own)] = True
+        trace = as_trace(("move", "parent", "child", "score"), steps)
+        return Found(edges, self._total(families), trace)
 
-    def _step(self, move: str) -> _Operator | None:
-        """Apply the valid operator that gains most."""
+    def _phase(self, move: str) -> Iterator[tuple[_Operator, float]]:
+        """Apply the valid operator that gains most, for as long as there is one."""
+        pattern, outdated = self.pattern, set(range(self.problem.size))
+        lists: dict[int, Iterator[_Operator]] = {}  # what each child has left, best first
+        firsts: dict[int, _Operator | None] = {}
+        queue: list[_Operator] = []  # those, and some that they replaced
+        blocked: dict[int, set[int]] = {}  # the children whose operators a path through each bars
+        refused: set[int] = set()
+
+        def offer_next(child: int) -> None:
+            firsts[child] = first = next(lists[child], None)
+            if first:
+                heapq.heappush(queue, first)
+
+        while (queue or outdated) and not self.problem.deadline.passed:
+            if outdated:
+                child = outdated.pop()
+                lists[child] = self._operators(move, child)
+                offer_next(child)
+                continue
+            operator = heapq.heappop(queue)
+            if operator is not firsts[operator.child]:
+                continue
+            offer_next(operator.child)
+            if not _suits(move, pattern, operator):
+                continue
+            if move == "insert" and (path := _open_path(pattern, operator)):
+                for node in path:
+                    blocked.setdefault(node, set()).add(operator.child)
+            elif taken := self._take(move, operator):
+                gain, region = taken
+                outdated = refused.union(region, *(blocked.pop(node, ()) for node in region))
+                outdated.update(*map(pattern.adjacent, region) if move == "turn" else ())
+                refused.clear()
+                yield operator, gain
+            else:
+                refused.add(operator.child)
+
+    def _operators(self, move: str, child: int) -> Iterator[_Operator]:
+        parents = tuple(sorted(self.pattern.parents[child]))
         lists = [
             self._turns(child, clique)
             if move == "turn"
-            else self.gains(
-                child, tuple(sorted(self.pattern.parents[child])), clique, move == "insert"
-            )
-            for child in range(self.problem.size)
+            else self.gains(child, parents, clique, move == "insert")
             for clique in itertools.islice(self._cliques(child), _MOST_CLIQUES)
         ]
-        apply = {"insert": _insert, "delete": _delete, "turn": _turn}[move]
-        for operator in heapq.merge(*lists):
-            changed = apply(self.pattern, operator)
-            if changed is not None and self._adopt(changed):
-                return operator
-        return None
+        return iter(heapq.merge(*lists))
 
     def _cliques(self, child: int) -> Iterator[tuple[int, ...]]:
         neighbours = sorted(self.pattern.neighbours[child])
@@ -137,13 +177,14 @@ class _Climber:
     ) -> list[_Operator]:
         """The operators that gain, best first, whether they are valid or not."""
         constraints, family = self.problem.constraints, sorted({*parents, *clique})
-        free = ~constraints.required[child] & ~constraints.required[:, child]
-        is_member = np.isin(np.arange(self.problem.size), family)
         if is_inserting:
-            free &= (
-                ~is_member & constraints.allowed[child] & (len(family) < constraints.max_parents)
-            )
-        others = np.flatnonzero(free if is_inserting else free & is_member)
+            offered = constraints.allowed[child] & (len(family) < constraints.max_parents)
+            offered[family] = False
+        else:
+            offered = np.zeros(self.problem.size, bool)
+            offered[family] = True
+        offered[self.tied[child]] = False
+        others = offered.nonzero()[0]
         scores = self.problem.scorer.changes(child, family, others)
         losses = scores[-1] - scores[:-1]
         gaining = losses < -self.problem.scorer.tolerance
@@ -168,80 +209,105 @@ class _Climber:
                     found.append(_Operator(loss, child, other, clique))
         return sorted(found)
 
-    def _adopt(self, changed: PDAG) -> bool:
+    def _take(self, move: str, operator: _Operator) -> tuple[float, set[int]] | None:
+        graph, (_, child, parent, _) = self.graph, operator
+        region = graph.components([child, parent])
+        changed = graph.part(region)
+        {"insert": _insert, "delete": _delete, "turn": _turn}[move](changed, operator)
+        if not (loose := changed.extension()):
+            return None
+        families = {node: loose[node] for node in region}
+        if move == "turn" and graph.closes_cycle(families, parent, child):
+            return None
+        # A score that tells equivalent DAGs apart must meet each class as the same DAG.
+        also = set() if self.problem.scorer.score.is_equivalent else set(graph.families)
+        return self._adopt(families, also, self.problem.scorer.tolerance)
+
+    def _adopt(
+        self, families: Families, also: set[int], least_gain: float
+    ) -> tuple[float, set[int]] | None:
+        """Move to the class that has these families, if a DAG of it is lawful and gains enough.
+
+        The DAG is chosen afresh where the class changed, and `also` in those components. Returns
+        the gain, and the variables around which the pattern may differ.
+        """
+        graph, constraints = self.graph, self.problem.constraints
+        before = {node: graph.families[node] for node in families}
+        region = graph.change(families) | also
+        before = {node: graph.families[node] for node in region} | before
+        if chosen := graph.part(region).extension():
+            after = {node: chosen[node] for node in region}
+            changed = [node for node in sorted(region) if after[node] != before[node]]
+            is_lawful = all(
+                self.required[node] <= after[node]
+                and len(after[node]) <= constraints.max_parents
+                and all(constraints.allowed[node, parent] for parent in after[node])
+                for node in changed
+            )
+            new, old = ({node: own[node] for node in changed} for own in (after, before))
+            if is_lawful and (gain := self._total(new) - self._total(old)) > least_gain:
+                return gain, region | graph.change(after)
+        graph.change(before)
+        return None
+
+    def _is_forced(self, tail: int, head: int, has_arc: bool) -> bool:
+        """Whether constraints or experiments leave an edge only this direction."""
         constraints = self.problem.constraints
-        loose = changed.extension()
-        parents = loose and self._class_of(loose).extension()
-        if not parents:
-            return False
-        edges = np.zeros_like(self.edges)
-        for child, own in parents.items():
-            edges[child, list(own)] = True
-        if (
-            (edges & ~constraints.allowed | constraints.required & ~edges).any()
-            or edges.sum(axis=1).max() > constraints.max_parents
-            or not (score := self._total(parents)) > self.score + self.problem.scorer.tolerance
-        ):
-            return False
-        self.edges, self.score, self.pattern = edges, score, self._class_of(parents)
-        return True
+        is_known = constraints.required[head, tail] or not constraints.allowed[tail, head]
+        return bool(is_known or (has_arc and self.is_directed(tail, head)))
 
-    def _class_of(self, parents: Any) -> PDAG:
-        """The DAG's class, narrowed to the directions that constraints and experiments leave."""
-        constraints = self.problem.constraints
-        pattern = PDAG.class_of({node: parents[node] for node in range(self.problem.size)})
-        forced = [
-            (tail, head)
-            for tail, heads in pattern.neighbours.items()
-            for head in heads
-            if constraints.required[head, tail]
-            or not constraints.allowed[tail, head]
-            or (tail in parents[head] and self.is_directed(tail, head))
-        ]
-        for tail, head in forced:
-            pattern.orient(tail, head)
-        if forced:
-            pattern.apply_meek()
-        return pattern
-
-    def _total(self, parents: Any) -> float:
-        nodes = range(self.problem.size)
-        return sum(self.family_score(node, tuple(sorted(parents[node]))) for node in nodes)
+    def _total(self, families: Families) -> float:
+        return sum(self.family_score(node, tuple(sorted(own))) for node, own in families.items())
 
 
-def _insert(pattern: PDAG, operator: _Operator) -> PDAG | None:
+def _suits(move: str, pattern: PDAG, operator: _Operator) -> bool:
+    """Whether the clique suits the neighbours of the child that are joined to the parent too."""
+    _, child, parent, clique = operator
+    shared = {own for own in pattern.neighbours[child] if pattern.joined(own, parent)}
+    if move == "insert":
+        return not pattern.joined(parent, child) and shared.issubset(clique)
+    return move == "turn" or set(clique) - {parent} <= shared
+
+
+def _open_path(pattern: PDAG, operator: _Operator) -> list[int]:
+    """A path from the child to the parent that avoids the clique and follows no arc backwards."""
+    _, child, parent, clique = operator
+    previous, frontier = dict.fromkeys((child, *clique), child), [child]
+    for node in frontier:
+        for other in (*pattern.children[node], *pattern.neighbours[node]):
+            if other not in previous:
+                previous[other] = node
+                frontier.append(other)
+        if parent in previous:
+            path = [parent]
+            while path[-1] != child:
+                path.append(previous[path[-1]])
+            return path
+    return []
+
+
+def _put_after(pattern: PDAG, node: int, clique: tuple[int, ...]) -> None:
+    """Point a node's undirected edges: in from the clique, and out to the rest."""
+    for other in list(pattern.neighbours[node]):
+        pattern.orient(*((other, node) if other in clique else (node, other)))
+
+
+def _insert(pattern: PDAG, operator: _Operator) -> None:
+    _put_after(pattern, operator.child, operator.clique)
+    pattern.orient(operator.parent, operator.child)
+
+
+def _turn(pattern: PDAG, operator: _Operator) -> None:
+    _put_after(pattern, operator.child, operator.clique)
+    _put_after(pattern, operator.parent, operator.clique)
+    pattern.orient(operator.parent, operator.child)
+
+
+def _delete(pattern: PDAG, operator: _Operator) -> None:
     _, child, parent, clique = operator
     shared = pattern.neighbours[child] & pattern.adjacent(parent)
-    if pattern.joined(parent, child) or not shared.issubset(clique):
-        return None
-    # The clique must block every path from the child to the parent that follows no arc backwards.
-    if pattern.reaches(child, parent, undirected=True, avoiding=clique):
-        return None
-    changed = pattern.copy()
-    for tail in {parent, *clique} - shared:
-        changed.orient(tail, child)
-    return changed
-
-
-def _turn(pattern: PDAG, operator: _Operator) -> PDAG | None:
-    _, child, parent, clique = operator
-    changed = pattern.copy()
-    for end in (child, parent):
-        for other in pattern.neighbours[end]:
-            changed.orient(*((other, end) if other in clique else (end, other)))
-    changed.orient(parent, child)
-    return changed
-
-
-def _delete(pattern: PDAG, operator: _Operator) -> PDAG | None:
-    _, child, parent, clique = operator
-    shared = pattern.neighbours[child] & pattern.adjacent(parent)
-    if not (set(clique) - {parent}) <= shared:
-        return None
-    changed = pattern.copy()
-    changed.remove(parent, child)
+    pattern.remove(parent, child)
     for head in shared.difference(clique):
-        changed.orient(child, head)
-        if head in changed.neighbours[parent]:
-            changed.orient(parent, head)
-    return changed
+        pattern.orient(child, head)
+        if head in pattern.neighbours[parent]:
+            pattern.orient(parent, head)
