@@ -37,7 +37,8 @@ class EditedClass:
 
     def closes_cycle(self, families: Families, tail: int, head: int) -> bool:
         """Whether `head` would be an ancestor of `tail`, were some families changed to these."""
-        return head in reach(ChainMap(dict(families), self.families), [tail])
+        changed = ChainMap(dict(families), self.families)
+        return head in reach(changed, [tail])
 
     def change(self, families: Families) -> set[int]:
         """Give some nodes new parents. Returns the components in which anything may differ."""

@@ -23,6 +23,7 @@ _FALSE_SHARE = 0.25  # among the pairs whose gains are added up
 # Held-out gains that matter, in nats per row: on average, and for one variable.
 _MEAN_GAIN, _OWN_GAIN = 0.002, 0.05
 _FIRST_LOOK = 30_000_000  # pairs times rows
+_MOST_PAIRS = 2**22  # A table with more is judged on those of some children.
 _LEAST_EVIDENCE = 0.25
 
 
@@ -44,8 +45,9 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
     """Which of the allowed edges deserve a closer look, if any."""
     size, pairs = len(allowed), _pairs(families.parents, allowed)
     children = rng.permutation(np.flatnonzero(pairs.any(axis=1)))
-    work = np.cumsum(pairs.sum(axis=1)[children]) * len(families.rows.weights)
-    n_first = 1 + int(np.searchsorted(work, _FIRST_LOOK))
+    n_pairs = np.cumsum(pairs.sum(axis=1)[children])
+    children = children[: 1 + np.searchsorted(n_pairs, _MOST_PAIRS)]
+    n_first = 1 + int(np.searchsorted(n_pairs * len(families.rows.weights), _FIRST_LOOK))
     tests = _tested(families, pairs, children[:n_first])
     wanting = _wanting(tests, families, pairs.sum())
     if wanting.any() and n_first < len(children):
@@ -61,11 +63,11 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
         for own in (child, *parents)
     }
     is_related = np.zeros(size, bool)
-    for variable in range(size):
+    ends = tests.pairs.ravel()
+    by_end = np.split(ends.argsort(kind="stable"), np.bincount(ends, minlength=size).cumsum()[:-1])
+    for variable, own in enumerate(by_end):
         level = _JOINED_LEVEL if variable in joined else _LONE_LEVEL
-        is_related[variable] = _is_significant(
-            tests.p_values[(tests.pairs == variable).any(1)], level
-        )
+        is_related[variable] = _is_significant(tests.p_values[own // 2], level)
     kept = np.outer(is_related, is_related) & (wanting | wanting[:, None])
     small = tests.p_values[kept[tuple(tests.pairs.T)]] < _SMALL
     # The fewer of the candidates are real, the longer the odds that each must overcome.
@@ -78,12 +80,14 @@ def opening(families: Regressions, allowed: Array, rng: np.random.Generator) -> 
 def _pairs(parents: Sequence[Sequence[int]], allowed: Array) -> Array:
     """The pairs that are not joined, each once, in a direction that closes no cycle."""
     graph = nx.DiGraph(dict(enumerate(parents)))  # from each child to its parents
-    joined = nx.to_numpy_array(graph, range(len(parents)), bool)
-    order, ancestors = list(nx.topological_sort(graph)), joined.copy()
+    order, free = list(nx.topological_sort(graph)), allowed.copy()
+    ancestors, ranks = np.zeros_like(allowed), np.argsort(order)
     for child in reversed(order):
-        ancestors[child] |= ancestors[parents[child]].any(axis=0)
-    free, ranks = allowed & ~joined & ~ancestors.T, np.argsort(order)
-    return free & (~free.T | (ranks[:, None] < ranks))
+        ancestors[child] = ancestors[parents[child]].any(axis=0)
+        ancestors[child, parents[child]], free[child, parents[child]] = True, False
+    free[ancestors.T] = False
+    free &= ~free.T | (ranks[:, None] < ranks)
+    return free
 
 
 def _tested(families: Regressions, pairs: Array, children: Array) -> _Tests:

@@ -20,7 +20,7 @@ from pgm.learning.scores.custom import custom_score
 from pgm.learning.scores.discrete import MOST_CELLS, discrete_score
 from pgm.learning.scores.gaussian import gaussian_score
 from pgm.learning.scores.request import CompiledScore, evaluate, new_request, no_rows_score
-from pgm.learning.scores.standardising import Standardised
+from pgm.learning.scores.standardising import standardised
 from pgm.learning.scores.structure_priors import edge_log_odds
 
 ROWS_PER_PARENT = 3  # With nearly as many parents as rows, a regression fits anything.
@@ -83,7 +83,7 @@ class Scorer:
             parameters = {**definition.parameters, **self.score.parameters}
             self._assign(children & discrete, discrete_score(table, definition, parameters))
         if not discrete.all():
-            columns = Standardised(table)
+            columns = self._columns = standardised(table)
             self.notes, self.constant = columns.notes, columns.constant
             compiled = mixed.mixed_score if discrete.any() else gaussian_score
             cost = definition.cost(table.total_weight)
