@@ -9,15 +9,18 @@ import pandas as pd
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Label, Name
 
+_BOOLS = (bool, np.bool_)
+_NUMPY_LABELS = (np.number, np.bool_, np.str_)
+
 
 def plain(label: Any) -> Any:
     """A numpy number, bool or string as its Python equal."""
-    return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    return label.item() if isinstance(label, _NUMPY_LABELS) else label
 
 
 def label_key(label: Any) -> tuple[bool, Any]:
     """A dictionary key under which `True` and `1` differ, while `1` and `1.0` are the same."""
-    return isinstance(label, bool | np.bool_), label
+    return isinstance(label, _BOOLS), label
 
 
 def sort_key(label: Any) -> tuple[str, Any]:

@@ -1,16 +1,19 @@
 """A column's raw values in compact form, so that work is done once per distinct value."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import ArrowStringArray
 
 from pgm.core.errors import PGMError
 from pgm.core.labels import is_default, label_key, plain
 from pgm.core.types import Array, Label, Name
 
 GAP = -1
+UNREAD = object()  # in place of the cells of a column that the call does not use
 
 
 class Coded(NamedTuple):
@@ -70,6 +73,12 @@ class Source:
     markers: dict[Name, tuple[Label, ...]] = field(default_factory=dict)  # values that mean a gap
     notations: dict[Name, Notation] = field(default_factory=dict)
     is_renumbered: bool = False  # A file's rows get their numbers after blank ones are dropped.
+    is_open: bool = False  # How a column reads may depend on others, so none should be `UNREAD`.
+
+    @property
+    def unread(self) -> list[Name]:
+        """The columns that were passed over."""
+        return [name for name, cells in self.cells.items() if cells is UNREAD]
 
     def aligned(self, what: str, values: Any) -> Any:
         """Values for the rows, unless they are a Series whose labels match only by accident."""
@@ -89,6 +98,7 @@ class Source:
         return values
 
 
+@lru_cache
 def code_type(n_states: int) -> np.dtype:
     """The smallest signed integer type that holds the codes."""
     return np.min_scalar_type(-max(n_states, 1))
@@ -103,6 +113,20 @@ def cells_of(values: pd.Series) -> Cells:
     """The array behind a Series, not copied."""
     dtype = values.dtype
     return values.values if isinstance(dtype, np.dtype) and dtype.kind not in "mM" else values.array
+
+
+def listed(cells: Cells) -> list[Any]:
+    """Python's own value for each cell of an array. Raises `TypeError` if there is no quick way."""
+    if isinstance(cells, ArrowStringArray):  # Arrow is five times as fast as pandas.
+        return cells.__arrow_array__().to_pylist()
+    if isinstance(cells, np.ndarray):
+        return cells.tolist()
+    if isinstance(cells, pd.Categorical):
+        labels = [*listed(cells.dtype.categories.array), None]
+        return [labels[code] for code in cells.codes.tolist()]
+    if isinstance(cells, pd.arrays.NumpyExtensionArray):
+        return np.asarray(cells).tolist()
+    raise TypeError
 
 
 def coded(cells: Cells) -> Coded:

@@ -14,11 +14,20 @@ import pandas as pd
 from pgm.core import errors
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
+from pgm.data.cells import GAP, Cells, Coded, code_type, coded, listed, objects
 from pgm.data.dates import seconds
 from pgm.data.histogram import Histogram
 from pgm.data.slips import slips
-from pgm.data.spelling import BOOLEANS, MARKERS, as_number, folded, is_code, read_number, tidy
+from pgm.data.spelling import (
+    BOOLEANS,
+    MARKERS,
+    as_number,
+    folded,
+    is_blank,
+    is_code,
+    read_number,
+    tidy,
+)
 from pgm.data.synonyms import Synonyms
 
 __all__ = ["GAP", "Column", "Kind", "Role", "Unknown", "code_type", "unused_label"]
@@ -28,6 +37,7 @@ Role = Literal["", "weights", "hidden"]
 Unknown = Literal["error", "gap", "pool"]
 
 _UNKNOWN = -2
+_FEW_ROWS = 200
 _POOLING = " To predict or score a new rare label like the pooled ones, pass unknown='pool'."
 
 
@@ -85,6 +95,11 @@ class Column:
         return len(self.edges) + 1 if self.kind == "binned" else 0
 
     @cached_property
+    def has_text(self) -> bool:
+        """Whether any state is text."""
+        return any(isinstance(state, str) for state in self.states)
+
+    @cached_property
     def _positions(self) -> dict[tuple[bool, Label], int]:
         positions = dict.fromkeys(map(label_key, self.pooled), len(self.states) - 1)
         return positions | {label_key(state): code for code, state in enumerate(self.states)}
@@ -94,6 +109,20 @@ class Column:
         """In a table, a marker is a gap even if a state has its name."""
         gaps = self.missing if self.is_discrete else self.missing + self.sentinels
         return self._positions | dict.fromkeys(map(label_key, gaps), GAP)
+
+    @cached_property
+    def _lookup(self) -> tuple[dict[Any, int], np.dtype]:
+        """The codes of the cells that need no closer look, by label or `label_key`; their type."""
+        blank = self.code(self.gap_state) if self.gap_state else GAP
+        codes = dict.fromkeys(map(label_key, (None, np.nan)), GAP) | self._cell_codes
+        final: dict[Any, int] = {key: blank if own == GAP else own for key, own in codes.items()}
+        if self._is_all_text:
+            final = {label: code for (_, label), code in final.items()}
+        return final, code_type(len(self.states))
+
+    @cached_property
+    def _is_all_text(self) -> bool:
+        return all(isinstance(label, str) for _, label in self._cell_codes)
 
     @cached_property
     def non_values(self) -> list[int]:
@@ -155,8 +184,7 @@ class Column:
         if isinstance(value, bool):  # A spreadsheet saves the label true as TRUE.
             alike = [state for state in self.states if folded(state) == text.lower()]
             return alike[0] if len(alike) == 1 else text
-        numeric = not any(isinstance(state, str) for state in self.states)
-        return number if numeric and not (math.isnan(number) or is_code(text)) else text
+        return text if self.has_text or math.isnan(number) or is_code(text) else number
 
     def encode(
         self, values: Cells, unknown: Unknown = "error", index: pd.Index | None = None
@@ -165,6 +193,13 @@ class Column:
 
         `values` is a Series, or an array whose rows `index` names in errors.
         """
+        if self.kind == "states" and index is not None and len(index) <= _FEW_ROWS:
+            try:  # Finding the distinct values takes longer than looking up a few cells.
+                known, dtype = self._lookup
+                keys = listed(values) if self._is_all_text else map(label_key, listed(values))
+                return np.fromiter(map(known.__getitem__, keys), dtype)
+            except (KeyError, TypeError):
+                pass
         if isinstance(values, pd.Series):
             index = values.index
             values = values.to_numpy() if values.dtype in (float, int, object) else values.array
@@ -287,6 +322,8 @@ class Column:
         for position in np.flatnonzero(codes == _UNKNOWN):
             if key := self._synonym(distinct[position]):
                 codes[position] = self._cell_codes[key]
+            elif self.kind != "states" and is_blank(distinct[position]):
+                codes[position] = GAP
         return codes
 
     def _finite(self, numbers: Array, index: pd.Index | None) -> Array:

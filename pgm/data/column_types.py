@@ -14,7 +14,7 @@ from pgm.data.column import Column, Kind, unused_label
 from pgm.data.dates import date_formats, holds_moments, seconds
 from pgm.data.ids import is_named_id, names_subjects, numbers_rows
 from pgm.data.sentinels import with_sentinels, without_sentinel
-from pgm.data.spelling import are_mostly_words, as_number, folded, is_code
+from pgm.data.spelling import are_mostly_words, as_number, folded, is_blank, is_code
 
 FEW_VALUES = 12  # Whole numbers with at most this many values are states.
 MANY_LABELS = 20  # Past this many labels, the rare ones are pooled.
@@ -272,6 +272,7 @@ def _dates(profile: Profile) -> Column | None:
 
 def _with_stray_labels(column: Column, profile: Profile, stray: Array) -> Column:
     """Text among numbers is neither guessed at nor lost: it gets states after the bins."""
+    stray[stray] = [not is_blank(value) for value in profile.distinct[stray]]
     if not stray.any():
         return column
     labels = check_states(column.name, sorted(profile.distinct[stray], key=sort_key))

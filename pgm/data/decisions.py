@@ -11,7 +11,7 @@ from pgm.core.errors import PGMError, listing
 from pgm.core.labels import check_states
 from pgm.core.types import Array, Label, Name
 from pgm.data.binning.rules import add_bins, described
-from pgm.data.cells import Cells, Source, coded
+from pgm.data.cells import Cells, Source, coded, listed
 from pgm.data.choices import Choices
 from pgm.data.column import GAP, Column
 from pgm.data.column_types import lookalike_note
@@ -34,7 +34,7 @@ class Decisions:
     values: dict[Name, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._waiting: dict[Name, Cells] = {}  # numbers, until every column of labels is known
+        self.waiting: dict[Name, Cells] = {}  # numbers, until every column of labels is known
 
     def add(self, name: Name, cells: Cells) -> None:
         """Decide what one column is."""
@@ -56,7 +56,7 @@ class Decisions:
         elif column.kind == "continuous" and 0 not in column.sentinels:  # Its cells can go now.
             self._encode_numbers(column, cells)
         elif column.kind != "left out":
-            self._waiting[name] = cells
+            self.waiting[name] = cells
         if note := lookalike_note(column):
             source.notes.append(note)
 
@@ -71,7 +71,7 @@ class Decisions:
     def finish(self, target: Name) -> None:
         """Settle sentinels, bins and states for gaps. Bins are to predict `target`, or all."""
         unbinned = []
-        for name, cells in self._waiting.items():
+        for name, cells in self.waiting.items():
             column = self.columns[name] = self._with_zeros_judged(self.columns[name], cells)
             if column.kind == "binned" and name not in self.choices.standing:
                 unbinned.append((column, cells, self.choices.rule(name)))
@@ -144,9 +144,8 @@ def _categorical(name: Name, cells: Cells, markers: tuple[Label, ...]) -> tuple[
     if markers:
         cells = cells.remove_categories([label for label in cells.categories if label in markers])
     categories = cells.dtype.categories.array
-    # This runs before every search, and Arrow lists its strings five times as fast as pandas.
-    if getattr(categories.dtype, "storage", None) == "pyarrow":
-        states = tuple(categories.__arrow_array__().to_pylist())
+    if isinstance(categories, pd.arrays.ArrowStringArray):  # They need no check.
+        states = tuple(listed(categories))
     else:
         states = check_states(name, np.asarray(categories, object)) if len(categories) else ()
     if not states:

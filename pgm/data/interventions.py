@@ -57,6 +57,8 @@ def read_masks(schema: Schema, intervened: Any, source: Source) -> tuple[Schema,
 
 def with_masks(table: Table, masks: Mapping[Name, Array]) -> Table:
     """The table with those of the masks that bear on it, and a note of them."""
+    if not (masks or table.intervened or table.is_prepared):
+        return table
     counted = table.row_weights > 0 if masks else None
     kept = {name: masks[name] for name in table.names if name in masks}
     kept = {name: own for name, own in kept.items() if own[counted].any()}

@@ -33,10 +33,11 @@ unknown
     a column's pooled rare labels.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from pgm.core.errors import PGMError, check_choice, listing
+from pgm.core.labels import sort_key
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Name
 from pgm.core.weights import WEIGHING
@@ -45,7 +46,7 @@ from pgm.data.cells import Cells, Source
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.decisions import Decisions
-from pgm.data.interventions import read_masks, remasked, warn_of_markers, with_masks
+from pgm.data.interventions import is_heading, read_masks, remasked, warn_of_markers, with_masks
 from pgm.data.io.read import as_source
 from pgm.data.schema import Columns, Schema
 from pgm.data.sentinels import (
@@ -73,11 +74,19 @@ class TableOptions(TypedDict, total=False):
 
 
 @documented(TABLE)
-def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOptions]) -> Table:
+def prepare(
+    data: Any,
+    schema: Schema | None = None,
+    only: Collection[Name] | None = None,
+    binned: dict[Name, Cells] | None = None,
+    **options: Unpack[TableOptions],
+) -> Table:
     """Decide what each column of a DataFrame or file is, and encode it.
 
     With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
     added, unless an option asks for something else. A `Table` has been decided already.
+    With no schema, `only` may name the variables of a graph or a test; the rest are left out.
+    The raw cells of binned columns are put in `binned`, if that is given.
 
     >>> table = prepare({"size": [1.5, 2.5, 7.0, 9.5], "sold": ["no", "no", "yes", "yes"]})
     >>> [column.states for column in table.columns]
@@ -89,7 +98,9 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
         return remasked(table, options.get("intervened"))
     schema = schema or Schema()
     choices = Choices(options, schema)
-    source = as_source(data, options.get("missing"), choices.standing.values())
+    only = schema.in_use if schema else only
+    wanted = None if only is None else {*only, *named_in(options)}
+    source = as_source(data, options.get("missing"), choices.standing.values(), wanted)
     if not source.cells or not len(source.index):
         raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
     for name in (*choices.named, *([] if target is None else [target])):
@@ -100,17 +111,27 @@ def prepare(data: Any, schema: Schema | None = None, **options: Unpack[TableOpti
     schema.refuse_misspelt(schema.variables, source.cells)
     decisions = Decisions(source, schema, choices, weighting, masks)
     columns, values = decisions.columns, decisions.values
+    if wanted is not None and is_new and wanted.isdisjoint(headings):
+        check_choice("column", min(wanted, key=sort_key), headings)
     for name in headings if is_new else schema:
         before = schema[name] if schema and name in schema else None
         if before and before.kind == "left out":
             columns[name] = before
+        elif wanted is not None and name not in wanted:
+            columns[name] = Column(name, "left out", reason="It is not in the graph.")
         elif before and before.role == "hidden" and name not in source.cells:
             columns[name], values[name] = before, all_gaps(before, len(source.index))
         else:
             decisions.add(name, _take_cells(source, name, headings))
+    if is_new and only is not None and any(0 in own.sentinels for own in columns.values()):
+        return prepare(
+            data, None, None, binned, **options
+        )  # Any column of labels may account for the zeros.
     if kind == "gaussian":
         decisions.refuse_discrete()
     decisions.finish(target)
+    if binned is not None:
+        binned |= decisions.waiting
     table = _table(columns.values(), values, source, weighting, is_prepared=True)
     if not table.columns:
         reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
@@ -147,7 +168,7 @@ def encode(
     """
     check_choice("value of unknown=", unknown, get_args(Unknown))
     check_choice("value of absent=", absent, ("error", "gap"))
-    schema = Schema(columns)
+    schema = columns if isinstance(columns, Schema) else Schema(columns)
     if isinstance(data, Table):
         own = {column.name: column.states for column in data.columns}
         if all(own.get(name) == schema[name].states for name in schema.variables):
@@ -157,26 +178,37 @@ def encode(
         if weights is None and data.weights is not None:
             weights, weight_kind = data.weights, "count"
         data = data.to_frame()
-    source, weighting = as_source(data, missing, schema.values()), Weighting()
+    wanted = [*schema.in_use, *named_in({"weights": weights, "intervened": intervened})]
+    source, weighting = as_source(data, missing, schema.values(), wanted), Weighting()
     if weighted or weights is not None:
         schema, weighting = read_weights(schema, weights, weight_kind, source)
     masks: dict[Name, Array] = {}
     if adding or intervened:
         schema, masks = read_masks(schema, intervened, source)
-    values, read, headings = {}, dict(schema), list(source.cells)
+    values, read, headings = {}, dict(schema.items()), list(source.cells)
     schema.refuse_misspelt((name for name in schema.variables if name != ignored), source.cells)
     for name in schema.variables:
-        is_absent = name not in source.cells and (absent == "gap" or schema[name].role == "hidden")
+        column = read[name]
+        is_absent = name not in source.cells and (absent == "gap" or column.role == "hidden")
         if is_absent or name == ignored:
-            values[name] = all_gaps(schema[name], len(source.index))
+            values[name] = all_gaps(column, len(source.index))
             continue
-        column = read[name] = schema[name].with_markers(source.markers.get(name, ()))
+        if name in source.markers:
+            column = read[name] = column.with_markers(source.markers[name])
         cells = _take_cells(source, name, headings)
         values[name] = column.encode(cells, unknown, source.index)
         if adding and column.kind != "states":
             refuse_new_sentinels(column, cells, weighting.repeats)
             read[name] = described(column, cells, weighting.weights, adding=True)
     return with_masks(_table(read.values(), values, source, weighting), masks)
+
+
+def named_in(options: Mapping[str, Any]) -> list[Name]:
+    """The columns that options name as the target, or as holding weights or masks."""
+    masks = options.get("intervened")
+    given = [options.get("weights"), *(masks.values() if isinstance(masks, Mapping) else ())]
+    target = options.get("target")
+    return [*filter(is_heading, given), *([] if target is None else [target])]
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

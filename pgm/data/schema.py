@@ -1,7 +1,7 @@
 """How a table is read. Structures and models carry this, and read later rows in the same way."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +28,16 @@ class Schema(Mapping[Name, Column]):
     def __getitem__(self, name: Name) -> Column:
         return self._columns[name]
 
+    # A mapping's own versions of these call `__getitem__` for each column.
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def values(self) -> ValuesView[Column]:
+        return self._columns.values()
+
+    def items(self) -> ItemsView[Name, Column]:
+        return self._columns.items()
+
     def __iter__(self) -> Iterator[Name]:
         return iter(self._columns)
 
@@ -47,16 +57,22 @@ class Schema(Mapping[Name, Column]):
         """The variables that have no states."""
         return tuple(name for name, own in self._columns.items() if own.kind == "continuous")
 
-    @property
+    @cached_property
     def weights(self) -> Name:
         """The name of the column that held the row weights, or None."""
         return next((name for name, own in self._columns.items() if own.role == "weights"), None)
 
-    @property
+    @cached_property
     def masks(self) -> dict[Name, Name]:
         """For each variable, the column that marked the rows in which it was set, if one did."""
         columns = self._columns
         return {name: own.name for own in columns.values() for name in own.sets if name in columns}
+
+    @cached_property
+    def in_use(self) -> tuple[Name, ...]:
+        """The columns that later rows are read for: variables, weights and masks."""
+        weights = () if self.weights is None else (self.weights,)
+        return (*self.variables, *weights, *self.masks.values())
 
     def variable(self, name: Any) -> Column:
         """A variable's column. For one that was left out, the error says why."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from pgm.core.errors import PGMError
 from pgm.core.types import Label, Name
@@ -30,6 +30,14 @@ def refuse_slips(
                 f"The rows have a column {heading!r}, but the model's is {name!r}. Rename the "
                 "column, or drop it."
             )
+
+
+def headings_for(names: Collection[Name] | None, headings: Collection[Name]) -> set[Name]:
+    """The headings to read for these names, with any that may be mistyped. None means all."""
+    if names is None:
+        return set(headings)
+    wanted, present = set(names), set(headings)
+    return wanted & present | {own for _, own in slips(wanted - present, present - wanted)}
 
 
 def slips(known: Iterable[Label], typed: Iterable[Label]) -> Iterator[tuple[Label, Label]]:

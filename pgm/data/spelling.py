@@ -117,6 +117,11 @@ def guard_copy(text: str) -> str:
     return f"'{text}" if _CALL.match(text) else text
 
 
+def is_blank(value: Any) -> bool:
+    """Whether this is text with nothing but spaces. Among numbers, that is a gap."""
+    return isinstance(value, str) and not value.strip()
+
+
 def is_code(text: str) -> bool:
     """Whether these are digits that a number would not preserve, such as 007."""
     return _PADDED.fullmatch(text) is not None

@@ -113,7 +113,7 @@ class Table:
         for column in self.left_out:
             if column.name == name:
                 raise PGMError(f"The column {name!r} was left out: {column.reason}")
-        raise unknown("column", name, self.names)
+        raise unknown("column", name, [*self.names, *(own.name for own in self.left_out)])
 
     def select(self, names: Iterable[Name]) -> "Table":
         """These columns, in this order."""

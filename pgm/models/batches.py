@@ -13,8 +13,8 @@ from pgm.core.options import Default
 from pgm.core.types import Array, Name
 from pgm.data.column import GAP, Column, Unknown
 from pgm.data.interventions import remembered_masks
-from pgm.data.io.read import as_frame
-from pgm.data.prepare import encode
+from pgm.data.io.read import as_source
+from pgm.data.prepare import encode, named_in
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.data.typical_values import stand_ins, within_bounds
@@ -29,12 +29,13 @@ class RowOptions(TypedDict, total=False):
     n_jobs: int | None
 
 
-def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -> tuple[Any, Table]:
-    """The rows as a DataFrame or a `Table`, and encoded. A variable with no column is all gaps."""
-    if not isinstance(rows, Table):
-        rows = as_frame(rows, options.get("missing"), schema.values())
-    headings = rows.names if isinstance(rows, Table) else rows.columns.tolist()
+def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -> Table:
+    """The rows, encoded. A variable with no column is all gaps."""
     options.pop("n_jobs", None)
+    if not isinstance(rows, Table):
+        wanted = [*schema.in_use, *named_in(options)]
+        rows = as_source(rows, options.get("missing"), schema.values(), wanted)
+    headings = rows.names if isinstance(rows, Table) else list(rows.cells)
     if schema.masks and not isinstance(rows, Table):
         options["intervened"] = remembered_masks(schema, headings)
     table = encode(rows, schema, absent="gap", ignored=ignored, **options)
@@ -43,7 +44,7 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
             f"None of the columns {listing(headings)} is a variable. The network has "
             f"{listing(schema.variables)}."
         )
-    return rows, table
+    return table
 
 
 def warn_if_set(table: Table) -> None:

@@ -250,7 +250,7 @@ class BayesianNetwork(Network):
         from pgm.models.check import disagreements
 
         top, weighing = check_count("top", top, 1), {"weights": weights, "weight_kind": weight_kind}
-        table = read_rows(rows, self._schema, weighted=True, **weighing, **options)[1]
+        table = read_rows(rows, self._schema, weighted=True, **weighing, **options)
         return disagreements(self, table, top, random_state, options.get("n_jobs"))
 
     def assume_causal(self) -> "BayesianNetwork":

@@ -37,6 +37,7 @@ from pgm.core.errors import PGMError
 from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Label, Name, RandomState
 from pgm.data.interventions import refuse_experiments
+from pgm.data.io.read import as_frame
 from pgm.data.prepare import TABLE
 from pgm.data.schema import Schema
 from pgm.data.table import Table
@@ -319,7 +320,7 @@ class Network(LikelihoodModel):
     def predict_proba(self, rows: Any, target: Name, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """Each row's exact posterior: a column for each state, or else `mean` and `variance`."""
         states = self._schema.variable(target).states or ("mean", "variance")
-        table = read_rows(rows, self._schema, target, **options)[1]
+        table = read_rows(rows, self._schema, target, **options)
         warn_if_set(table)
         compiled = self._predictor(target, table)
         with compiled.rows(table, options.get("n_jobs")) as numbered:
@@ -346,7 +347,9 @@ class Network(LikelihoodModel):
         A gap among binned numbers gets its bin's training median, and a continuous one its mean,
         held within the sign, floor and cap that the training rows keep to.
         """
-        rows, table = read_rows(rows, self._schema, **options)
+        if not isinstance(rows, Table):
+            rows = as_frame(rows, options.get("missing"), self._schema.values())
+        table = read_rows(rows, self._schema, **options)
         warn_if_set(table)
         frame = rows.to_frame() if isinstance(rows, Table) else rows
         names = [name for name in table.names if name in frame]
@@ -362,7 +365,7 @@ class Network(LikelihoodModel):
 
         Where a remembered column of masks says that a value was set, it is taken as `do` takes it.
         """
-        table = read_rows(rows, self._schema, **options)[1]
+        table = read_rows(rows, self._schema, **options)
         scores = self._scores(table, options.get("n_jobs"))
         return pd.Series(scores, table.index, name="log_likelihood")
 
@@ -375,7 +378,7 @@ class Network(LikelihoodModel):
         self, data: Any, weights: Any, weight_kind: str | None = "count"
     ) -> tuple[float, float]:
         options = {"weights": weights, "weight_kind": weight_kind, "weighted": True}
-        table = read_rows(data, self._schema, **options)[1]
+        table = read_rows(data, self._schema, **options)
         return weighted_total(self.score_samples(table), table.weights)
 
     def _check_effect(

@@ -25,7 +25,7 @@ from pgm.core.types import Label, Name
 from pgm.data.cells import Source
 from pgm.data.interventions import read_masks, remembered_masks
 from pgm.data.io.read import as_source
-from pgm.data.prepare import TABLE
+from pgm.data.prepare import TABLE, named_in
 from pgm.data.schema import Schema, schema_of
 from pgm.graphs.dags import graph_in, reach
 
@@ -90,8 +90,12 @@ def effect(
     -2.0
     """
     check_choice("estimand", estimand, ("ate", "att", "overlap"))
-    source = as_source(data, missing)
     graph = list(graph) if isinstance(graph, Iterator) else graph
+    adjust = None if adjust is None else as_names(adjust)
+    candidates = adjust if adjust is not None or graph is None else graph_in(graph)
+    masks = (schema_of(graph) or Schema()).masks.values()
+    only = [treatment, outcome, *(candidates or ()), *masks, *named_in({"weights": weights})]
+    source = as_source(data, missing, only=only)
     _warn_of_experiments(graph, source, treatment)
     covariates, doubts = _covariates(source.cells, treatment, outcome, adjust, graph, confounded)
     types, gaps, sentinels = (_by_column(own, source.cells) for own in (types, gaps, sentinels))
@@ -146,7 +150,7 @@ def _covariates(
             "Say what to adjust for, with adjust=[columns] or graph=. For a randomised trial, "
             "adjust=[] will do."
         )
-    named = [] if adjust is None else as_names(adjust)
+    named = adjust or []
     for name in (treatment, outcome, *named):
         check_choice("column", name, columns)
     named = list(dict.fromkeys(named))

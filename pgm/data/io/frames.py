@@ -1,6 +1,6 @@
 """Taking in a DataFrame, whose text may spell numbers as a file's does."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -8,23 +8,24 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import Ambiguous, Cells, Coded, Notation, Source, cells_of, coded
+from pgm.data.cells import UNREAD, Ambiguous, Cells, Coded, Notation, Source, cells_of, coded
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
 from pgm.data.io.readings import Readings, narrowed, shared_mark, takes_numbers
+from pgm.data.slips import headings_for
 from pgm.data.spelling import is_code, read_amount
 
 _VALUES_LOOKED_AT = 20
 _LONG = 5000
 
 
-def frame_cells(frame: pd.DataFrame) -> dict[Name, Cells]:
-    """The columns by name, not copied."""
-    # For each column, pandas would look up its heading and make a deep copy of the attrs.
-    bare = frame.copy(deep=False)
-    bare.columns, bare.attrs = pd.RangeIndex(frame.shape[1]), {}
+def frame_cells(frame: pd.DataFrame, only: Collection[Name] | None = None) -> dict[Name, Cells]:
+    """The columns by name, not copied. Those that `only` does not need are `UNREAD`."""
     names = frame.columns.tolist()
-    cells = {names[at]: cells_of(values) for at, values in bare.items()}
+    wanted = headings_for(only, names)
+    # Making a Series of each column takes longer than answering a question about one row.
+    array_at = getattr(frame, "_get_column_array", lambda at: cells_of(frame.iloc[:, at]))
+    cells = {name: array_at(at) if name in wanted else UNREAD for at, name in enumerate(names)}
     if len(cells) < frame.shape[1]:
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
         raise PGMError(f"The table has duplicate column names: {listing(repeated)}. Rename them.")
@@ -37,10 +38,13 @@ def read_amounts(source: Source, known: Mapping[Name, Column]) -> None:
     A column of few values keeps its labels, unless a model has numbers there.
     """
     cells, columns = source.cells, {}
-    for name in [name for name, own in cells.items() if _holds_text(own)]:
-        model = known[name] if name in known and known[name].kind != "left out" else None
+    for name, own in cells.items():
+        model = known.get(name)
+        model = None if model is None or model.kind == "left out" else model
+        if (model and not takes_numbers(model)) or not _holds_text(own):
+            continue
         with suppress(TypeError):  # Cells that hold lists are dealt with later.
-            if (model is None or takes_numbers(model)) and not _is_free_text(cells[name]):
+            if not _is_free_text(own):
                 cells[name] = coded(cells[name])
                 if readings := _readings(cells[name], model, source.markers.get(name, ())):
                     columns[name] = readings
@@ -50,11 +54,14 @@ def read_amounts(source: Source, known: Mapping[Name, Column]) -> None:
             _read_column(source, name, readings, shown, known.get(name))
         except PGMError as error:
             cells[name] = Ambiguous(cells[name], name, error)
+        source.is_open |= readings.is_open
 
 
 def _holds_text(cells: Cells) -> bool:
     values = cells.distinct if isinstance(cells, Coded) else cells
-    return not isinstance(values, pd.Categorical) and values.dtype.kind in "OU"
+    return (
+        cells is not UNREAD and not isinstance(values, pd.Categorical) and values.dtype.kind in "OU"
+    )
 
 
 def _is_free_text(cells: Cells) -> bool:

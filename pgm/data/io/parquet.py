@@ -1,5 +1,6 @@
 """Reading a Parquet file, or a folder of them."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ from pgm.core.extras import import_extra
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Name
-from pgm.data.cells import Cells, Source, cells_of, coded
+from pgm.data.cells import UNREAD, Cells, Source, cells_of, coded
+from pgm.data.slips import headings_for
 
 TOO_LARGE = "Read fewer rows or columns."
 
 
-def read_parquet(path: Path) -> tuple[Source, list[Name]]:
+def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, list[Name]]:
     """The table, and which columns are text from folder names such as year=2024.
 
     One column is read at a time, so that only one is ever wider than its codes.
@@ -40,9 +42,10 @@ def read_parquet(path: Path) -> tuple[Source, list[Name]]:
     saved_index = (schema.pandas_metadata or {}).get("index_columns", ())
     names = [name for name in dataset.schema.names if name not in saved_index]
     n_rows = dataset.count_rows()
-    require_memory(n_rows * len(names), "The table", TOO_LARGE)
-    cells: dict[Name, Cells] = {}
-    for name in progress(names, "Reading"):
+    wanted = headings_for(only, names).union(keys)
+    require_memory(n_rows * len(wanted), "The table", TOO_LARGE)
+    cells: dict[Name, Cells] = dict.fromkeys(names, UNREAD)
+    for name in progress([name for name in names if name in wanted], "Reading"):
         column = dataset.to_table([name], use_threads=False).column(0)
         values = column.to_pandas(integer_object_nulls=True)
         if name in text or name in keys or pa.types.is_integer(column.type):

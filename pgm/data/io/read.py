@@ -1,8 +1,10 @@
 """Taking a table in: from a DataFrame, a text file, a workbook or Parquet."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -14,7 +16,7 @@ from pgm.core.labels import as_names
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Label, Name
-from pgm.data.cells import Ambiguous, Cells, Coded, Notation, Source, cells_of, expanded
+from pgm.data.cells import UNREAD, Ambiguous, Cells, Coded, Notation, Source, cells_of, expanded
 from pgm.data.column import Column
 from pgm.data.io.collector import Collector, Spellings
 from pgm.data.io.frames import frame_cells, read_amounts
@@ -26,6 +28,7 @@ from pgm.data.io.text_column import TextColumn
 from pgm.data.io.text_values import Interpreter
 from pgm.data.io.workbook import sheet_rows
 from pgm.data.schema import Columns, Schema
+from pgm.data.slips import headings_for
 from pgm.data.spelling import folded
 
 Written: TypeAlias = list[tuple[Name, Cells]]
@@ -128,16 +131,33 @@ def as_frame(data: Any, missing: Any = None, columns: Iterable[Column] = ()) -> 
         ) from None
 
 
-def as_source(data: Any, missing: Any = None, columns: Collection[Column] = ()) -> Source:
-    """The table's columns in compact form. A file is streamed, and never held as a DataFrame."""
+def as_source(
+    data: Any,
+    missing: Any = None,
+    columns: Collection[Column] = (),
+    only: Collection[Name] | None = None,
+) -> Source:
+    """The table's columns in compact form. A file is streamed, and never held as a DataFrame.
+
+    If `only` names some, the others are `UNREAD`, unless they bear on how those read.
+    """
     if isinstance(data, Source):
         return data
     known = {column.name: column for column in columns}
     if isinstance(data, str | os.PathLike):
-        return _read(data if isinstance(data, TableFile) else TableFile(data), missing, known)
-    frame = as_frame(data)
-    cells = frame_cells(frame)
-    markers = ({} if columns else _file_markers(frame)) | _by_column(missing, cells)
+        file = data if isinstance(data, TableFile) else TableFile(data)
+        read = partial(_read, file, missing, known)
+    else:
+        read = partial(_read_frame, as_frame(data), missing, known)
+    source = read(only=only)
+    return read(only=None) if source.is_open and source.unread else source
+
+
+def _read_frame(
+    frame: pd.DataFrame, missing: Any, known: dict[Name, Column], only: Collection[Name] | None
+) -> Source:
+    cells = frame_cells(frame, only)
+    markers = ({} if known else _file_markers(frame, cells)) | _by_column(missing, cells)
     found = frame.attrs.get(_ATTRIBUTE, {})
     notations = {name: Notation(*own) for name, own in found.get("notations", {}).items()}
     source = Source(cells, frame.index, list(found.get("notes", ())), markers, notations)
@@ -158,7 +178,7 @@ def _by_column(missing: Any, names: Iterable[Name]) -> dict[Name, tuple[Label, .
     }
 
 
-def _file_markers(frame: pd.DataFrame) -> dict[Name, tuple[Label, ...]]:
+def _file_markers(frame: pd.DataFrame, cells: dict[Name, Cells]) -> dict[Name, tuple[Label, ...]]:
     """What meant a gap in the file behind a frame, for a new model to know in later rows.
 
     `read_table` made gaps of them all, so one that is in a column now was put there as a label.
@@ -166,12 +186,16 @@ def _file_markers(frame: pd.DataFrame) -> dict[Name, tuple[Label, ...]]:
     return {
         name: tuple(marker for marker in markers if not frame[name].isin([marker]).any())
         for name, markers in frame.attrs.get(_ATTRIBUTE, {}).get("markers", {}).items()
-        if name in frame
+        if cells.get(name, UNREAD) is not UNREAD
     }
 
 
 def _read(
-    file: TableFile, missing: Any, known: dict[Name, Column], written: Written | None = None
+    file: TableFile,
+    missing: Any,
+    known: dict[Name, Column],
+    written: Written | None = None,
+    only: Collection[Name] | None = None,
 ) -> Source:
     """The file's table. Its columns are added to `written` too, before any are interpreted."""
     path = Path(file)
@@ -179,14 +203,14 @@ def _read(
         if not path.exists():
             raise PGMError("There is no such file.")
         if file.suffix in PARQUET or any(any(path.glob(own)) for own in _IN_PARQUET_FOLDER):
-            return _read_parquet(path, missing, known, written)
+            return _read_parquet(path, missing, known, written, only)
         if not path.is_file():
             raise PGMError("It is neither a regular file nor a folder of Parquet files.")
         if not path.stat().st_size:
             raise PGMError("The file is empty.")
         if file.suffix in NOT_READ:
             raise PGMError(f"A {file.suffix} file is not read. Save it as CSV, xlsx or Parquet.")
-        return _read_rows(file, missing, known, written)
+        return _read_rows(file, missing, known, written, only)
     except PGMError as error:
         raise type(error)(f"Cannot read {path}. {error}") from None
     except MemoryError:
@@ -196,9 +220,13 @@ def _read(
 
 
 def _read_parquet(
-    path: Path, missing: Any, known: dict[Name, Column], written: Written | None
+    path: Path,
+    missing: Any,
+    known: dict[Name, Column],
+    written: Written | None,
+    only: Collection[Name] | None,
 ) -> Source:
-    source, keys = read_parquet(path)
+    source, keys = read_parquet(path, only)
     if written is not None:
         index = source.index.to_frame().items()
         written += [(name, cells_of(own)) for name, own in index if name in source.index.names]
@@ -214,7 +242,11 @@ def _read_parquet(
 
 
 def _read_rows(
-    file: TableFile, missing: Any, known: dict[Name, Column], written: Written | None
+    file: TableFile,
+    missing: Any,
+    known: dict[Name, Column],
+    written: Written | None,
+    only: Collection[Name] | None,
 ) -> Source:
     notes: list[str] = []
     text = None if file.suffix in WORKBOOKS else DelimitedText(file, notes)
@@ -222,26 +254,33 @@ def _read_rows(
     decimals = file.decimal or ".,"
     with closing(rows):
         layout = Layout(rows, file.header, notes)
-        names = [_known_name(name, layout.names, known) for name in layout.names]
+        headings = _known_names(layout.names, known)
+        wanted = headings_for(only, headings) | {""}
+        positions = [at for at, name in enumerate(headings) if name in wanted]
+        names = [headings[at] for at in positions]
         as_text = {name for name, own in known.items() if own.kind == "states" or own.date_format}
         tried = decimals if text and written is None else ""
         columns = [TextColumn("" if name in as_text else tried, layout.stride) for name in names]
         collector = Collector(columns, [_spellings(name, missing, known) for name in names])
-        blocks = layout.blocks(text, list(range(len(names))), keep_gap_rows=bool(known))
+        blocks = layout.blocks(text, positions, keep_gap_rows=bool(known))
         for block in progress(blocks, "Reading"):
             collector.add(block)
             require_memory(collector.n_bytes, "The table", TOO_LARGE)
     collector.finish()
+    n_rows = layout.n_rows
     if layout.may_end_in_totals and any(column.ends_in_its_sum() for column in columns):
         notes.append(f"Line {layout.last_row[0]} holds totals, and was skipped.")
+        n_rows -= 1
         for column in columns:
             column.drop_last()
-    source = Source({}, pd.RangeIndex(len(columns[0].codes)), notes, is_renumbered=True)
-    named = _named(names, columns)
+    named = _named(headings, dict(zip(positions, columns, strict=True)))
+    cells = dict.fromkeys((name for name in headings if name != "" or name in named), UNREAD)
+    source = Source(cells, pd.RangeIndex(n_rows), notes, is_renumbered=True)
+    source.is_open = layout.may_end_in_totals
     if written is not None:
         pairs = zip(layout.names, columns, strict=True)
         written += [(name, own.as_written) for name, own in pairs if name != "" or any(own.texts)]
-    _interpret(source, named, _by_column(missing, named), known, decimals, separator)
+    _interpret(source, named, _by_column(missing, cells), known, decimals, separator)
     if "" in source.cells:
         index = source.cells.pop("")
         source.index = pd.Index(expanded(index.texts if isinstance(index, Ambiguous) else index))
@@ -275,24 +314,24 @@ def _interpret(
     source.markers |= markers
 
 
-def _known_name(name: Name, names: list[Name], known: dict[Name, Column]) -> Name:
-    """The model's name for a column whose header differs from it only in case or type."""
-    if name in known or not known:
-        return name
-    alike = [other for other in known if folded(other) == folded(name) and other not in names]
-    return (
-        alike[0] if len(alike) == 1 and sum(folded(n) == folded(name) for n in names) == 1 else name
-    )
+def _known_names(names: list[Name], known: dict[Name, Column]) -> list[Name]:
+    """The headings, with the model's name for one that differs from it only in case or type."""
+    lacking: dict[str, list[Name]] = {}
+    for name in known.keys() - set(names):
+        lacking.setdefault(folded(name), []).append(name)
+    counts = Counter(map(folded, names if lacking else ()))
+    renamed = {key: alike[0] for key, alike in lacking.items() if len(alike) == counts[key] == 1}
+    return [name if name in known else renamed.get(folded(name), name) for name in names]
 
 
-def _named(names: list[Name], columns: list[TextColumn]) -> dict[Name, TextColumn]:
+def _named(names: list[Name], columns: dict[int, TextColumn]) -> dict[Name, TextColumn]:
     """The columns by name. Only a leading one, a saved index, may have values but no name."""
     named = {}
-    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-        if name != "":
-            named[name] = column
+    for position, column in columns.items():
+        if names[position] != "":
+            named[names[position]] = column
         elif column.marks or any(column.texts):
-            if named.keys() - {""}:
+            if any(name != "" for name in names[:position]):
                 raise PGMError(f"Column {position + 1} has values but no name. Give it one.")
             named.setdefault("", column)  # A table saved twice has two.
     return named

@@ -37,6 +37,7 @@ class Readings:
             spellings = [amount.number for amount in self._amounts.values()]
             numbers[list(self._amounts)] = read_numbers(spellings, mark)
         self.numeric = self._numeric()  # which texts are numbers under some mark
+        self.is_open = False  # `mark` has had to go by more than these texts.
 
     @property
     def is_special(self) -> Array:
@@ -64,7 +65,7 @@ class Readings:
         differ = np.flatnonzero((first != last) & self.numeric & among)
         if not len(differ):
             return best[0]
-        at = int(differ[0])
+        at, self.is_open = int(differ[0]), True
         example, amount = self.texts[at], self._amounts.get(at)
         hints = {shown, amount.usual_mark if amount else ""} - {""}
         if kept and (amount or not shown):  # A plain number goes by the table that it is in.
@@ -164,7 +165,7 @@ def lone_value(column: Column, value: Any) -> Any:
 def takes_numbers(column: Column) -> bool:
     """Whether text such as $5 can only mean a number in a model's column."""
     if column.kind == "states":
-        return not any(isinstance(state, str) for state in column.states)
+        return not column.has_text
     return not column.date_format
 
 

@@ -61,7 +61,7 @@ class Interpreter:
             shown |= {self._marks[name]} if is_shown else set()
         self._decimal = shared_mark(shown)
         self._own_markers = {
-            name: MARKERS.intersection(column.texts) if self._marks[name] else frozenset()
+            name: self._once(self._markers, name, column) if self._marks[name] else frozenset()
             for name, column in columns.items()
             if name not in missing
         }
@@ -83,6 +83,11 @@ class Interpreter:
         source.cells[name] = Ambiguous(cells, name, found.error) if found.error else cells
         if any(found.notation):
             source.notations[name] = found.notation
+        readings = self._shared.get((self._readings.__name__, self._keys[name]))
+        source.is_open |= bool(readings and readings.is_open)
+        if name not in self._missing:  # Another column's numbers may show that NA is a gap.
+            doubted = self._once(self._markers, name, column) & FILE_MARKERS - gaps
+            source.is_open |= any(not (known and known.is_label(text)) for text in doubted)
 
     def _key(self, name: Name, column: TextColumn) -> Hashable:
         """What the columns that read alike have in common. A wide table has many such."""
@@ -94,6 +99,9 @@ class Interpreter:
         if (key := (work.__name__, self._keys[name])) not in self._shared:
             self._shared[key] = work(name, *arguments)
         return self._shared[key]
+
+    def _markers(self, name: Name, column: TextColumn) -> frozenset[str]:
+        return MARKERS.intersection(column.texts)
 
     def _readings(self, name: Name, column: TextColumn) -> Readings:
         return column.readings(self._decimals)
@@ -181,7 +189,7 @@ class Interpreter:
                 f"In {name!r}, the numbers are typed with the unit {unit!r}, so they were read as "
                 "text. To have numbers, move the unit to the heading."
             )
-        if not (present := MARKERS.intersection(column.texts)):
+        if not (present := self._once(self._markers, name, column)):
             return
         if taken := sorted(present & gaps):
             source.notes.append(f"In {name!r}, {listing(taken)} was read as a gap.")

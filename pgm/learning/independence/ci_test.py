@@ -133,10 +133,12 @@ def chosen_tester(
     return choose_tester(data, test, only=names, **options)
 
 
-def prepare_for(test: TestChoice, data: Any, options: Mapping[str, Any]) -> Table:
+def prepare_for(
+    test: TestChoice, data: Any, options: Mapping[str, Any], only: list[Name] | None = None
+) -> Table:
     """`prepare`, for a model that is learned by this test."""
     reading: Any = {**options, "kind": _kind_for(test, options)}
-    return (measured if _sees_past_bins(test, options) else prepare)(data, **reading)
+    return (measured if _sees_past_bins(test, options) else prepare)(data, only=only, **reading)
 
 
 def _kind_for(test: TestChoice, options: Mapping[str, Any]) -> Any:
@@ -181,7 +183,9 @@ def _tester(
     """`only` keeps some columns."""
     if callable(test):
         is_names = isinstance(data, list | tuple) and all(isinstance(n, str | int) for n in data)
-        return FunctionTester(rowless_table(data) if is_names else prepare(data, **options), test)
+        return FunctionTester(
+            rowless_table(data) if is_names else prepare(data, only=only, **options), test
+        )
     if test == "oracle":
         return oracle_of(data)
     if test is not None:
@@ -190,7 +194,7 @@ def _tester(
         # The other columns need not be numbers.
         types = dict.fromkeys(only, "continuous") | dict(options.get("types") or {})
         options |= {"kind": "mixed", "types": types}
-    table = prepare_for(test, data, options)
+    table = prepare_for(test, data, options, only)
     table = table if only is None else table.select(only)
     test = _suited(test, unbinned(table))
     if test == "permutation":

@@ -3,7 +3,6 @@
 Within a bin a number still varies, so its bin does not separate the variables that it does.
 """
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Unpack
@@ -11,8 +10,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from pgm.core.types import Array, Name
+from pgm.data.cells import Cells
 from pgm.data.column import Column
-from pgm.data.io.read import as_frame, as_source
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 
@@ -31,20 +30,18 @@ class MeasuredTable(Table):
         return replace(taken, numbers={name: own[rows] for name, own in self.numbers.items()})
 
 
-def measured(data: Any, **options: Unpack[TableOptions]) -> Table:
+def measured(data: Any, only: list[Name] | None = None, **options: Unpack[TableOptions]) -> Table:
     """`prepare`, keeping the numbers of the columns that nobody asked to bin."""
     if isinstance(data, Table):
         return prepare(data, **options)
-    rows = data if isinstance(data, str | os.PathLike) else as_frame(data)  # They are read twice.
-    table = prepare(rows, **options)
+    cells: dict[Name, Cells] = {}
+    table = prepare(data, only=only, binned=cells, **options)
     columns = [
         column
         for column in table.columns
         if column.kind == "binned" and not (column.chosen or column.date_format)
     ]
-    if not columns:
-        return table
-    cells, numbers = as_source(rows, options.get("missing"), table.schema.values()).cells, {}
+    numbers = {}
     for column in columns:
         position = table.position(column.name)
         values = replace(column, kind="continuous").numbers(cells.pop(column.name))

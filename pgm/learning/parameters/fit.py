@@ -156,12 +156,15 @@ def rows_for(
     unseen = _hidden_columns(hidden or {}, dag)
     if schema and unseen and hasattr(data, "npartitions"):  # As in memory, they are not read.
         data = data.drop(columns=[own.name for own in unseen], errors="ignore")
-    rows = prepared(data, schema and schema.without([own.name for own in unseen]), options)
+    only = (
+        list(dag) if len(dag) and (isinstance(graph, nx.Graph) or hasattr(graph, "graph")) else None
+    )
+    rows = prepared(data, schema and schema.without([own.name for own in unseen]), options, only)
     table = rows.table.with_hidden(unseen) if unseen else rows.table
     for name in dag:
         table.position(name)
     others = [name for name in table.names if name not in dag]
-    if others and len(dag) and (isinstance(graph, nx.Graph) or hasattr(graph, "graph")):
+    if others and only:
         left_out = (Column(name, "left out", reason="It is not in the graph.") for name in others)
         kept = table.select(name for name in table.names if name in dag)
         table = replace(kept, left_out=(*table.left_out, *left_out))

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError
 from pgm.core.memory import with_memory_limit
+from pgm.core.types import Name
 from pgm.core.weights import WeightSummary, check_weights
 from pgm.data.column_types import MOST_LABELS
 from pgm.data.interventions import is_heading
@@ -53,12 +54,14 @@ class Partitions:
         return [result for result in results if result is not None]
 
 
-def prepared(data: Any, schema: Schema | None, options: TableOptions) -> Partitions:
+def prepared(
+    data: Any, schema: Schema | None, options: TableOptions, only: Collection[Name] | None = None
+) -> Partitions:
     """The rows, read as `prepare` reads them."""
     if not _is_dask(data, options):
-        return Partitions(prepare(data, schema, **options))
+        return Partitions(prepare(data, schema, only, **options))
     kind, scale = _weighing(data, schema or Schema(), options)
-    sample = prepare(_deciding_sample(data), schema, **options | {"weight_kind": kind})
+    sample = prepare(_deciding_sample(data), schema, only, **options | {"weight_kind": kind})
     return Partitions(
         replace(sample, survey_scale=scale), data.to_delayed(), options.get("missing")
     )
