@@ -3,7 +3,7 @@
 import bisect
 import math
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -37,7 +37,6 @@ Role = Literal["", "weights", "hidden"]
 Unknown = Literal["error", "gap", "pool"]
 
 _UNKNOWN = -2
-_FEW_ROWS = 200
 _POOLING = " To predict or score a new rare label like the pooled ones, pass unknown='pool'."
 
 
@@ -111,18 +110,16 @@ class Column:
         return self._positions | dict.fromkeys(map(label_key, gaps), GAP)
 
     @cached_property
-    def _lookup(self) -> tuple[dict[Any, int], np.dtype]:
-        """The codes of the cells that need no closer look, by label or `label_key`; their type."""
+    def _lookup(self) -> tuple[Callable[[Any], int], bool, np.dtype]:
+        """What gives the code of a label; whether it needs the `label_key`; the codes' type."""
         blank = self.code(self.gap_state) if self.gap_state else GAP
+        needs_key = not all(isinstance(label, str) for _, label in self._cell_codes)
         codes = dict.fromkeys(map(label_key, (None, np.nan)), GAP) | self._cell_codes
-        final: dict[Any, int] = {key: blank if own == GAP else own for key, own in codes.items()}
-        if self._is_all_text:
-            final = {label: code for (_, label), code in final.items()}
-        return final, code_type(len(self.states))
-
-    @cached_property
-    def _is_all_text(self) -> bool:
-        return all(isinstance(label, str) for _, label in self._cell_codes)
+        final = {
+            key if needs_key else key[1]: blank if code == GAP else code
+            for key, code in codes.items()
+        }
+        return final.__getitem__, needs_key, code_type(len(self.states))
 
     @cached_property
     def non_values(self) -> list[int]:
@@ -193,13 +190,6 @@ class Column:
 
         `values` is a Series, or an array whose rows `index` names in errors.
         """
-        if self.kind == "states" and index is not None and len(index) <= _FEW_ROWS:
-            try:  # Finding the distinct values takes longer than looking up a few cells.
-                known, dtype = self._lookup
-                keys = listed(values) if self._is_all_text else map(label_key, listed(values))
-                return np.fromiter(map(known.__getitem__, keys), dtype)
-            except (KeyError, TypeError):
-                pass
         if isinstance(values, pd.Series):
             index = values.index
             values = values.to_numpy() if values.dtype in (float, int, object) else values.array
@@ -228,6 +218,18 @@ class Column:
             return self._finite(self.numbers(cells), index)
         is_same = cells.codes.dtype == codes.dtype and (codes == np.arange(len(codes))).all()
         return cells.codes if is_same and not self.gap_state else cells.spread(codes, blank)
+
+    def looked_up(self, cells: Cells) -> Array | None:
+        """What `encode` gives, if every cell is a known label or a gap. It is for a few cells."""
+        if self.kind != "states":
+            return None
+        code_of, needs_key, dtype = self._lookup
+        try:
+            labels = listed(cells)
+            keys = map(label_key, labels) if needs_key else labels
+            return np.fromiter(map(code_of, keys), dtype, len(labels))
+        except (KeyError, TypeError):
+            return None
 
     def numbers(self, values: Cells) -> Array:
         """The raw values as floats, with NaN for gaps, sentinels and labels."""

@@ -57,6 +57,8 @@ from pgm.data.weighting import Weighting, read_weights, reweighted
 
 TABLE = WEIGHING | glossary(__doc__)
 
+_FEW_ROWS = 200  # Finding their distinct values takes longer than looking up each cell.
+
 
 class TableOptions(TypedDict, total=False):
     """The keywords of `prepare`, which every learner takes too."""
@@ -185,18 +187,20 @@ def encode(
     masks: dict[Name, Array] = {}
     if adding or intervened:
         schema, masks = read_masks(schema, intervened, source)
-    values, read, headings = {}, dict(schema.items()), list(source.cells)
-    schema.refuse_misspelt((name for name in schema.variables if name != ignored), source.cells)
+    values, read, given, index = {}, dict(schema.items()), source.cells, source.index
+    lacking = [name for name in schema.variables if name not in given and name != ignored]
+    schema.refuse_misspelt(lacking, given)
+    headings, is_few = list(given), len(index) <= _FEW_ROWS
     for name in schema.variables:
         column = read[name]
-        is_absent = name not in source.cells and (absent == "gap" or column.role == "hidden")
-        if is_absent or name == ignored:
-            values[name] = all_gaps(column, len(source.index))
+        if name == ignored or (name not in given and (absent == "gap" or column.role == "hidden")):
+            values[name] = all_gaps(column, len(index))
             continue
         if name in source.markers:
             column = read[name] = column.with_markers(source.markers[name])
         cells = _take_cells(source, name, headings)
-        values[name] = column.encode(cells, unknown, source.index)
+        found = column.looked_up(cells) if is_few else None
+        values[name] = column.encode(cells, unknown, index) if found is None else found
         if adding and column.kind != "states":
             refuse_new_sentinels(column, cells, weighting.repeats)
             read[name] = described(column, cells, weighting.weights, adding=True)

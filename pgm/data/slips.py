@@ -37,6 +37,8 @@ def headings_for(names: Collection[Name] | None, headings: Collection[Name]) -> 
     if names is None:
         return set(headings)
     wanted, present = set(names), set(headings)
+    if present <= wanted:
+        return present
     return wanted & present | {own for _, own in slips(wanted - present, present - wanted)}
 
 
