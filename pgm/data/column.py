@@ -274,9 +274,13 @@ class Column:
         return replace(self, pooled=(*self.pooled, *(own for own in new if own not in mistyped)))
 
     @cached_property
+    def state_index(self) -> pd.Index:
+        """The states, as pandas labels things."""
+        return pd.Index(list(self.states), tupleize_cols=False)
+
+    @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
-        states = pd.Index(list(self.states), tupleize_cols=False)
-        return pd.CategoricalDtype(states, ordered=self.kind == "binned")
+        return pd.CategoricalDtype(self.state_index, ordered=self.kind == "binned")
 
     def is_plain(self, values: Cells) -> bool:
         """Whether the values are an array of numbers, which hides no label."""

@@ -1,6 +1,6 @@
 """Deciding about a table's columns: each alone, and then those that depend on the others."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -68,8 +68,23 @@ class Decisions:
                 f"{listing(names)}. Use kind='mixed', or leave them out."
             )
 
-    def finish(self, target: Name) -> None:
-        """Settle sentinels, bins and states for gaps. Bins are to predict `target`, or all."""
+    def need_others(self, target: Name) -> bool:
+        """Whether other columns could account for some zeros, or would bear on some bins."""
+        return any(
+            0 in column.sentinels
+            or (
+                column.kind == "binned"
+                and target is None
+                and self.choices.rule(name).method == "auto"
+            )
+            for name, column in self.columns.items()
+        )
+
+    def finish(self, target: Name, wanted: Collection[Name] | None) -> None:
+        """Settle sentinels, bins and states for gaps. Bins are to predict `target`, or all.
+
+        Columns that are not `wanted` are only there to be predicted, so plain bins do for them.
+        """
         unbinned = []
         for name, cells in self.waiting.items():
             column = self.columns[name] = self._with_zeros_judged(self.columns[name], cells)
@@ -86,7 +101,9 @@ class Decisions:
             discrete = [
                 (columns[n], own) for n, own in self.values.items() if columns[n].is_discrete
             ]
-            columns |= add_bins(unbinned, discrete, len(index), self.weighting.weights, target)
+            columns |= add_bins(
+                unbinned, discrete, len(index), self.weighting.weights, target, wanted
+            )
             for column, cells, _ in unbinned:
                 self.values[column.name] = columns[column.name].encode(cells, index=index)
         for name, codes in self.values.items() if self.choices.may_want_gap_states else ():

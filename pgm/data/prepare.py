@@ -87,21 +87,47 @@ def prepare(
 
     With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
     added, unless an option asks for something else. A `Table` has been decided already.
-    With no schema, `only` may name the variables of a graph or a test; the rest are left out.
-    The raw cells of binned columns are put in `binned`, if that is given.
+    With no schema, `only` may name the variables of a graph or a test; the rest are left out,
+    unless bins are to predict them. The raw cells of binned columns are put in `binned`, if that is given.
 
     >>> table = prepare({"size": [1.5, 2.5, 7.0, 9.5], "sold": ["no", "no", "yes", "yes"]})
     >>> [column.states for column in table.columns]
     [('< 5', '>= 5'), ('no', 'yes')]
     """
-    kind, weights, target = options.get("kind"), options.get("weights"), options.get("target")
     if isinstance(data, Table):
-        table = reweighted(data, weights, options.get("weight_kind"))
+        table = reweighted(data, options.get("weights"), options.get("weight_kind"))
         return remasked(table, options.get("intervened"))
     schema = schema or Schema()
-    choices = Choices(options, schema)
     only = schema.in_use if schema else only
     wanted = None if only is None else {*only, *named_in(options)}
+    decisions = _decided(data, schema, wanted, options)
+    if wanted is not None and not schema and decisions.need_others(options.get("target")):
+        decisions = _decided(data, schema, None, options)
+    if options.get("kind") == "gaussian":
+        decisions.refuse_discrete()
+    decisions.finish(options.get("target"), wanted)
+    if binned is not None:
+        binned |= decisions.waiting
+    columns, values = decisions.columns.values(), decisions.values
+    table = _table(columns, values, decisions.source, decisions.weighting, is_prepared=True)
+    if not table.columns:
+        reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
+        raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
+    table = with_masks(table, decisions.masks)
+    if not schema:
+        warn_of_markers(table)
+    return table
+
+
+def _decided(
+    data: Any, schema: Schema, wanted: set[Name] | None, options: TableOptions
+) -> Decisions:
+    """The `wanted` columns, or all, each judged alone."""
+    weights, target, choices = (
+        options.get("weights"),
+        options.get("target"),
+        Choices(options, schema),
+    )
     source = as_source(data, options.get("missing"), choices.standing.values(), wanted)
     if not source.cells or not len(source.index):
         raise PGMError(f"The table is empty: it has no {'rows' if source.cells else 'columns'}.")
@@ -125,23 +151,7 @@ def prepare(
             columns[name], values[name] = before, all_gaps(before, len(source.index))
         else:
             decisions.add(name, _take_cells(source, name, headings))
-    if is_new and only is not None and any(0 in own.sentinels for own in columns.values()):
-        return prepare(
-            data, None, None, binned, **options
-        )  # Any column of labels may account for the zeros.
-    if kind == "gaussian":
-        decisions.refuse_discrete()
-    decisions.finish(target)
-    if binned is not None:
-        binned |= decisions.waiting
-    table = _table(columns.values(), values, source, weighting, is_prepared=True)
-    if not table.columns:
-        reasons = (f"{column.name!r}: {column.reason}" for column in table.left_out[:3])
-        raise PGMError(f"No column is left to learn from. {' '.join(reasons)}")
-    table = with_masks(table, masks)
-    if is_new:
-        warn_of_markers(table)
-    return table
+    return decisions
 
 
 def encode(

@@ -208,11 +208,16 @@ class Compiled:
         values = np.empty((self.engine.n_continuous, table.n_rows))
         values[len(values) - len(self.engine.links.links if self.engine.links else ()) :] = np.nan
         rows = Rows(self.engine, codes, values, n_jobs)
-        for name, number in self.numbers.items():
-            position = table.position(name)
-            if table.columns[position].states != self.schema[name].states:
-                raise PGMError(f"The rows were encoded with other states of {name!r}.")
-            rows[number][:] = table.values[position]
+        ordered = table if table.names == self.schema.variables else table.select(self.numbers)
+        for column, own, number in zip(
+            ordered.columns, ordered.values, self.numbers.values(), strict=True
+        ):
+            if column.states != self.schema[column.name].states:
+                raise PGMError(f"The rows were encoded with other states of {column.name!r}.")
+            if number < len(codes):
+                codes[number] = own
+            else:
+                rows[number][:] = own
         try:
             yield rows
         except ZeroProbability as error:

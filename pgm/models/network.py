@@ -319,13 +319,14 @@ class Network(LikelihoodModel):
     @asking
     def predict_proba(self, rows: Any, target: Name, **options: Unpack[RowOptions]) -> pd.DataFrame:
         """Each row's exact posterior: a column for each state, or else `mean` and `variance`."""
-        states = self._schema.variable(target).states or ("mean", "variance")
+        column = self._schema.variable(target)
         table = read_rows(rows, self._schema, target, **options)
         warn_if_set(table)
         compiled = self._predictor(target, table)
         with compiled.rows(table, options.get("n_jobs")) as numbered:
             found = numbered.posteriors(compiled.numbers[target])
-        columns = pd.Index(states, name=target, tupleize_cols=False)
+        columns = (column.state_index if column.states else pd.Index(["mean", "variance"])).copy()
+        columns.name = target
         return pd.DataFrame(found, table.index, columns, copy=False)
 
     def _predictor(self, target: Name, table: Table) -> Compiled:

@@ -51,10 +51,8 @@ class Draft:
         self._held = (numbers, spread) if is_held else None
         self.n_bins = n_bins  # as asked
         self.usual_bins = _supported_count(spread)
-        self.most_kept = min(_MOST_KEPT, (n_bins or math.inf) - 1)
-        spikes = spread.spike_edges()
-        self.spikes = spikes if len(spikes) <= self.most_kept else []
-        self.plain_edges = _plain_edges(spread, n_bins, self.spikes)
+        self.most_kept = _most_kept(n_bins)
+        self.plain_edges, self.spikes = plain_edges(spread, n_bins)
         self.plain_codes = placed(numbers[rows.chosen], self.plain_edges)
         n_cells = int(np.clip(spread.totals.sum() // 5, 4, _GRID_CELLS))
         self._set_grid(spread.distinct(self.spikes + spread.grid(n_cells)), spread)
@@ -146,14 +144,18 @@ def _supported_count(spread: Spread) -> int:
     return int(np.clip(round(1.9 * spread.totals.sum() ** 0.15), 2, 12))
 
 
-def _plain_edges(spread: Spread, n_bins: int | None, spikes: list[float]) -> list[float]:
-    """The edges of a column that nothing depends on: a few quantiles, with any spike apart."""
-    count = min(n_bins or usual_count(spread), 4)
+def _most_kept(n_bins: int | None) -> int:
+    return min(_MOST_KEPT, n_bins - 1) if n_bins else _MOST_KEPT
+
+
+def plain_edges(spread: Spread, n_bins: int | None) -> tuple[list[float], list[float]]:
+    """The edges of a column that nothing depends on: a few quantiles, and those beside spikes."""
+    count, spikes = min(n_bins or usual_count(spread), 4), spread.spike_edges()
     edges = spread.quantiles(count, slack=0.15)
-    if not spikes:
-        return edges
+    if not 0 < len(spikes) <= _most_kept(n_bins):
+        return edges, []
     below = np.append(0, spread.totals.cumsum())
     places, taken = (below[spread.values.searchsorted(own)] for own in (edges, spikes))
     nearest = np.argsort(abs(places[:, None] - taken).min(axis=1), kind="stable")
     n_dropped = max(1, len(edges) + len(spikes) + 1 - (n_bins or count + EXTRA_BINS))
-    return spread.distinct(spikes + [edges[at] for at in nearest[n_dropped:]])
+    return spread.distinct(spikes + [edges[at] for at in nearest[n_dropped:]]), spikes

@@ -1,6 +1,6 @@
 """Giving bins to the columns that need them, by the method that `bins=` asks for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -12,7 +12,7 @@ from pgm.core.labels import check_states
 from pgm.core.types import Array, Name
 from pgm.data.binning.automatic import best_edges
 from pgm.data.binning.cut_points import Spread, bin_labels, number_text
-from pgm.data.binning.draft import Draft, Sample, placed, spread_of, usual_count
+from pgm.data.binning.draft import Draft, Sample, placed, plain_edges, spread_of, usual_count
 from pgm.data.cells import Cells, objects
 from pgm.data.column import Column
 from pgm.data.dates import moment_text
@@ -62,6 +62,7 @@ def add_bins(
     n_rows: int,
     weights: Array | None,
     target: Name = None,
+    wanted: Collection[Name] | None = None,
 ) -> dict[Name, Column]:
     """The pending columns with their bins. `discrete` has the other ones, with their codes."""
     rows = Sample.of(n_rows, weights)
@@ -71,7 +72,7 @@ def add_bins(
     drafts: dict[Name, Draft] = {}
     for column, cells, rule in pending:
         numbers = column.numbers(cells)
-        if rule.method == "auto":
+        if rule.method == "auto" and (wanted is None or column.name in wanted):
             drafts[column.name] = Draft(column, cells, numbers, rows, rule.n_bins)
             codes[column.name] = drafts[column.name].plain_codes
         else:
@@ -100,6 +101,8 @@ def described(column: Column, cells: Cells, weights: Array | None, adding: bool 
 
 
 def _edges(column: Column, spread: Spread, rule: Rule) -> list[float]:
+    if rule.method == "auto":
+        return plain_edges(spread, rule.n_bins)[0]
     if rule.method != "edges":
         cut = spread.quantiles if rule.method == "quantile" else spread.equal_widths
         return cut(rule.n_bins or usual_count(spread))
