@@ -87,8 +87,9 @@ def prepare(
 
     With a model's `schema`, only its columns are read. Each stays as it is, with any new labels
     added, unless an option asks for something else. A `Table` has been decided already.
-    With no schema, `only` may name the variables of a graph or a test; the rest are left out,
-    unless bins are to predict them. The raw cells of binned columns are put in `binned`, if that is given.
+
+    With no schema, `only` may name the variables of a graph or a test. The rest are left out unless
+    bins are to predict them. If `binned` is given, the raw cells of binned columns are put in it.
 
     >>> table = prepare({"size": [1.5, 2.5, 7.0, 9.5], "sold": ["no", "no", "yes", "yes"]})
     >>> [column.states for column in table.columns]
