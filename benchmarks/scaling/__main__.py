@@ -19,8 +19,8 @@ METHOD = """# Scaling
 
 `python -m benchmarks.scaling` writes this page in one run, by the method of
 [the benchmarks](benchmarks.md). It holds the awkward cases: tall, wide, weighted, mixed and gappy
-tables, files, hard networks and the first run. Where no peer does the job, the yardstick is a simpler
-or smaller job. The ratio is the yardstick's time over ours, so 0.1 means ten times as long.
+tables, files, hard networks and the first run. Where no peer does the job, the yardstick is a
+simpler or smaller job. The ratio is the yardstick's time over ours, so 0.1 means ten times as long.
 """
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Generator, Iterable, Sized
 from numbers import Real
 from typing import TypeVar
 
@@ -17,7 +17,9 @@ _QUIET_SECONDS = 1.0
 _bar = threading.Lock()  # Only one shows at a time: a notebook cannot stack them.
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+def progress(
+    items: Iterable[Item], label: str, total: int | None = None
+) -> Generator[Item, None, None]:
     """Yield the items. On a terminal or in a notebook, show a bar once a second has passed."""
     if total is None and isinstance(items, Sized):
         total = len(items)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from pgm.core.errors import check_count
@@ -71,10 +71,12 @@ def thread_results(
         if has_ended.is_set():
             raise KeyboardInterrupt
 
+    context = copy_context()  # The workers keep to the caller's limits.
+    context.run(_checks.set, (*_checks.get(), check))
     # A pool made per call survives a fork and several calling threads.
-    pool = ThreadPoolExecutor(threads, "pgm", _checks.set, ((*_checks.get(), check),))
+    pool = ThreadPoolExecutor(threads, "pgm")
     try:
-        yield from pool.map(work, items)
+        yield from pool.map(lambda item: context.copy().run(work, item), items)
     finally:
         has_ended.set()
         pool.shutdown(cancel_futures=True)

@@ -11,9 +11,9 @@ import numpy as np
 
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
-from pgm.inference.discrete.exact import Step, VariableElimination, joint_steps, joint_table
+from pgm.inference.discrete.exact import VariableElimination, joint_steps, joint_table
 from pgm.inference.discrete.flat_model import FlatModel
-from pgm.inference.discrete.workspace import Workspace
+from pgm.inference.discrete.workspace import Step, Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
 from pgm.inference.gaussian.marginals import mixtures
 from pgm.inference.gaussian.model import LinearModel, record_size
@@ -129,8 +129,8 @@ class Engine:
 
     def steps(
         self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]
-    ) -> tuple[list[Step], int]:
-        """The steps that the posterior of the targets would take, and the bytes that they need."""
+    ) -> tuple[list[Step], int, dict[int, int]]:
+        """The steps that the posterior of the targets would take. See `joint_steps`."""
         is_discrete = targets[0] < len(self.model.sizes)
         evidence = self.linked(evidence, targets, by)
         with (self.solver(evidence) if is_discrete else self.mixed).workspace() as space:

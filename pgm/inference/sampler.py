@@ -18,6 +18,7 @@ from pgm.core.types import Array, RandomState
 from pgm.factors.settings import require_labelled
 from pgm.inference.annealing import Annealer
 from pgm.inference.discrete.batch import MEAN
+from pgm.inference.discrete.hard.effort import BRIEFLY, work_limit
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.rows import Rows
@@ -64,7 +65,7 @@ class Sampler:
         self._annealer = Annealer(self.engine, self.evidence, self.rng, self.n_jobs)
         self._is_free = self._states(None).is_free
         # If even this is too large, a sample of positive weight will have to be the proof.
-        with contextlib.suppress(TooLarge):
+        with contextlib.suppress(TooLarge), work_limit(BRIEFLY):
             if not (self._is_free or self.engine.is_possible(self.evidence)):
                 raise ZeroProbability
 

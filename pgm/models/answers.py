@@ -117,12 +117,15 @@ def assignment(
 def plan(compiled: Compiled, evidence: Evidence, targets: Any, by: Any) -> Plan:
     """See `Network.plan`."""
     names, splits, _ = compiled.targets(targets, by)
-    steps, n_bytes = compiled.engine.steps(evidence, *map(compiled.numbered, (names, splits)))
+    steps, n_bytes, sliced = compiled.engine.steps(
+        evidence, *map(compiled.numbered, (names, splits))
+    )
     named = {number: name for name, number in compiled.numbers.items()}
     tables = [[named.get(number, f"(link {number})") for number in own] for own, _ in steps]
     eliminated = pd.Series([*(table[0] for table in tables[:-1]), "(answer)"], dtype=object)
     cells = [step.n_cells for step in steps]
-    return Plan(pd.DataFrame({"eliminates": eliminated, "table": tables, "cells": cells}), n_bytes)
+    frame = pd.DataFrame({"eliminates": eliminated, "table": tables, "cells": cells})
+    return Plan(frame, n_bytes, {named.get(own, f"(link {own})"): sliced[own] for own in sliced})
 
 
 def estimate(

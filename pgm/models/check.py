@@ -19,6 +19,7 @@ from pgm.core.labels import sort_key
 from pgm.core.types import Array, Name, RandomState
 from pgm.data.column import GAP, Column
 from pgm.data.table import Table
+from pgm.inference.discrete.hard.effort import BRIEFLY, work_limit
 from pgm.models.answers import drawn_table
 from pgm.models.compiled import NotExact
 from pgm.models.findings import findings_in
@@ -103,7 +104,8 @@ class _Comparison:
         if not compiled.engine.has_atoms and all(own.all() for own in compiled.engine.model.arrays):
             return
         try:
-            left = self.network.score_samples(table, n_jobs=n_jobs).to_numpy() == -np.inf
+            with work_limit(BRIEFLY):
+                left = self.network.score_samples(table, n_jobs=n_jobs).to_numpy() == -np.inf
         except (TooLarge, NotExact):  # The screen still finds conflicts among three columns.
             return
         for _ in range(_TRIES_PER_CONFLICT * top):

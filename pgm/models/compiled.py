@@ -22,6 +22,7 @@ from pgm.factors.factor import Factor
 from pgm.factors.settings import settings_index
 from pgm.graphs.dags import topological_order
 from pgm.inference.discrete.flat_model import MOST_STATES, FlatModel
+from pgm.inference.discrete.hard.effort import BRIEFLY, work_limit
 from pgm.inference.engine import Engine
 from pgm.inference.evidence import ZeroProbability
 from pgm.inference.gaussian.model import LinearModel
@@ -199,7 +200,8 @@ class Compiled:
                 given = self.evidence.split(given)[0]
             return self.engine.is_possible(self.evidence(given, do, soft))
 
-        return conflict_error(findings, is_possible, place)
+        with work_limit(BRIEFLY / 8):  # The search asks many times.
+            return conflict_error(findings, is_possible, place)
 
     @contextmanager
     def rows(self, table: Table, n_jobs: int | None) -> Iterator[Rows]:

@@ -30,6 +30,7 @@ from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.logit_table import LogitTable
 from pgm.factors.settings import settings_index
 from pgm.factors.tabular import CPD
+from pgm.inference.discrete.hard.effort import BRIEFLY, work_limit
 from pgm.models.answers import posterior
 from pgm.models.bias import bin_variances, graph_variances
 from pgm.models.compiled import Compiled
@@ -175,7 +176,8 @@ class Question:
         while True:
             try:
                 parts = progress(chunks(n_draws, size), "Drawing parameters")
-                return np.concatenate([self._answers_in(part, parameters) for part in parts])
+                with work_limit(BRIEFLY) if size > 1 else work_limit(n_questions=n_draws):
+                    return np.concatenate([self._answers_in(part, parameters) for part in parts])
             except TooLarge:
                 if size == 1:
                     raise

@@ -75,11 +75,14 @@ class BoundedExplanation(Explanation):
 class Plan:
     """How an exact query would be worked out.
 
-    `steps` has a row per table: the variable it eliminates, its variables, and its cells.
+    `steps` has a row per table: the variable it eliminates, its variables, and its cells. If the
+    query is `sliced`, the steps are run once for each setting of those variables, which are listed
+    with their numbers of possible states.
     """
 
     steps: pd.DataFrame
     n_bytes: int
+    sliced: dict[Name, int]
 
     @property
     def order(self) -> list[Name]:
@@ -89,7 +92,7 @@ class Plan:
     @property
     def cost(self) -> int:
         """The cells in all the tables, to which the time is proportional."""
-        return int(self.steps["cells"].sum())
+        return int(self.steps["cells"].sum()) * math.prod(self.sliced.values())
 
     @property
     def largest_table(self) -> int:
@@ -97,8 +100,9 @@ class Plan:
         return int(self.steps["cells"].max())
 
     def _headline(self) -> str:
+        slices = f" Slices: {math.prod(self.sliced.values()):,}." if self.sliced else ""
         return (
-            f"Steps: {len(self.steps):,}. Cost: {self.cost:,} cells. "
+            f"Steps: {len(self.steps):,}.{slices} Cost: {self.cost:,} cells. "
             f"Largest table: {self.largest_table:,} cells. Memory: {self.n_bytes:,} bytes."
         )
 

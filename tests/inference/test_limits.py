@@ -66,7 +66,7 @@ def counted(monkeypatch, owner, name):
 
 def test_marginals_are_refused_before_any_is_worked_out(monkeypatch, set_limit):
     chain = [binary(f"X{i}", [0.2, 0.7], [f"X{i - 1}" if i else "G0_0"]) for i in range(200)]
-    bn, runs = grid(12, *chain), counted(monkeypatch, Workspace, "run")
+    bn, runs = grid(30, *chain), counted(monkeypatch, Workspace, "collect")
     set_limit(2**14)
     with pytest.raises(pgm.TooLarge):
         bn.marginals()

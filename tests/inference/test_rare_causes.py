@@ -66,7 +66,7 @@ def test_the_default_finds_it_where_the_tree_is_too_large(findings, set_limit):
     truth = bn.query("D", **findings)["y"]
     set_limit(2**12)
     with pytest.raises(pgm.TooLarge):
-        bn.query("D", **findings)
+        bn.estimate("D", method="exact", **findings)
     assert is_right(bn.estimate("D", n_samples=10_000, **findings), truth)
 
 

@@ -20,8 +20,8 @@ from pgm.inference.anytime.budget import Budget
 from pgm.inference.anytime.exact import Order, exactly, order_for, turns_of
 from pgm.inference.anytime.ladder import Ladder
 from pgm.inference.discrete.exact import VariableElimination
+from pgm.inference.discrete.flat_model import LogFactor
 from pgm.inference.discrete.layouts import ANCESTORS, MAXIMISE
-from pgm.inference.discrete.workspace import LogFactor
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.sampling.join_graph import mini_buckets
 from pgm.inference.sampling.mini_buckets import MiniBuckets

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pgm.core.memory import memory_limit
 from pgm.inference.anytime.budget import Budget
-from pgm.inference.discrete.workspace import LogFactor
+from pgm.inference.discrete.flat_model import LogFactor
 from pgm.inference.sampling.join_graph import mini_buckets
 from pgm.inference.sampling.mini_buckets import MiniBuckets
 

@@ -8,6 +8,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.exact import VariableElimination
+from pgm.inference.discrete.hard.effort import work_limit
+from pgm.inference.discrete.hard.question import HardQuestion
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
@@ -96,7 +99,8 @@ class Batch:
         """Answer every row."""
         size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // (len(self.solver.model.sizes) + 1) + 1)
         self._add_up(self._answer_light, chunks(len(self._weights), size), n_jobs)
-        self._add_up(self._answer_heavy, np.flatnonzero(np.isnan(self.log_totals)).tolist(), n_jobs)
+        heavy = np.flatnonzero(np.isnan(self.log_totals)).tolist()
+        self._add_up(partial(self._answer_heavy, n_heavy=len(heavy)), heavy, n_jobs)
         return self
 
     def add(self, statistics: list[Any]) -> None:
@@ -119,23 +123,41 @@ class Batch:
         if len(heavy) and len(self._weights) > len(heavy) and self.most_cells == math.inf:
             # If this row is too large, the refusal need not wait for all the other chunks.
             widest = heavy[(self.codes[:, heavy] == UNSEEN).sum(axis=0).argmax()]
-            return _added(statistics, self._answer_heavy(int(widest)))
+            n_heavy = len(heavy) * len(self._weights) // (rows.stop - rows.start)
+            return _added(statistics, self._answer_heavy(int(widest), n_heavy))
         return statistics
 
-    def _answer_heavy(self, row: int) -> list[Any]:
+    def _answer_heavy(self, row: int, n_heavy: int) -> list[Any]:
+        """One of about `n_heavy` such rows, which share the limit on work."""
         with self.solver.workspace() as space:
             self._pose(space)
             self._load(space, row)
             n_cells = space.plan(self._part, self.task >= DRAW, self.most_cells)
             if n_cells > self.most_cells:
                 return []
-            space.reserve(n_cells)
             try:
+                if 8 * n_cells > memory_limit() and self.task < DRAW:
+                    with work_limit(n_questions=n_heavy):
+                        self.log_totals[row] = self._answer_hard(space, row) + space.log_scale
+                    return []
+                space.reserve(n_cells)
                 self.log_totals[row] = space.run()
             except ZeroProbability:
                 self.log_totals[row] = -math.inf
                 return []
             return self._run_kernel(space, row, 0)
+
+    def _answer_hard(self, space: Workspace, row: int) -> float:
+        """Returns the log of the row's total."""
+        kept = self.targets if self.task == PREDICT else ()
+        question = HardQuestion(space, kept, goes_down=self.task == IMPUTE)
+        if self.task == IMPUTE:
+            self.codes[list(self.targets), row], log_total = question.best_states(self.targets)
+        elif self.task == PREDICT:
+            self.posteriors[row], log_total = question.joint()
+        else:
+            log_total = question.log_total()
+        return log_total
 
     def _pose(self, space: Workspace) -> None:
         space.pose(self.evidence)

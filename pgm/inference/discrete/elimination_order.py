@@ -16,7 +16,7 @@ BY_RANK, BY_SIZE, _BY_FILL_WEIGHT, _BY_FILL = range(4)
 MOST_AXES = 62
 POOL_PER_VARIABLE = 8 * (MOST_AXES + 2)  # Both ends of every edge, in lists that double.
 
-_HOPELESS_COST = 1e15
+HOPELESS_COST = 1e18
 _FAR_TOO_COSTLY, _FAIR_TRIALS = 1e13, 12  # More trials would only delay the refusal.
 _MOST_TRIALS = 200
 _MOST_EFFORT = 200_000_000  # about half a second
@@ -34,7 +34,7 @@ def find_order(address: int, first_trial: int, patience: float) -> float:
     work = work_at(address)
     best, work.effort[0] = math.inf, 0
     for trial in range(first_trial, _MOST_TRIALS):
-        cost = _try_order(address, trial, min(best, _HOPELESS_COST))
+        cost = _try_order(address, trial, min(best, HOPELESS_COST))
         if cost < best:
             best = cost
             for place in range(work.n_members[0]):
@@ -44,6 +44,7 @@ def find_order(address: int, first_trial: int, patience: float) -> float:
         worth = min(min(best, patience) / _CELLS_PER_EFFORT, float(_MOST_EFFORT))
         if work.effort[0] >= worth or (trial >= _FAIR_TRIALS and best > _FAR_TOO_COSTLY):
             break
+    work.cost[0] = best
     return best
 
 

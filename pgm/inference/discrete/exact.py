@@ -4,34 +4,33 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from pgm.core.errors import TooLarge
-from pgm.core.information import safe_log
 from pgm.core.jit.kernels import kernel
 from pgm.core.jit.random import new_seed
-from pgm.core.memory import memory_limit
+from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.factors.settings import require_labelled
 from pgm.inference.discrete.elimination_order import BY_RANK, BY_SIZE, find_order
-from pgm.inference.discrete.flat_model import FlatModel
+from pgm.inference.discrete.flat_model import FlatModel, LogFactor
+from pgm.inference.discrete.hard.effort import CELLS_PER_SECOND, most_cells, too_long
+from pgm.inference.discrete.hard.question import HardQuestion
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
     EVERYTHING,
     KEEP,
     MAXIMISE,
-    NONE,
     TAKEN,
     work_at,
 )
 from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.variable_elimination import choose_states, distribute
-from pgm.inference.discrete.workspace import LogFactor, Workspace
+from pgm.inference.discrete.workspace import TOO_LARGE_REMEDY, Step, Workspace
 from pgm.inference.evidence import Evidence, ZeroProbability
 
 # Fills `codes[variable, row]` for the variables that it returns: in a directed model, the unseen
@@ -39,14 +38,10 @@ from pgm.inference.evidence import Evidence, ZeroProbability
 Draw = Callable[[Array, np.random.Generator], Array]
 
 _DRAWS_PER_CALL = 2**21
+_PATIENCE = 2.0**26  # A question that costs more is planned again, as a hard one.
+_CELLS_PER_QUERY = 50_000
+_FEW_SETTINGS = 2**8
 _FEW_AXES = 3  # With no more, an answer's labels take less room than working it out does.
-
-
-class Step(NamedTuple):
-    """One table of a plan."""
-
-    variables: list[int]  # the first is eliminated, unless it is kept
-    n_cells: int
 
 
 class VariableElimination:
@@ -80,8 +75,7 @@ class VariableElimination:
         """The log of the product of the factors, summed over what the evidence allows."""
         with self.workspace() as space:
             space.pose(evidence)
-            space.reserve(space.plan(part))
-            return space.run()
+            return _log_total(space, part) + space.log_scale
 
     def is_possible(self, evidence: Evidence) -> bool:
         """Whether the evidence has a positive probability."""
@@ -96,19 +90,16 @@ class VariableElimination:
         with self.workspace() as space:
             space.pose(evidence)
             space.work.rank[:] = self._ranks
-            try:
-                space.reserve(space.plan(EVERYTHING, keeps_tables=True, trial=BY_RANK))
-            except TooLarge:
-                # One at a time, each variable needs only its own ancestors and the evidence's.
-                variables = progress(
-                    self._hardest_first(evidence), "Marginals", len(self.model.sizes)
-                )
-                found = {each: self.posterior(evidence, [each]) for each in variables}
-                return np.concatenate([found[each] for each in sorted(found)])
-            space.run()
-            space.work.marginals.fill(0)
-            distribute(space.address, 1.0, 0)
-            marginals, starts = space.work.marginals.copy(), self.model.state_start
+            n_cells = space.plan(EVERYTHING, True, _PATIENCE, BY_RANK)
+            if space.is_easy(n_cells):
+                space.reserve(n_cells)
+                space.run()
+                space.work.marginals.fill(0)
+                distribute(space.address, 1.0, 0)
+                marginals = space.work.marginals.copy()
+            else:
+                marginals = self._hard_marginals(space, evidence)
+        starts = self.model.state_start
         marginals[[starts[variable] + code for variable, code in evidence.states.items()]] = 1
         return marginals
 
@@ -125,15 +116,21 @@ class VariableElimination:
         with self.workspace() as space:
             space.pose(evidence)
             space.work.role[list(chosen)] = MAXIMISE
-            space.reserve(space.plan(ANCESTORS))
-            space.run()
-            choose_states(space.address, 0, 0)
-            # These totals lack the scale that both runs take out, which could swamp them.
-            states, log_best = space.work.state[list(chosen)].tolist(), space.work.log_total.item(0)
+            if space.is_easy(n_cells := space.plan(ANCESTORS, patience=_PATIENCE)):
+                space.reserve(n_cells)
+                space.run()
+                choose_states(space.address, 0, 0)
+                states, best = space.work.state[list(chosen)].tolist(), space.work.log_total.item(0)
+            elif math.prod(sizes := [self.model.sizes[own] for own in chosen]) <= _FEW_SETTINGS:
+                # Their joint table is a plain sum, which can be reordered and sliced at will.
+                space.pose(evidence)
+                table = joint_table(space, chosen, 0)
+                return [*map(int, np.unravel_index(table.argmax(), sizes))], math.log(table.max())
+            else:
+                states, best = HardQuestion(space, goes_down=True).best_states(chosen)
             space.pose(evidence)
-            space.reserve(space.plan(ANCESTORS))
-            space.run()
-            return states, min(0.0, log_best - space.work.log_total.item(0))
+            # These totals lack the scale that both runs take out, which could swamp them.
+            return states, min(0.0, best - _log_total(space, ANCESTORS))
 
     @contextmanager
     def drawing(self, evidence: Evidence, most_cells: float) -> Iterator[tuple[Draw, float]]:
@@ -164,27 +161,37 @@ class VariableElimination:
             if not space.is_quick_to_weigh(part):
                 raise TooLarge("The continuous findings have too many cases.")
             space.weigh(part)
-            return [space.log_factor(factor) for factor in factors] + [
-                ([variable], safe_log(likelihoods))
-                for variable, likelihoods in sorted(evidence.likelihoods.items())
-                if work.member_of[variable] != NONE
-            ]
+            return space.log_factors(factors)
 
-    def _hardest_first(self, evidence: Evidence) -> Iterator[int]:
-        """The variables, so that a posterior that will be refused is asked for before the rest."""
-        costs, is_covered = np.zeros(len(self.model.sizes)), np.zeros(len(self.model.sizes), bool)
+    def _hard_marginals(self, space: Workspace, evidence: Evidence) -> Array:
+        costs = self._costs_apart(evidence, min(space.work.cost[0], most_cells()))
+        if costs is None or costs.sum() > CELLS_PER_SECOND / 4:
+            whole = HardQuestion(space, goes_down=True)
+            if costs is None or whole.plan.cost < costs.sum():
+                return whole.marginals()
+        # One at a time, each variable needs only its own ancestors and the evidence's. Any refusal
+        # comes soonest if the hardest go first.
+        variables = progress(np.argsort(-costs, kind="stable").tolist(), "Marginals")
+        found = {variable: self.posterior(evidence, [variable]) for variable in variables}
+        return np.concatenate([found[variable] for variable in sorted(found)])
+
+    def _costs_apart(self, evidence: Evidence, most: float) -> Array | None:
+        """About what each variable's own posterior would cost, unless the sum is over `most`."""
+        costs = np.zeros(len(self.model.sizes))
+        if not self.model.directed:
+            return None
         with self.workspace() as space:
             for variable in reversed(range(len(costs))):
-                if is_covered[variable]:  # It is about as hard as one whose plan it is part of.
+                if costs[variable]:  # It is no harder than one whose plan it is part of.
                     continue
                 space.pose(evidence)
                 _select_around(space, [variable])
-                is_covered[space.work.members[: space.work.n_members[0]]] = True
-                costs[variable] = find_order(space.address, BY_SIZE, 0.0)
-                if costs[variable] > 1024 * memory_limit():  # A longer search seldom gains so much.
-                    costs[variable] = -1
-                    yield variable
-        yield from (own for own in np.argsort(-costs, kind="stable").tolist() if costs[own] >= 0)
+                members = space.work.members[: space.work.n_members[0]]
+                cost = find_order(space.address, BY_SIZE, _PATIENCE) + _CELLS_PER_QUERY
+                costs[members[costs[members] == 0]] = cost
+                if costs.sum() > most:
+                    return None
+        return costs
 
     @cached_property
     def _ranks(self) -> Array:
@@ -192,7 +199,7 @@ class VariableElimination:
         with self.workspace() as space:
             space.pose(Evidence())
             space.select(EVERYTHING)
-            if find_order(space.address, BY_SIZE, math.inf) == math.inf:
+            if find_order(space.address, BY_SIZE, 4 * _PATIENCE) == math.inf:
                 return np.zeros_like(space.work.rank)
             return space.work.position.copy()
 
@@ -201,29 +208,36 @@ def joint_table(space: Workspace, kept: Sequence[int], n_given: int) -> Array:
     """`VariableElimination.posterior`, for the question that was posed."""
     n_cells = _select_around(space, kept)
     space.weigh(AROUND_KEPT)
-    space.reserve(_plan_joint(space, kept, n_cells, n_given), n_copied=n_cells)
+    if not space.is_easy(n_needed := _plan_joint(space, kept, n_cells, n_given), n_cells):
+        require_memory(8 * n_cells, "The exact answer", TOO_LARGE_REMEDY)
+        return HardQuestion(space, kept, n_given).joint()[0]
+    space.reserve(n_needed, n_copied=n_cells)
     space.run()
-    if not kept:
-        return np.ones(1)
-    work = space.work
-    last = work.n_steps.item(0) - 1
-    start = work.table_at.item(last)
-    return work.arena[start : start + work.table_size.item(last)].copy()
+    return space.last_table().copy() if kept else np.ones(1)
 
 
-def joint_steps(space: Workspace, kept: Sequence[int]) -> tuple[list[Step], int]:
-    """The steps that `joint_table` would take, and the bytes that they need."""
+def joint_steps(space: Workspace, kept: Sequence[int]) -> tuple[list[Step], int, dict[int, int]]:
+    """The steps that `joint_table` would take, their bytes, and `SlicedPlan.sliced`."""
     n_answers = _select_around(space, kept)
     n_cells = _plan_joint(space, kept, n_answers, 0)
+    n_copied, sliced = n_answers, {}
+    if not space.is_easy(n_cells, n_answers) and space.is_quick_to_weigh(AROUND_KEPT):
+        space.weigh(AROUND_KEPT)
+        plan = HardQuestion(space, kept).plan
+        space, n_cells, n_copied, sliced = plan.space, plan.n_cells, plan.n_copied, plan.sliced
     if n_cells == math.inf:
-        space.reserve(n_cells)
-    work, steps = space.work, []
-    for step in range(work.n_steps[0]):
-        axes = slice(work.table_axes[step], work.axes_end[work.first_message[0] + step])
-        steps.append(
-            Step(work.order[work.axis_position[axes]].tolist(), work.table_size.item(step))
-        )
-    return steps if kept else [*steps, Step([], 1)], 8 * (int(n_cells) + n_answers)
+        raise too_long(n_cells)
+    steps = space.steps()
+    return steps if kept else [*steps, Step([], 1)], 8 * (int(n_cells) + n_copied), sliced
+
+
+def _log_total(space: Workspace, part: int) -> float:
+    """Of the question that was posed, without the workspace's `log_scale`."""
+    if not space.is_easy(n_cells := space.plan(part, patience=_PATIENCE)):
+        return HardQuestion(space).log_total()
+    space.reserve(n_cells)
+    space.run()
+    return space.work.log_total.item(0)
 
 
 def _select_around(space: Workspace, kept: Sequence[int]) -> int:
@@ -237,12 +251,10 @@ def _select_around(space: Workspace, kept: Sequence[int]) -> int:
 
 
 def _plan_joint(space: Workspace, kept: Sequence[int], n_cells: int, n_given: int) -> float:
-    if n_cells > 2**50 or find_order(space.address, BY_SIZE, math.inf) == math.inf:
+    if n_cells > 2**50 or find_order(space.address, BY_SIZE, _PATIENCE) == math.inf:
         return math.inf
     if len(kept) > 1:
-        work = space.work
-        places = np.arange(work.n_members[0] - len(kept), work.n_members[0])
-        work.order[places], work.position[list(kept)] = kept, places
+        space.put_last(kept)
     return lay_out(space.address, n_given, False)
 
 

@@ -1,5 +1,6 @@
 """A discrete model as flat arrays. Variables and states are numbers here."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +11,9 @@ from pgm.core.types import Array
 from pgm.inference.discrete.layouts import Tables
 
 MOST_STATES = np.iinfo(np.int16).max  # Batches of rows are held as 16-bit codes.
+SAFE_SPREAD = 1e-280
+
+LogFactor = tuple[list[int], Array]  # its variables, and its logarithms with an axis for each
 
 
 class FlatModel:
@@ -55,6 +59,21 @@ class FlatModel:
         self._addresses = addresses(self.tables)
         self.address: int = self._addresses.ctypes.data
 
+    @classmethod
+    def of_logs(
+        cls, sizes: Sequence[int], factors: Sequence[LogFactor]
+    ) -> tuple["FlatModel", float]:
+        """An undirected model whose factors peak at 1, and the log of the scale taken out."""
+        peaks = [float(logs.max()) for _, logs in factors]
+        arrays, in_logs = [], []
+        for (_, logs), peak in zip(factors, peaks, strict=True):
+            logs = logs - (peak if peak > -math.inf else 0)
+            in_logs.append(logs.min(initial=0, where=logs > -math.inf) < math.log(SAFE_SPREAD))
+            arrays.append(logs if in_logs[-1] else np.exp(logs))
+        model = cls(sizes, [scope for scope, _ in factors], arrays, False)
+        model.tables.spreads[np.flatnonzero(in_logs)] = 0
+        return model, math.fsum(peaks)
+
     def states_of(self, variable: int) -> slice:
         """A variable's part of an array that has an entry per state."""
         return slice(self.state_start[variable], self.state_start[variable + 1])
@@ -68,6 +87,13 @@ class FlatModel:
 
     def __reduce__(self) -> str:
         raise TypeError("A FlatModel holds addresses in this process. Send its network instead.")
+
+
+def aligned(factor: LogFactor, scope: Sequence[int]) -> Array:
+    """A factor's logarithms, ready to broadcast against a table over `scope`."""
+    own, logs = factor
+    shape = [logs.shape[own.index(variable)] if variable in own else 1 for variable in scope]
+    return logs.transpose(np.argsort([scope.index(variable) for variable in own])).reshape(shape)
 
 
 def spreads_of(values: Array, starts: Array) -> Array:

@@ -68,6 +68,7 @@ class Work(NamedTuple):
     # The plan. A step multiplies its inputs into a table, and sums the table into a message.
     order: Ints  # variables
     position: Ints  # the inverse of `order`
+    cost: Floats  # the cells in all the tables
     n_steps: Ints
     first_input: Ints
     table_at: Ints  # NONE for a table that is made in the scratch space, and does not stay
@@ -83,7 +84,9 @@ class Work(NamedTuple):
     axes_end: Ints
     axis_position: Ints
     axis_stride: Ints
-    # Running it.
+    # Running it, from the first step to the end one. `lay_out` makes that all of them.
+    first_step: Ints
+    end_step: Ints
     stride_at: Ints
     digits: Ints
     offsets: Ints

@@ -20,7 +20,8 @@ def lay_out(address: int, n_given: int, keeps_tables: bool) -> int:
     n_members, n_steps = work.n_members[0], 0
     while n_steps < n_members and (n_steps == 0 or work.role[work.order[n_steps - 1]] != KEEP):
         n_steps += 1
-    work.n_steps[0] = n_steps
+    work.first_step[0] = 0
+    work.n_steps[0] = work.end_step[0] = n_steps
     for step in range(n_steps + 1):
         work.first_input[step] = NONE
     n_axes = _list_factors(address)

@@ -8,28 +8,35 @@ down can underflow unless the posterior itself does.
 
 import math
 
+import numpy as np
+
 from pgm.core.jit.kernels import as_int, helper, kernel
 from pgm.core.jit.pointers import floats_from
 from pgm.core.jit.random import draw_state
 from pgm.core.types import Array
+from pgm.inference.discrete.flat_model import SAFE_SPREAD
 from pgm.inference.discrete.layouts import MAXIMISE, NONE, tables_at, work_at
 
 BLOCK_CELLS = 64  # Offsets are listed for a block of at least this many cells, and then reused.
 
 _COPY, _MULTIPLY, _ADD, _ADD_LOG, _SCATTER = range(5)
-_SAFE_SPREAD = 1e-280
-_LOG_SAFE_SPREAD = math.log(_SAFE_SPREAD)
+_LOG_SAFE_SPREAD = math.log(SAFE_SPREAD)
+# Many processors take a hundred times longer over a subnormal number, so none is ever made: what
+# would be less than the least normal one is 0. Lifted, two numbers then multiply to below 1.
+_LIFT = 2.0**511
+_LOG_NEGLIGIBLE = -690.0  # It leaves room for a division by the number of cells.
+_INFINITY_BITS = 0x7FF << 52
 _CELLS_PER_CALL = 50_000_000
 
 
 @kernel
 def collect(address: int, step: int) -> int:
-    """Run some steps from `step` on. Returns the next, or NONE once `log_total` is ready."""
+    """Run some steps from `step` on. Returns the next, or NONE at the end step."""
     tables, work = tables_at(address), work_at(address)
     if step == 0:
         work.log_total[0] = 0.0
     cells = 0
-    while step < work.n_steps[0] and work.log_total[0] > -math.inf:
+    while step < work.end_step[0] and work.log_total[0] > -math.inf:
         if cells > _CELLS_PER_CALL:
             return step
         place = work.scratch_at[0] if work.table_at[step] == NONE else work.table_at[step]
@@ -40,10 +47,11 @@ def collect(address: int, step: int) -> int:
             work.log_total[0] += _reduce(address, step, table)
         cells += work.table_size[step]
         step += 1
-    source = work.first_input[work.n_steps[0]]
+    source = work.first_input[step] if step == work.n_steps[0] else NONE
     while source != NONE:
         if source < work.n_taken[0]:
-            work.log_total[0] += math.log(tables.values[work.input_at[source]])
+            entry = tables.values[work.input_at[source]]
+            work.log_total[0] += math.log(entry) if work.input_spread[source] > 0 else entry
         source = work.next_input[source]
     return NONE
 
@@ -52,18 +60,19 @@ def collect(address: int, step: int) -> int:
 def distribute(address: int, weight: float, counts_address: int) -> None:
     """Fill `marginals`. If there are counts, add each factor's posterior times `weight` to them."""
     tables, work = tables_at(address), work_at(address)
-    for step in range(work.n_steps[0], -1, -1):
+    end = work.end_step[0]
+    for step in range(end if end == work.n_steps[0] else end - 1, work.first_step[0] - 1, -1):
         is_root = step == work.n_steps[0]
         table = floats_from(work.arena, work.scratch_at[0] if is_root else work.table_at[step])
         if not is_root:
             variable, n_settings = work.order[step], work.message_size[step]
             later = floats_from(work.arena, work.input_at[work.first_message[0] + step])
             for state in range(tables.sizes[variable]):
-                total = 0.0
+                cells = floats_from(table, state * n_settings)
                 for setting in range(n_settings):
-                    table[state * n_settings + setting] *= later[setting]
-                    total += table[state * n_settings + setting]
-                work.marginals[tables.state_start[variable] + state] = total
+                    lifted = (cells[setting] * _LIFT) * (later[setting] * _LIFT)
+                    cells[setting] = (cells[setting] if lifted >= 1 else 0.0) * later[setting]
+                work.marginals[tables.state_start[variable] + state] = _total(cells, n_settings)
         source = work.first_input[step]
         while source != NONE:
             is_message = source >= work.first_message[0]
@@ -85,7 +94,7 @@ def distribute(address: int, weight: float, counts_address: int) -> None:
 def choose_states(address: int, seed: int, count: int) -> None:
     """Set the `state` of each variable whose table stayed: the best if maximised, else a draw."""
     work = work_at(address)
-    for step in range(work.n_steps[0] - 1, -1, -1):
+    for step in range(work.end_step[0] - 1, work.first_step[0] - 1, -1):
         if work.table_at[step] == NONE:
             return
         variable, stride = work.order[step], work.message_size[step]
@@ -107,24 +116,44 @@ def choose_states(address: int, seed: int, count: int) -> None:
 def _multiply_inputs(address: int, step: int, table: Array) -> bool:
     """Fill a step's table with the product of its inputs. Returns whether it holds logarithms."""
     work = work_at(address)
-    spread, source = 1.0, work.first_input[step]
-    while source != NONE:
-        spread *= work.input_spread[source]
-        source = work.next_input[source]
-    in_logs, source = spread < _SAFE_SPREAD, work.first_input[step]
-    if in_logs:
+    in_logs, action = False, as_int(_COPY)
+    # A logarithm costs twenty products, so all the inputs that safely can go first, as numbers.
+    for is_second in range(2):
+        spread, source = 1.0, work.first_input[step]
+        while source != NONE:
+            is_safe = spread * work.input_spread[source] >= SAFE_SPREAD
+            spread *= work.input_spread[source] if is_safe else 1.0
+            in_logs |= not is_safe
+            if is_safe != is_second:
+                if is_second:
+                    action = _ADD_LOG if work.input_spread[source] > 0 else _ADD
+                home = tables_at(address).values if source < work.n_taken[0] else work.arena
+                entries = floats_from(home, work.input_at[source])
+                _combine(address, step, source, table, entries, action)
+                action = _MULTIPLY
+            source = work.next_input[source]
+        if is_second or not in_logs:
+            break
         for cell in range(work.table_size[step]):
-            table[cell] = 0.0
-    while source != NONE:
-        if in_logs:
-            action = _ADD_LOG if work.input_spread[source] > 0 else _ADD
-        else:
-            action = _COPY if source == work.first_input[step] else _MULTIPLY
-        home = tables_at(address).values if source < work.n_taken[0] else work.arena
-        entries = floats_from(home, work.input_at[source])
-        _combine(address, step, source, table, entries, as_int(action))
-        source = work.next_input[source]
+            table[cell] = 0.0 if action == _COPY else _log(table[cell])
     return in_logs
+
+
+@helper
+def _log(number: float) -> float:
+    return math.log(number) if number > 0 else -math.inf  # The library is slow to say so.
+
+
+@helper
+def _total(cells: Array, size: int) -> float:
+    """Four sums at once, which do not wait for one another."""
+    first = second = third = fourth = 0.0
+    for cell in range(0, size - 3, 4):
+        first, second = first + cells[cell], second + cells[cell + 1]
+        third, fourth = third + cells[cell + 2], fourth + cells[cell + 3]
+    for cell in range(size & ~3, size):
+        first += cells[cell]
+    return (first + second) + (third + fourth)
 
 
 @helper
@@ -138,20 +167,34 @@ def _combine(
         work.stride_at[work.axis_position[axis]] = work.digits[axis - first] = 0
     for axis in range(work.axes_start[source], work.axes_end[source]):
         work.stride_at[work.axis_position[axis]] = work.axis_stride[axis]
-    offsets, block = work.offsets, 1
+    offsets, block, is_run, is_same = work.offsets, 1, True, True
     offsets[0] = 0
     while end > first and block < BLOCK_CELLS:
         end -= 1
         position = work.axis_position[end]
         filled, stride = block * sizes[work.order[position]], work.stride_at[position]
+        is_run &= stride == block
+        is_same &= stride == 0
         for cell in range(block, filled):
             offsets[cell] = offsets[cell - block] + stride
         block = filled
     start = shift = 0
     while True:
-        _combine_block(
-            floats_from(table, start), floats_from(entries, shift), offsets, block, action
-        )
+        cells, own = floats_from(table, start), floats_from(entries, shift)
+        if is_run and action <= _MULTIPLY:  # These loops need no offsets, and so vectorise.
+            for cell in range(block):
+                cells[cell] = own[cell] * (cells[cell] if action == _MULTIPLY else 1.0)
+        elif is_same and action <= _MULTIPLY:
+            entry = own[0]
+            for cell in range(block):
+                cells[cell] = entry * (cells[cell] if action == _MULTIPLY else 1.0)
+        elif is_run and action == _SCATTER:
+            for cell in range(block):
+                own[cell] += cells[cell]
+        elif is_same and action == _SCATTER:
+            own[0] += _total(cells, block)
+        else:
+            _combine_block(cells, own, offsets, block, action)
         start += block
         if start == work.table_size[step]:
             return
@@ -179,7 +222,7 @@ def _combine_block(cells: Array, entries: Array, offsets: Array, size: int, acti
     else:
         for cell in range(size):
             entry = entries[offsets[cell]]
-            cells[cell] += entry if action == _ADD else math.log(entry)
+            cells[cell] += entry if action == _ADD else _log(entry)
 
 
 @helper
@@ -201,10 +244,13 @@ def _reduce(address: int, step: int, table: Array) -> float:
         start -= size
         for setting in range(size):
             table[start + setting] /= message[setting] if message[setting] > 0 else 1.0
-    least, peak = math.inf, 0.0
+    # Positive floats sort as their bits do, and only a search among integers vectorises.
+    least_bits, peak_bits = as_int(_INFINITY_BITS), as_int(0)
     for setting in range(size):
-        peak = max(peak, message[setting])
-        least = min(least, message[setting] if message[setting] > 0 else math.inf)
+        bits = as_int(np.float64(message[setting]).view(np.int64))
+        peak_bits = max(peak_bits, bits)
+        least_bits = min(least_bits, bits if bits > 0 else _INFINITY_BITS)
+    least, peak = np.int64(least_bits).view(np.float64), np.int64(peak_bits).view(np.float64)
     scale = 1 / peak
     for setting in range(size):
         message[setting] *= scale
@@ -223,7 +269,8 @@ def _reduce_logs(address: int, step: int, table: Array) -> float:
         for cell in range(setting, work.table_size[step], size):
             top = max(top, table[cell])
         for cell in range(setting, work.table_size[step], size):
-            table[cell] = math.exp(table[cell] - top) if top > -math.inf else 0.0
+            below = table[cell] - top
+            table[cell] = math.exp(below) if below > _LOG_NEGLIGIBLE else 0.0
             total += table[cell]
         if top > -math.inf:
             for cell in range(setting, work.table_size[step], size):

@@ -1,6 +1,8 @@
 """The memory in which one thread works out one question."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -15,7 +17,7 @@ from pgm.inference.discrete.elimination_order import (
     POOL_PER_VARIABLE,
     find_order,
 )
-from pgm.inference.discrete.flat_model import FlatModel, spreads_of
+from pgm.inference.discrete.flat_model import FlatModel, LogFactor, spreads_of
 from pgm.inference.discrete.layouts import NONE, SUM, UNSEEN, Tables, Work
 from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.pruning import select
@@ -24,10 +26,17 @@ from pgm.inference.evidence import Evidence, ZeroProbability
 
 TOO_LARGE_REMEDY = "bn.estimate gives an approximate answer by sampling."
 
-LogFactor = tuple[list[int], Array]  # its variables, and its logarithms with an axis for each
-
 _IDLE_CELLS = 2**23  # A larger arena is given back between questions.
+# Planning a question as a hard one costs about this many cells, and more for what it copies.
+_EASY_CELLS, _EASY_PER_FACTOR = 2**24, 2**15
 _FIRST_RUN = np.zeros(1, np.intp)
+
+
+class Step(NamedTuple):
+    """One table of a plan."""
+
+    variables: list[int]  # the first is eliminated, unless it is kept
+    n_cells: int
 
 
 class Workspace:
@@ -58,6 +67,8 @@ class Workspace:
         self._addresses = addresses(self.tables, self.work)
         self.address: int = self._addresses.ctypes.data
         self._state = self.work.state.data  # Setting items of a memoryview is quickest.
+        self._easy_cells = _EASY_CELLS + 16 * len(model.tables.values)
+        self.log_scale = 0.0  # what `weigh` took out of the factors
 
     def __enter__(self) -> "Workspace":
         return self
@@ -109,8 +120,21 @@ class Workspace:
         """Whether `weigh` would fit in memory and take no more than a second or so."""
         return True
 
-    def log_factor(self, factor: int) -> LogFactor:
-        """A chosen factor, sliced at the evidence."""
+    def log_factors(self, factors: Array | None = None) -> list[LogFactor]:
+        """The chosen factors, or else these, and the members' likelihoods."""
+        if not self.log_scale > -math.inf:
+            raise ZeroProbability
+        work = self.work
+        members = np.sort(work.members[: work.n_members[0]])
+        return [
+            *map(self._log_factor, work.taken[: work.n_taken[0]] if factors is None else factors),
+            *(
+                ([variable], safe_log(work.arena[self.model.states_of(variable)]))
+                for variable in members[work.soft_spread[members] > 0].tolist()
+            ),
+        ]
+
+    def _log_factor(self, factor: int) -> LogFactor:
         tables = self.tables
         axes = slice(tables.scope_start[factor], tables.scope_start[factor + 1])
         scope, strides = tables.scope[axes], tables.strides[axes]
@@ -135,6 +159,27 @@ class Workspace:
             return math.inf
         return lay_out(self.address, 0, keeps_tables)
 
+    def put_last(self, variables: Sequence[int]) -> None:
+        """End the order with these members, in place of those that end it now."""
+        work = self.work
+        places = np.arange(work.n_members[0] - len(variables), work.n_members[0])
+        work.order[places], work.position[list(variables)] = variables, places
+
+    def steps(self) -> list[Step]:
+        """The tables of the plan that was laid out."""
+        work, n_steps = self.work, self.work.n_steps.item(0)
+        ends = work.axes_end[work.first_message[0] :][:n_steps].tolist()
+        variables = work.order[work.axis_position[: max(ends, default=0)]].tolist()
+        places = zip(work.table_axes.tolist(), ends, work.table_size.tolist(), strict=False)
+        return [Step(variables[start:end], n_cells) for start, end, n_cells in places]
+
+    def is_easy(self, n_cells: float, n_copied: int = 0) -> bool:
+        """Whether the plan that needs this arena is best run as it stands."""
+        most = self._easy_cells + _EASY_PER_FACTOR * self.work.n_taken.item(0) + 16 * n_copied
+        return (
+            self.work.cost.item(0) + n_cells <= most and 8 * (n_cells + n_copied) <= memory_limit()
+        )
+
     def reserve(self, n_cells: float, n_copied: int = 0) -> None:
         """Make the arena this long, or raise `TooLarge`. Some cells will be copied out of it."""
         require_memory(8 * (n_cells + n_copied), "The exact answer", TOO_LARGE_REMEDY)
@@ -148,11 +193,32 @@ class Workspace:
             self._addresses[-1], self.work = arena.ctypes.data, work
 
     def run(self) -> float:
-        """Run the plan, in calls short enough for Ctrl-C. Returns the log of the total."""
-        step = 0
-        while step != NONE:
-            step = collect(self.address, step)
+        """Run the plan. Returns the log of the total."""
+        if not self.log_scale > -math.inf:
+            raise ZeroProbability
+        self.collect()
         log_total = self.work.log_total.item(0)
         if log_total == -math.inf:
             raise ZeroProbability
-        return log_total
+        return log_total + self.log_scale
+
+    def collect(self) -> None:
+        """Go up the tree from the first step to the end one, in calls short enough for Ctrl-C."""
+        step = self.work.first_step.item(0)
+        while step != NONE:
+            step = collect(self.address, step)
+
+    def last_table(self) -> Array:
+        """After a run with kept variables, a view of their table."""
+        work = self.work
+        last = work.n_steps.item(0) - 1
+        start = work.table_at.item(last)
+        return work.arena[start : start + work.table_size.item(last)]
+
+    def last_log_message(self) -> Array:
+        """The log weight of each setting that `last_table` is conditional on."""
+        work = self.work
+        last = work.n_steps.item(0) - 1
+        source = work.first_message.item(0) + last
+        message = work.arena[work.input_at[source] :][: work.message_size[last]]
+        return safe_log(message) if work.input_spread[source] > 0 else message

@@ -52,8 +52,8 @@ class MixedBatch(Batch):
     def _has_many_means(self) -> bool:
         return self.task == MEAN and len(self.targets) > 1
 
-    def _answer_heavy(self, row: int) -> list[Any]:
-        return [] if self._has_many_means else super()._answer_heavy(row)
+    def _answer_heavy(self, row: int, n_heavy: int) -> list[Any]:
+        return [] if self._has_many_means else super()._answer_heavy(row, n_heavy)
 
     def _pose(self, space: Any) -> None:
         if self.task == MEAN:

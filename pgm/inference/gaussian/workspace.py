@@ -12,7 +12,7 @@ from pgm.core.memory import memory_limit, require_memory
 from pgm.core.regression import Moments
 from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, NONE, Tables
 from pgm.inference.discrete.workspace import Workspace
-from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.evidence import Evidence
 from pgm.inference.gaussian import conditioning, moments
 from pgm.inference.gaussian.blocks import cost_of_taken, split
 from pgm.inference.gaussian.layouts import Blocks
@@ -38,7 +38,7 @@ class MixedWorkspace(Workspace):
         )._replace(discrete=self.address)
         self._block_addresses = addresses(linear.linear, self.blocks)
         self.blocks_address: int = self._block_addresses.ctypes.data
-        self._log_scale, self._has_wanted = 0.0, False
+        self._has_wanted = False
 
     @property
     def n_cells(self) -> int:
@@ -81,17 +81,12 @@ class MixedWorkspace(Workspace):
             )
         self.reserve_cases(int(n_cases))
         weighs_all = self.linear.has_atoms or not (part == AROUND_KEPT or self._has_wanted)
-        self._log_scale = conditioning.weigh(self.blocks_address, weighs_all)
+        self.log_scale = conditioning.weigh(self.blocks_address, weighs_all)
 
     def is_quick_to_weigh(self, part: int) -> bool:
         self.select(part)
         n_cases, n_steps = cost_of_taken(self.blocks_address)
         return n_steps <= _QUICK_STEPS and _BYTES_PER_CASE * n_cases <= memory_limit()
-
-    def run(self) -> float:
-        if not self._log_scale > -math.inf:
-            raise ZeroProbability
-        return super().run() + self._log_scale
 
     def reserve_gaps(self, n_gaps: int) -> None:
         """Make room for a block of this many gaps, within the limit. Most of it is never used."""

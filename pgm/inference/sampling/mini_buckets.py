@@ -16,7 +16,7 @@ from pgm.core.memory import memory_limit
 from pgm.core.progress import progress
 from pgm.core.threads import stop_if_abandoned
 from pgm.core.types import Array
-from pgm.inference.discrete.workspace import LogFactor
+from pgm.inference.discrete.flat_model import LogFactor
 from pgm.inference.evidence import ZeroProbability
 from pgm.inference.sampling.join_graph import MiniBucket, mini_buckets
 from pgm.inference.sampling.log_tables import add_to, over, power_sum, projection

@@ -12,7 +12,7 @@ from pgm.core.jit.random import draw_state, new_seed
 from pgm.core.progress import progress
 from pgm.core.threads import chunks, thread_results
 from pgm.core.types import Array
-from pgm.inference.discrete.workspace import LogFactor
+from pgm.inference.discrete.flat_model import LogFactor
 from pgm.inference.sampling.mini_buckets import quick_buckets
 from pgm.inference.sampling.steps import Steps, steps_at, steps_of
 

@@ -1,0 +1,228 @@
+"""Hard questions get the answers that easy ones do, in less memory, or are refused beforehand."""
+
+import itertools
+import math
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import pgm
+from pgm.inference.discrete.hard.checkpoints import Checkpoints
+from pgm.inference.discrete.hard.effort import work_limit
+from pgm.inference.discrete.hard.question import HardQuestion
+from pgm.inference.discrete.workspace import Workspace
+from tests.inference.twins import binary, grid, joint, marginal, random_case
+
+HARD = Path(__file__).parents[3] / "shared" / "data" / "hard"
+
+
+@pytest.fixture
+def always_hard(monkeypatch):
+    monkeypatch.setattr(Workspace, "is_easy", lambda *_: False)
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """The plans that are run, as they come."""
+    seen, original = [], HardQuestion._slices
+    monkeypatch.setattr(HardQuestion, "_slices", lambda own: seen.append(own.plan) or original(own))
+    return seen
+
+
+def ising(rows, columns, seed, strength=1.0, zeros=0.0):
+    """A grid whose zeros leave at least the setting of all 0s possible."""
+    rng, factors = np.random.default_rng(seed), []
+    for i, j in itertools.product(range(rows), range(columns)):
+        for other in [(i + 1, j)] * (i + 1 < rows) + [(i, j + 1)] * (j + 1 < columns):
+            table = np.exp(strength * rng.uniform(-1, 1, (2, 2)))
+            table.flat[1:] *= rng.random(3) >= zeros
+            factors.append(pgm.Factor({f"{i} {j}": [0, 1], "{} {}".format(*other): [0, 1]}, table))
+    return pgm.MarkovNetwork(factors)
+
+
+def values(marginals):
+    return marginals.to_frame()["value"].to_numpy(float)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_hard_way_equals_brute_force(seed, always_hard):
+    bn, findings = random_case(seed)
+    table = joint(bn, **findings)
+    if not table.any():
+        with pytest.raises(pgm.PGMError, match="impossible"):
+            bn.marginals(**findings)
+        return
+    found = bn.marginals(**findings)
+    for name in bn.variables:
+        assert found[name].to_numpy() == approx(marginal(bn, table, [name]))
+    pair = list(bn.variables[-2:])
+    assert bn.query(pair, **findings).to_numpy() == approx(marginal(bn, table, pair).ravel())
+    assert bn.probability(**findings) == approx(table.sum())
+    assert bn.mpe(**findings).probability == approx(table.max() / table.sum())
+    best = bn.map(pair, **findings)
+    cell = tuple(bn.states(name).index(best.assignment[name]) for name in pair)
+    shares = marginal(bn, table, pair)
+    assert (best.probability, shares[cell]) == approx((shares.max(), shares.max()))
+
+
+def answers(mn):
+    given, pair = {"2 2": 0}, ["0 0", "5 6"]
+    best, some = mn.mpe(given), mn.map(pair, given)
+    assert mn.probability({**best.assignment, **given}) / mn.probability(given) == approx(
+        best.probability
+    )
+    rows = pd.DataFrame({"2 2": [0, None], "3 3": [None, 0]})
+    return [
+        *values(mn.marginals(given, soft={"1 4": {0: 0.3, 1: 0.9}})),
+        *mn.query(pair, given),
+        *mn.query("0 0", by="4 4").fillna(-1).to_numpy().ravel(),
+        mn.log_partition_function(given),
+        best.probability,
+        some.probability,
+        *np.exp(mn.score_samples(rows)),
+        *mn.predict_proba(rows, "0 0").to_numpy().ravel(),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("strength", "zeros"), [(1, 0), (1, 0.05), (100, 0), (340, 0.03)], ids=str
+)  # The strong ones are worked out in logarithms.
+@pytest.mark.parametrize("seed", range(2))
+def test_slices_and_checkpoints_change_no_answer(seed, strength, zeros, set_limit, plans):
+    whole = answers(ising(8, 9, seed, strength, zeros))
+    assert not plans
+    set_limit(12_000)
+    assert answers(ising(8, 9, seed, strength, zeros)) == approx(whole, rel=1e-9, abs=1e-290)
+    assert any(plan.n_slices > 1 and len(plan.checkpoints.segments) > 1 for plan in plans)
+
+
+def test_imputing_a_hard_row_gives_its_best_states(set_limit, plans):
+    mn, rows = ising(9, 9, 0), pd.DataFrame({"2 2": [0, 1]})
+    rows = rows.reindex(columns=mn.variables)
+    whole = mn.impute(rows)
+    set_limit(2**14)
+    assert mn.impute(rows).equals(whole) and plans
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_mixed_network_has_the_same_answers_the_hard_way(seed, monkeypatch):
+    bn = pgm.examples.random_network(9, kind="mixed", random_state=seed)
+    numbers = [name for name in bn.variables if not bn.cpds[name].states]
+    label = next(name for name in bn.variables if name not in numbers)
+    row = bn.sample(1, random_state=seed).iloc[0]
+    given = {name: row[name] + 60 * (seed % 2) for name in numbers[1:]}  # Far out, for logarithms.
+
+    def ask():
+        density = bn.query(numbers[0], given)
+        return [*bn.query(label, given), density.mean, bn.mpe(given).log_probability]
+
+    easy = ask()
+    monkeypatch.setattr(Workspace, "is_easy", lambda *_: False)
+    assert ask() == approx(easy, rel=1e-9)
+
+
+def test_a_long_strip_needs_checkpoints_but_no_slices(set_limit, plans):
+    mn = ising(12, 60, 0)
+    whole = values(mn.marginals())
+    set_limit(limit := 2**23)
+    assert values(mn.marginals()) == approx(whole)
+    assert plans[-1].n_slices == 1 and 8 * plans[-1].n_cells <= limit
+
+
+def test_the_tables_stay_within_the_limit(set_limit):
+    mn = ising(17, 17, 0)
+    set_limit(limit := 2**23)
+    mn.marginals()
+    tracemalloc.start()
+    mn.marginals()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * limit  # The model's own arrays come on top.
+
+
+def test_annealing_beats_the_greedy_order(monkeypatch):
+    mn = ising(22, 22, 0)
+    annealed = mn.plan("0 0")
+    monkeypatch.setattr(Workspace, "is_easy", lambda *_: True)
+    assert annealed.cost < mn.plan("0 0").cost / 4
+
+
+def test_a_plan_shows_its_slices(set_limit):
+    mn = ising(12, 12, 0)
+    set_limit(2**15)
+    plan = mn.plan("0 0")
+    assert plan.n_bytes <= 2**15 and set(plan.sliced.values()) == {2}
+    assert not set(plan.sliced) & set(plan.order)
+    assert f"Slices: {2 ** len(plan.sliced):,}." in repr(plan)
+
+
+def test_zeros_make_a_dense_model_easy():
+    """Each pair is linked, but a chain of implications settles all but two variables."""
+    names, rng = [f"V{at:02}" for at in range(70)], np.random.default_rng(0)
+    tables = {pair: rng.uniform(0.5, 1, (2, 2)) for pair in itertools.combinations(names, 2)}
+    for pair in itertools.pairwise(names[2:]):
+        tables[pair][1, 0] = 0
+    mn = pgm.MarkovNetwork(pgm.Factor(dict.fromkeys(own, (0, 1)), tables[own]) for own in tables)
+    settled = mn.query(names[:2], dict.fromkeys(names[2:], 1))
+    assert mn.query(names[:2], {"V02": 1}).tolist() == approx(settled.tolist())
+    with pytest.raises(pgm.TooLarge):
+        mn.query(names[:2])
+
+
+def test_evidence_that_no_slice_allows_is_impossible(always_hard):
+    """Three variables cannot all differ, though each state of each has support."""
+    pairs = itertools.combinations("ABC", 2)
+    differ = [binary(a + b, [0, 1, 1, 0], [a, b]) for a, b in pairs]
+    bn = pgm.BayesianNetwork([*(binary(name, 0.5) for name in "ABC"), *differ])
+    given = dict.fromkeys(["AB", "AC", "BC"], "y")
+    assert bn.probability(given) == 0
+    for ask in (bn.marginals, bn.mpe):
+        with pytest.raises(pgm.PGMError, match="impossible"):
+            ask(given)
+
+
+def test_what_would_take_too_long_is_refused_before_any_table_is_made(monkeypatch):
+    monkeypatch.delattr(Checkpoints, "up")
+    with pytest.raises(pgm.TooLarge, match=r"or more.* limit is 10 minutes. bn.estimate"):
+        ising(40, 40, 0).marginals()
+
+
+def test_rows_share_the_limit_on_work(set_limit):
+    bn, rows = grid(14), pd.DataFrame({"G13_13": ["y"] * 400})
+    set_limit(2**16)
+    with work_limit(1.0):
+        assert len(bn.predict_proba(rows[:2], "G0_0", n_jobs=2)) == 2
+        with pytest.raises(pgm.TooLarge, match="limit is 1 second"):
+            bn.predict_proba(rows, "G0_0", n_jobs=2)
+
+
+def test_no_table_holds_a_subnormal_number():
+    """They are what made some strongly coupled models a hundred times slower."""
+    mn = ising(7, 7, 0, strength=150)
+    mn.marginals()
+    with mn._compiled.engine.discrete.workspace() as space:
+        arena = space.work.arena[space.model.state_start[-1] : space.work.scratch_at[0]]
+    assert sys.float_info.min <= arena[arena > 0].min() < 1e-290
+
+
+def test_a_long_answer_shows_progress(monkeypatch, capsys, set_limit):
+    monkeypatch.setattr("pgm.core.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("pgm.core.progress._is_watched", lambda: True)
+    set_limit(2**15)
+    ising(12, 12, 0).query("0 0")
+    assert "Exact inference" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not HARD.is_dir(), reason="needs the shared data")
+@pytest.mark.parametrize("name", ["DBN_16", "ObjectDetection_22", "linkage_18", "linkage_24"])
+def test_the_competition_problems_have_their_published_marginals(name):
+    mn = pgm.load(HARD / f"{name}.uai.gz")
+    published = np.array((HARD / f"{name}.uai.MAR").read_text().split()[2:], float)
+    found = mn.marginals()
+    ours = [number for own in mn.variables for number in (len(found[own]), *found[own])]
+    assert ours == approx(published, abs=1e-6) and math.isfinite(mn.log_partition_function())
