@@ -20,6 +20,9 @@ from pgm.learning.search.order_moves import (
     N_TO_TUCK,
     NEXT,
     NEXT_LIMIT,
+    OTHER,
+    OTHERS_SLOT,
+    OWN_SLOT,
     PATIENCE,
     PERTURBED,
     PLACE,
@@ -27,7 +30,7 @@ from pgm.learning.search.order_moves import (
     TO_BEAT,
     TURNED,
     Ordering,
-    is_parent,
+    leads_to_child,
     plan_tuck,
     slide,
     turn_family,
@@ -73,9 +76,11 @@ def advance(ordering: Ordering, cache: ScoreCache, budget: int) -> bool:
         elif counters[KIND] == _SWEEP:
             counters[KIND] = _STAR
             is_near = _total(ordering) > ordering.best_scores[counters[N_RESTARTS]] - ordering.slack
-            for other in range(size):  # The tail's other children may have to follow the head.
-                is_child = is_parent(ordering, counters[TAIL], other)
-                ordering.waiting[other] = is_near and (ordering.waiting[other] or is_child)
+            tail = counters[TAIL]  # Its other children may have to follow the head.
+            for link in range(ordering.first_links[tail], ordering.first_links[tail + 1]):
+                ordering.waiting[ordering.links[link, OTHER]] |= leads_to_child(ordering, link)
+            for other in range(0 if is_near else size):
+                ordering.waiting[other] = False
         else:
             node = _next_waiting(ordering)
             if node < 0 and not _start_again(ordering, cache):
@@ -122,13 +127,13 @@ def _start_again(ordering: Ordering, cache: ScoreCache) -> bool:
 @bare_helper
 def _sweep_again(ordering: Ordering) -> None:
     """Sweep the edges of each variable that has new parents: one reversal may free the next."""
-    size = len(ordering.waiting)
-    for node in range(size):
+    for node in range(len(ordering.waiting)):
         if ordering.state[FAMILY, node] != ordering.best[FAMILY, node]:
             ordering.unswept[node] = -1
-            for child in range(size):
-                if is_parent(ordering, node, child):
-                    ordering.unswept[child] |= 1 << ordering.slots[child, node]
+            for link in range(ordering.first_links[node], ordering.first_links[node + 1]):
+                if leads_to_child(ordering, link):
+                    child, slot = ordering.links[link, OTHER], ordering.links[link, OTHERS_SLOT]
+                    ordering.unswept[child] |= 1 << slot
 
 
 @bare_helper
@@ -189,11 +194,11 @@ def _next_waiting(ordering: Ordering) -> int:
 def _random_neighbour(ordering: Ordering, node: int, is_upward: bool) -> int:
     """A parent of `node`, or a child unless `is_upward`, or itself if it has none."""
     chosen, n_seen = node, 0
-    for other in range(len(ordering.waiting)):
-        if not ordering.bonds[node, other]:
-            continue
-        if is_parent(ordering, other, node) or (not is_upward and is_parent(ordering, node, other)):
+    for link in range(ordering.first_links[node], ordering.first_links[node + 1]):
+        slot = ordering.links[link, OWN_SLOT]
+        is_parent = slot >= 0 and ordering.state[FAMILY, node] >> slot & 1 > 0
+        if is_parent or (not is_upward and leads_to_child(ordering, link)):
             n_seen += 1
             if uniform(ordering.stream) * n_seen < 1:
-                chosen = other
+                chosen = ordering.links[link, OTHER]
     return chosen
