@@ -17,9 +17,10 @@ SUITES = {
 METHOD = """# Benchmarks
 
 `pip install -e ".[benchmarks]" && python -m benchmarks` writes this page in one run. Put R with
-bnlearn on the path to include it. The standard networks (from the bnlearn repository) and public
-tables are read from `../shared/data`. Without that folder, generated networks stand in, and the
-rows that need real tables are left out.
+bnlearn on the path to include it. The standard networks (from the bnlearn repository) come with
+the pgmpy package. Fixed samples of them, published networks and public tables are read from
+`../shared/data`. Without that folder, samples are drawn afresh, generated networks stand in for the
+published and Gaussian ones, and the rows that need real tables are left out.
 
 A time is the best of a few calls, with compiled code warm and data in memory. Inference times are
 means over up to 39 questions, each with a fresh random fifth of the variables observed, and the

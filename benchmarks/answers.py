@@ -115,7 +115,7 @@ def sparse_networks() -> Iterator[Figure]:
         people = truth.sample(300_000, random_state=0)
         learned.append(trials(people, pgm.learn))
         fitted.append(trials(people, lambda rows, graph=truth.graph: pgm.fit(graph, rows)))
-    task = f"Subgroups of {', '.join(map(samples.label, names))}"
+    task = f"Subgroups of {', '.join(names)}"
     yield from _figures(f"{task}; learned", learned)
     yield from _figures(f"{task}; true graph", fitted)
 

@@ -11,7 +11,6 @@ import numpy as np
 import pgm
 from benchmarks import samples
 from benchmarks.harness import (
-    SHARED_DATA,
     Figure,
     duration,
     in_new_process,
@@ -32,11 +31,10 @@ def run() -> Iterator[Figure]:
         yield from (*own, mean_ratio(task, own))
     for name in ("alarm", "hepar2", "pigs"):
         yield from with_lone_variable(name)
-    if samples.HAS_STANDARD:
-        paths = (SHARED_DATA / "networks").glob("*.bif.gz")
-        seconds, name = max((timed(partial(pgm.load, path), 2)[0], path.name) for path in paths)
-        yield Figure("Slowest network to load", f"{duration(seconds)} ({name})")
-        yield Figure("All marginals of munin, peak memory", f"{in_new_process(munin)[1]:.0f} MB")
+    paths = samples.standard_folder().glob("*.bif.gz")
+    seconds, name = max((timed(partial(pgm.load, path), 2)[0], path.name) for path in paths)
+    yield Figure("Slowest network to load", f"{duration(seconds)} ({name})")
+    yield Figure("All marginals of munin, peak memory", f"{in_new_process(munin)[1]:.0f} MB")
 
 
 def with_lone_variable(name: str) -> Iterator[Figure]:
@@ -54,9 +52,7 @@ def with_lone_variable(name: str) -> Iterator[Figure]:
             min(_mean_time(partial(ask, network), questions)[0] for _ in range(5))
             for network, questions in ((mixed, added), (bn, plain))
         )
-        yield race(
-            f"{task}, {samples.label(name)} and a lone Gaussian", ours, "without it", without
-        )
+        yield race(f"{task}, {name} and a lone Gaussian", ours, "without it", without)
 
 
 def munin() -> int:
@@ -106,7 +102,7 @@ def races(name: str) -> Iterator[Figure]:
             seconds, theirs = _mean_time(partial(ask_peer, make(twin)), questions)
             assert all(np.allclose(*pair, atol=1e-6) for pair in zip(answers, theirs, strict=False))
             times.append(seconds)
-        return race(f"{task}, {samples.label(name)}", ours, "pyAgrum", min(times))
+        return race(f"{task}, {name}", ours, "pyAgrum", min(times))
 
     for task in TASKS[:2]:
         orders = [rng.permutation(names).tolist() for _ in range(_QUESTIONS)]

@@ -66,9 +66,9 @@ def against_sachs(file: str, kind: str) -> list[str]:
 
 
 def main() -> None:
-    networks = markdown({samples.label(name): against_network(name) for name in NETWORKS})
+    networks = markdown({name: against_network(name) for name in NETWORKS})
     page = PAGE.format(machine=machine(), networks=networks)
-    if samples.HAS_STANDARD:
+    if samples.HAS_SHARED:
         columns = {
             "In three levels": against_sachs("sachs_discrete.csv", "discrete"),
             "Continuous": against_sachs("sachs_continuous.csv.gz", "gaussian"),

@@ -79,3 +79,18 @@ def as_pyagrum(bn: pgm.BayesianNetwork) -> Any:
         twin.addArcs([(parent, name) for parent in reversed(cpd.parents)])
         twin.cpt(name).fillWith(np.ravel(cpd.values).tolist())
     return twin
+
+
+def as_pyagrum_field(mn: pgm.MarkovNetwork) -> Any:
+    """The same model. pyAgrum wants one factor to a scope, and no variable with a single state."""
+    twin, tables = pyagrum.MarkovRandomField(), dict[tuple[str, ...], Any]()
+    for name in mn.variables:
+        if len(mn.states(name)) > 1:
+            twin.add(pyagrum.LabelizedVariable(str(name), "", len(mn.states(name))))
+    for factor in mn.factors:
+        names = [str(name) for name, states in factor.states.items() if len(states) > 1]
+        scope = tuple(sorted(names))
+        tables[scope] = tables.get(scope, 1) * factor.values.squeeze().transpose(np.argsort(names))
+    for scope in filter(None, tables):
+        twin.addFactor(list(reversed(scope))).fillWith(tables[scope].ravel().tolist())
+    return twin

@@ -1,6 +1,8 @@
-"""Networks and samples: the standard ones if they are at hand, or else generated ones."""
+"""The standard networks, which come with pgmpy, and samples of them."""
 
+import importlib.metadata
 from collections.abc import Iterator
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -8,33 +10,24 @@ import pandas as pd
 import pgm
 from benchmarks.harness import SHARED_DATA
 
-SIZES = {
-    "child": 20,
-    "insurance": 27,
-    "alarm": 37,
-    "hailfinder": 56,
-    "hepar2": 70,
-    "win95pts": 76,
-    "andes": 223,
-    "pigs": 441,
-}
-HAS_STANDARD = SHARED_DATA.is_dir()
+EIGHT = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs")
+HAS_SHARED = SHARED_DATA.is_dir()
 
 
-def label(name: str) -> str:
-    """What the table calls a network."""
-    return name if HAS_STANDARD else f"a random stand-in for {name}"
+def standard_folder() -> Path:
+    """Found without importing pgmpy, which would swell the figures for memory."""
+    return Path(
+        str(importlib.metadata.distribution("pgmpy").locate_file("pgmpy/utils/example_models"))
+    )
 
 
 def network(name: str) -> pgm.BayesianNetwork:
-    if HAS_STANDARD:
-        return pgm.load(SHARED_DATA / "networks" / f"{name}.bif.gz")
-    return pgm.examples.random_network(SIZES.get(name, 50), random_state=len(name))
+    return pgm.load(standard_folder() / f"{name}.bif.gz")
 
 
 def sample(name: str) -> tuple[pd.DataFrame, nx.DiGraph]:
-    """10,000 rows as categoricals, and the true graph."""
-    if not HAS_STANDARD:
+    """10,000 rows as categoricals, and the true graph. The rows are the shared ones, if any."""
+    if not HAS_SHARED:
         return network(name).sample(10_000, random_state=0), network(name).graph
     path = SHARED_DATA / "recovery" / f"{name}.csv.gz"
     rows = pd.read_csv(path, dtype="category", keep_default_na=False)
@@ -43,7 +36,7 @@ def sample(name: str) -> tuple[pd.DataFrame, nx.DiGraph]:
 
 def published() -> Iterator[pgm.BayesianNetwork]:
     """Networks from applied papers."""
-    if not HAS_STANDARD:
+    if not HAS_SHARED:
         for size in range(10, 50, 4):
             yield pgm.examples.random_network(size, random_state=size)
     for path in sorted((SHARED_DATA / "published").glob("*.json.gz")):
@@ -51,7 +44,7 @@ def published() -> Iterator[pgm.BayesianNetwork]:
 
 
 def gaussian_samples() -> Iterator[tuple[pd.DataFrame, nx.DiGraph]]:
-    if not HAS_STANDARD:
+    if not HAS_SHARED:
         for size in (45, 45, 65, 105):
             bn = pgm.examples.random_network(size, kind="gaussian", random_state=size)
             yield bn.sample(2000, random_state=0), bn.graph

@@ -23,7 +23,7 @@ def shd(found: object, truth: object) -> int:
 def learn_all() -> tuple[float, list[int]]:
     pgm.learn(samples.sample("child")[0])
     total, errors = 0.0, []
-    for name in samples.SIZES:
+    for name in samples.EIGHT:
         rows, truth = samples.sample(name)
         seconds, found = timed(partial(pgm.learn, rows), repeats=1)
         total += seconds
@@ -34,7 +34,7 @@ def learn_all() -> tuple[float, list[int]]:
 def climbs() -> Iterator[Figure]:
     from benchmarks import peers
 
-    tables = {name: samples.sample(name)[0] for name in samples.SIZES}
+    tables = {name: samples.sample(name)[0] for name in samples.EIGHT}
     tables["barley"] = samples.network("barley").sample(5000, random_state=0)
     figures, pyagrum = [], {}
     for name, rows in tables.items():
@@ -42,10 +42,10 @@ def climbs() -> Iterator[Figure]:
         climb()
         ours, pyagrum[name] = timed(climb, repeats=20)[0], peers.pyagrum_climb(rows)
         theirs, peer = min((pyagrum[name], "pyAgrum"), (peers.pybnesian_climb(rows), "PyBNesian"))
-        figures.append(race(f"Plain BIC climb, {samples.label(name)}", ours, peer, theirs))
+        figures.append(race(f"Plain BIC climb, {name}", ours, peer, theirs))
     yield from (*figures[:-1], mean_ratio("Plain BIC climb", figures[:-1]), figures[-1])
     (seconds, errors), megabytes = in_new_process(learn_all)
-    theirs = sum(pyagrum[name] for name in samples.SIZES)
+    theirs = sum(pyagrum[name] for name in samples.EIGHT)
     yield race("`learn`, all eight samples", seconds, "pyAgrum's plain climb", theirs)
     yield Figure("`learn`, total SHD", f"{sum(errors)} = {' + '.join(map(str, errors))}")
     yield Figure("`learn`, peak memory", f"{megabytes:.0f} MB")
@@ -55,7 +55,7 @@ def climbs() -> Iterator[Figure]:
 
 def published() -> Iterator[Figure]:
     networks = list(samples.published())
-    which = "published networks" if samples.HAS_STANDARD else "random stand-ins"
+    which = "published networks" if samples.HAS_SHARED else "random stand-ins"
     for seed in range(2):
         ours = theirs = 0
         for bn in networks:
@@ -112,7 +112,7 @@ def constraint_based() -> Iterator[Figure]:
         if bnlearn := peers.bnlearn_pc(rows):
             times.append((bnlearn[0], "bnlearn"))
             theirs = f"bnlearn {shd(bnlearn[1], truth)}"
-        yield race(f"`pc`, {samples.label(name)}", ours, min(times)[1], min(times)[0])
+        yield race(f"`pc`, {name}", ours, min(times)[1], min(times)[0])
         yield Figure("The same, SHD", str(shd(found, truth)), theirs)
 
 
@@ -123,7 +123,7 @@ def large() -> Iterator[Figure]:
         seconds, found = timed(partial(pgm.learn, rows), repeats=1)
         lead = found.report.search["best_score"] - pgm.score(bn, rows, None)
         result = f"{duration(seconds)}; score {lead:+,.0f} against the true graph's"
-        yield Figure(f"`learn`, 10,000 rows of {samples.label(name)}, seed {seed}", result)
+        yield Figure(f"`learn`, 10,000 rows of {name}, seed {seed}", result)
 
 
 def coverage() -> Iterator[Figure]:
