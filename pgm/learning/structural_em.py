@@ -9,19 +9,20 @@ from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.scores.choice import Score
-from pgm.learning.scores.incomplete import fit_edges, observed_score, score_with_gaps
+from pgm.learning.scores.incomplete import observed_score, rough_fit, score_with_gaps
 from pgm.models.expectation import completions
 
 _MOST_ROUNDS = 20
 _PATIENCE = 2  # Draws differ, so one round without a new graph proves little.
 _FEW_GAPS = 0.05  # With under this share of the cells blank they differ little, and one is enough.
+# With under these shares of all cells and of each column, the draft fills as well as any graph.
+_RARE_GAPS, _RARE_IN_A_COLUMN = 0.02, 0.1
 _SMALL_GAIN = 1e-4  # A round that gains less than this share of the score is idle.
-_EM_STEPS_PER_ROUND = 8
 
 
 def structural_em(
     table: Table,
-    solve: Callable[[Table, Array | None], Array],
+    solve: Callable[..., Array],
     score: Score,
     rng: np.random.Generator,
     deadline: Deadline,
@@ -31,26 +32,32 @@ def structural_em(
 
     This is Friedman's structural EM, with draws in place of expected counts, so that any search
     and score can serve. Graphs are compared by their score on the values really seen.
+
+    The first fillings ignore the other columns, so their graph is only a draft, whose job is to
+    fill better. The second round searches afresh, and the later ones go on from the last graph.
+    `solve` gets the rows, that graph, and the flags of a `Problem`.
     Returns the best graph, its score and the trace.
     """
     edges = np.zeros((len(table.names),) * 2, bool)
-    network = fit_edges(table, edges, "bayes", 1, n_jobs)
+    network = rough_fit(table, edges, n_jobs)
     graphs: list[Array] = []
     scores: list[float] = []
     best = n_idle = 0
-    blank = np.mean([table.gaps(position).mean() for position in range(len(edges))])
-    patience = _PATIENCE if blank > _FEW_GAPS else 0
-    for number in progress(range(_MOST_ROUNDS), "Structural EM"):
+    blank = np.array([table.gaps(position).mean() for position in range(len(edges))])
+    patience = _PATIENCE if blank.mean() > _FEW_GAPS else 0
+    are_rare = blank.mean() < _RARE_GAPS and blank.max() < _RARE_IN_A_COLUMN
+    for number in progress(range(2 if are_rare else _MOST_ROUNDS), "Structural EM"):
         filled = completions(network, table, rng, n_jobs)
-        edges = solve(filled, edges if graphs else None)
-        network = fit_edges(table, edges, "bayes", _EM_STEPS_PER_ROUND, n_jobs)
-        is_new = not any(_same_skeleton(edges, earlier) for earlier in graphs)
+        earlier = edges if number > 1 else None
+        edges = solve(filled, earlier, is_draft=not number, is_searched=number > 1 and not patience)
+        network = rough_fit(table, edges, n_jobs, network)
+        is_new = not any(_same_skeleton(edges, own) for own in graphs)
         graphs.append(edges)
         scores.append(observed_score(network, table, filled, edges, score))
         has_gained = scores[-1] - scores[best] > _SMALL_GAIN * abs(scores[best])
-        best = number if scores[-1] > scores[best] else best
-        n_idle = 0 if has_gained and is_new else n_idle + 1
-        if (number and n_idle > patience) or deadline.passed:
+        best = number if scores[-1] >= scores[best] else best
+        n_idle = 0 if (has_gained and is_new) or not number else n_idle + 1
+        if n_idle > patience or deadline.passed:
             break
     sizes = [int(graph.sum()) for graph in graphs]
     trace = {"round": range(len(graphs)), "edges": sizes, "score": scores}

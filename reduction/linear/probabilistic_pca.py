@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgm.core.acceleration import Accelerated
 from pgm.core.em import EMResult, run_em
 from pgm.core.memory import require_memory
 from pgm.core.threads import chunks
 from pgm.core.types import Array
-from reduction.linear.acceleration import Accelerated
 from reduction.linear.svd import spectrum
 
 LEAST_NOISE = 1e-12  # as a share of the mean variance

@@ -23,12 +23,11 @@ from pgm.learning.knowledge import Constraints, edge_matrix
 from pgm.learning.options import in_name_order
 from pgm.learning.parameters.em import blank_cpd
 from pgm.learning.parameters.statistics import statistics_of
-from pgm.learning.scores.incomplete import fit_edges
+from pgm.learning.scores.incomplete import rough_fit
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import complete
 
 _MOST_ROWS = 30_000  # that the terms are chosen on
-_EM_STEPS = 8
 
 
 class _Missed(NamedTuple):
@@ -63,7 +62,7 @@ class WeakEdges:
         if self.deadline.passed or not allowed.any():
             return None
         if table.has_gaps:
-            network = fit_edges(table, edges, "bayes", _EM_STEPS, self.n_jobs)
+            network = rough_fit(table, edges, self.n_jobs)
             table = complete(network, table, rng, self.n_jobs)
         parents = [np.flatnonzero(own).tolist() for own in edges]
         families = Regressions(Coded(table, list(map(_n_ordered, table.columns))), parents)

@@ -1,12 +1,12 @@
 """Expectation maximisation for the parameters of a network, from rows with gaps."""
 
-import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from pgm.core.acceleration import Accelerated
 from pgm.core.em import EMResult, run_em
 from pgm.core.errors import ImpossibleEvidence, PGMError, check_count, check_number
 from pgm.core.labels import sort_key
@@ -16,12 +16,14 @@ from pgm.factors.conditional import Conditional, StatesByName, Statistics, count
 from pgm.factors.gaussian import blank_regression
 from pgm.factors.logistic import LogisticCPD, blank_logistic
 from pgm.factors.tabular import blank_table
+from pgm.learning.parameters.coordinates import as_statistics, as_vector
 from pgm.learning.parameters.gappy import GappyPart, log_likelihood
 from pgm.learning.parameters.partitions import Partitions
 from pgm.learning.parameters.statistics import Observed, observed
 from pgm.models.intervals import cpd_with
 
 _HIDDEN_STARTS = 8
+_PLAIN_STEPS = 8
 _CLEAR_GAIN = 1.0  # Another start that gains less has the given tables with their states swapped.
 _SCOUTING_TOL = 1e-5  # Each of several starts runs only this far; the best then goes on.
 
@@ -106,14 +108,19 @@ def fit_by_em(
     def maximise(statistics: list[Statistics]) -> list[Conditional]:
         return [cpd.em_step(own) for cpd, own in zip(latest, statistics, strict=True)]
 
-    run = functools.partial(
-        run_em,
-        expect=expect,
-        maximise=maximise,
-        n_rows=n_rows,
-        max_iter=options.max_iter,
-        random_state=options.random_state,
-    )
+    def leap(vector: Array) -> list[Conditional]:
+        return maximise(as_statistics(vector, latest, alone))
+
+    steps = Accelerated(expect, maximise, lambda cpds: as_vector(cpds, alone), leap)
+
+    def run(start: Callable[..., list[Conditional]], **how: Any) -> EMResult[Any, Any]:
+        def afresh(rng: np.random.Generator) -> list[Conditional]:
+            steps.longest, steps.n_plain = 1.0, _PLAIN_STEPS
+            return start(rng)
+
+        how |= {"max_iter": options.max_iter, "random_state": options.random_state}
+        return run_em(afresh, steps.expect, steps.maximise, n_rows=n_rows, **how)
+
     expert, tol = None, options.tol_for(part.cpds)
     if begun := _given_start(firsts, given, hidden):
         try:

@@ -90,9 +90,18 @@ def fit(
 
 
 def fit_rows(
-    graph: Any, rows: Partitions, method: str, prior: Any, steering: EMOptions, imputes: bool = True
+    graph: Any,
+    rows: Partitions,
+    method: str,
+    prior: Any,
+    steering: EMOptions,
+    imputes: bool = True,
+    start: Mapping[Name, Conditional] | None = None,
 ) -> BayesianNetwork:
-    """`fit` on rows that have been read. Only intervals need it to impute."""
+    """`fit` on rows that have been read. Only intervals need it to impute.
+
+    EM starts at those CPDs of `start` that suit the graph, or else at a given network's.
+    """
     dag, given = as_dag(graph), graph.cpds if isinstance(graph, BayesianNetwork) else {}
     states = {column.name: column.states for column in rows.table.columns}
     check_prior(method, prior, [name for name in states if states[name]])
@@ -104,7 +113,7 @@ def fit_rows(
         cpds.append((old and old.for_refit(states)) or blank_cpd(name, parents, states))
     traces, notes = {}, [*rows.table.notes, *_design_notes(cpds, rows.table.always_set)]
     rows = replace(rows, table=rows.table.as_designed())
-    found = observed(cpds, rows)
+    found, given = observed(cpds, rows), start or given
     if found.has_gaps and any(map(is_regressed, cpds)):
         how = method, prior, steering, given, imputes
         cpds, traces["em"], remark = fit_by_stochastic_em(cpds, rows, found, *how)

@@ -4,6 +4,7 @@ The score is the log-likelihood of the values seen, less what the graph is charg
 rows. For BIC, AIC and qNML that charge does not depend on the completion, so this is exact.
 """
 
+import networkx as nx
 import numpy as np
 
 from pgm.core.types import Array
@@ -18,25 +19,32 @@ from pgm.learning.scores.scorer import Score, Scorer
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import completions, estimated_log_likelihood
 
-_STEPS_TO_SCORE = 200
+_STEPS_TO_SCORE, _ROUGH_STEPS = 200, 8
+_ROUGH_GAIN = 0.3  # in nats: what a step must gain for there to be another
 
 
 def score_with_gaps(table: Table, edges: Array, score: Score, n_jobs: int | None = None) -> float:
     """The score of a graph, given as a matrix indexed [child, parent]."""
-    network = fit_edges(table, edges, "mle", _STEPS_TO_SCORE, n_jobs)
+    steering = EMOptions(max_iter=_STEPS_TO_SCORE, tol=1e-7, n_jobs=n_jobs)
+    network = fit_rows(_graph(table, edges), Partitions(table), "mle", None, steering, False)
     filled = completions(network, table, np.random.default_rng(0), n_jobs)
     return observed_score(network, table, filled, edges, score)
 
 
-def fit_edges(
-    table: Table, edges: Array, method: str, max_iter: int, n_jobs: int | None
+def rough_fit(
+    table: Table, edges: Array, n_jobs: int | None, start: BayesianNetwork | None = None
 ) -> BayesianNetwork:
-    """The network after some steps of EM."""
+    """The network after a few steps of EM. Families that are also in `start` go on from there."""
+    tol = _ROUGH_GAIN / table.total_weight
+    steering = EMOptions(max_iter=_ROUGH_STEPS, tol=tol, n_jobs=n_jobs)
+    # The default prior costs more than the EM steps.
+    how = "bayes", SHARES, steering, False, start.cpds if start else None
+    return fit_rows(_graph(table, edges), Partitions(table), *how)
+
+
+def _graph(table: Table, edges: Array) -> nx.DiGraph:
     unseen = dict.fromkeys(table.always_set, ())  # No row shows how these follow their parents.
-    graph = graph_of({**parents_by_name(table.names, edges), **unseen})
-    steering = EMOptions(max_iter=max_iter, tol=1e-7, n_jobs=n_jobs)
-    prior = SHARES if method == "bayes" else None  # The default costs more than the EM steps.
-    return fit_rows(graph, Partitions(table), method, prior, steering, imputes=False)
+    return graph_of({**parents_by_name(table.names, edges), **unseen})
 
 
 def observed_score(

@@ -89,9 +89,10 @@ def _search(problem: Problem, **settings: Any) -> Found:
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start = starting_graph(problem, start)
-    shortlists = Shortlists(problem)
+    shortlists, restarts = Shortlists(problem), 0 if problem.is_draft else restarts
     is_tall = problem.scorer.table.n_rows > 4 * _PILOT_ROWS
-    start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
+    if not problem.is_searched:
+        start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
     return shortlists.searched(partial(_rounds, restarts=restarts, is_searched=is_tall), start)
 
 
@@ -119,7 +120,7 @@ def _rounds(
         if problem.size < 3 or budget <= 0 or problem.deadline.passed:
             break
         effort = _effort(problem, breadth, slid is None)._replace(budget=budget)
-        if breadth == _CANDIDATES and (is_searched or number > 1):
+        if breadth == _CANDIDATES and (is_searched or problem.is_searched or number > 1):
             effort = effort._replace(to_beat=best.score)
         effort = effort if restarts is None else Effort(restarts)
         slid, scores, work = _improve_order(problem, dag, alone, effort, breadth, slid)

@@ -54,6 +54,8 @@ class Problem:
     rng: np.random.Generator
     deadline: Deadline
     earlier: Array | None = None  # a graph to go on from, such as structural EM's last
+    is_searched: bool = False  # `earlier` is the best of rows that differ only in their fillings.
+    is_draft: bool = False  # The graph will only fill gaps, so a quick search will do.
 
     @property
     def size(self) -> int:
@@ -118,12 +120,12 @@ def run_search(
     solved: list[Found] = []
     causes: ContinuousCauses | None = None
 
-    def solve(rows: Table, earlier: Array | None = None) -> Found:
+    def solve(rows: Table, earlier: Array | None = None, **flags: bool) -> Found:
         nonlocal causes
-        scorer = Scorer(rows, choice, n_jobs)
+        scorer = Scorer(rows, choice.guide or choice if flags.get("is_draft") else choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
-        problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier)
+        problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier, **flags)
         if len({column.is_discrete for column in rows.columns}) > 1:
             causes = ContinuousCauses(scorer, problem.constraints, deadline, name == "chow_liu")
         bound = functools.partial(search, **settings)
@@ -132,7 +134,7 @@ def run_search(
 
     if table.has_gaps:
         edges, total, trace = structural_em(
-            table, lambda *own: solve(*own).edges, choice, rng, deadline, n_jobs
+            table, lambda *own, **flags: solve(*own, **flags).edges, choice, rng, deadline, n_jobs
         )
         found = replace(next(own for own in solved if own.edges is edges), score=total, trace=trace)
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]

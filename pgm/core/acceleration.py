@@ -21,6 +21,7 @@ class Accelerated(Generic[Parameters, Statistics]):
     as_vector: Callable[[Parameters], Array]
     from_vector: Callable[[Array], Parameters]
     longest: float = 1.0
+    n_plain: int = 0  # The first steps are plain, since a quick EM needs no more.
 
     def expect(self, parameters: Parameters) -> tuple[Statistics, float]:
         self._latest = parameters
@@ -29,6 +30,9 @@ class Accelerated(Generic[Parameters, Statistics]):
     def maximise(self, statistics: Statistics) -> Parameters:
         """The step from the parameters last given to `expect`."""
         first = self.plain_maximise(statistics)
+        if self.n_plain:
+            self.n_plain -= 1
+            return first
         statistics, to_beat = self.plain_expect(first)
         second = self.plain_maximise(statistics)
         origin, middle, end = map(self.as_vector, (self._latest, first, second))
