@@ -202,8 +202,10 @@ def _data(scanner: Scanner, potential: _Potential) -> None:
     """Only the order of the entries matters, not how the brackets group them."""
     potential.has_data, depth = True, 0
     while True:
-        potential.numbers += scanner.numbers()
         token = scanner.peek()
+        if token not in "()":
+            potential.numbers += scanner.numbers()
+            token = scanner.peek()
         if token == "normal":
             potential.normals.append(_normal(scanner))
         elif token == "(" or (token == ")" and depth):
@@ -257,6 +259,8 @@ def _add(potential: _Potential, draft: Draft, weighted: list[str]) -> None:
 def _are_weights(table: Array) -> Array:
     """Hugin scales any row to sum to 1. Those that look like mistyped probabilities are left."""
     are_whole = (table == table.round()).all(axis=-1)
+    if not are_whole.any() and table.max() <= 1:
+        return np.asarray(are_whole)
     are_shares = ~are_whole & (abs(table.clip(0, 2).sum(axis=-1) - 1) <= ROUNDING_TOLERANCE)
     are_plain = are_whole | ((table > 1 + ROUNDING_TOLERANCE).any() and not are_shares.any())
     are_plain &= ((table >= 0) & (table < 2**53)).all(axis=-1)

@@ -4,6 +4,7 @@ A name or state that a format cannot spell is written as a legal stand-in, so th
 open the file. A comment, which they skip, holds the original column, and `restored` puts it back.
 """
 
+import functools
 import json
 import re
 import unicodedata
@@ -36,13 +37,17 @@ class Spelling:
         """The network in legal labels, and the texts of the comments that undo the change."""
         names = dict(zip(bn.variables, self._legal(bn.variables, self.name, "X"), strict=True))
         states, notes = {}, []
+        # Many variables have the same states. Types are part of the key, since 1 equals True.
+        legal = functools.lru_cache(None, typed=True)(
+            lambda *own: self._legal(own, self.state, "s")
+        )
         for name, column in bn.columns.items():
             note: dict[str, Any] = {}
             if name in names:
-                states[name] = self._legal(column.states, self.state, "s")
+                states[name] = legal(*column.states)
                 kind: Any = "states" if column.is_discrete else "continuous"
                 implied = Column(names[name], kind, states[name])
-                if replace(column, reason="", title="") == implied:
+                if column == implied or replace(column, reason="", title="") == implied:
                     continue
                 note = {"name": names[name], "states": states[name]}
             note |= {"version": native.VERSION, "column": native.column_fields(column)}

@@ -3,7 +3,8 @@
 import copy
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from pgm.inference.discrete.exact import VariableElimination, joint_steps, joint
 from pgm.inference.discrete.flat_model import FlatModel
 from pgm.inference.discrete.workspace import Step, Workspace
 from pgm.inference.evidence import ATOM, Evidence, ZeroProbability
+from pgm.inference.gaussian.blocks import cost_of_taken
 from pgm.inference.gaussian.marginals import mixtures
 from pgm.inference.gaussian.model import LinearModel, record_size
 from pgm.inference.gaussian.workspace import MixedWorkspace
@@ -131,13 +133,30 @@ class Engine:
         self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]
     ) -> tuple[list[Step], int, dict[int, int]]:
         """The steps that the posterior of the targets would take. See `joint_steps`."""
+        with self._posed(evidence, targets, by) as (space, kept):
+            return joint_steps(space, kept)
+
+    def cost(self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]) -> float:
+        """The cells of those steps, and the multiplications in the blocks that they need."""
+        space: Any
+        with self._posed(evidence, targets, by) as (space, kept):
+            n_cells = sum(step.n_cells for step in joint_steps(space, kept)[0])
+            is_mixed = isinstance(space, MixedWorkspace)
+            return n_cells + (cost_of_taken(space.blocks_address)[1] if is_mixed else 0.0)
+
+    @contextmanager
+    def _posed(
+        self, evidence: Evidence, targets: Sequence[int], by: Sequence[int]
+    ) -> Iterator[tuple[Workspace, list[int]]]:
+        """A `with` block that gives a workspace for the posterior, and the variables to keep."""
         is_discrete = targets[0] < len(self.model.sizes)
         evidence = self.linked(evidence, targets, by)
         with (self.solver(evidence) if is_discrete else self.mixed).workspace() as space:
-            if not is_discrete:
-                return joint_steps(space, _pose_wanted(space, evidence, targets, by)[1])
-            space.pose(evidence)
-            return joint_steps(space, [*targets, *by])
+            if is_discrete:
+                space.pose(evidence)
+                yield space, [*targets, *by]
+            else:
+                yield space, _pose_wanted(space, evidence, targets, by)[1]
 
 
 def without_atoms(once: Any, twice: Any) -> Any:

@@ -36,6 +36,7 @@ from pgm.inference.links import (
 from pgm.inference.sampling.gibbs import Sweeper
 
 _MOST_EXACT_CELLS = 2**22
+_COLUMN_ROWS = 1000  # With fewer, whole columns at a time are no quicker than rows.
 _BURN_IN = 16
 _DRAWS_TO_COUNT = 32
 
@@ -70,6 +71,24 @@ class Rows:
 
     def scores(self) -> Array:
         """Each row's log-likelihood, before any normalising; -inf for an impossible row."""
+        linear = self.engine.linear
+        if not linear or linear.n_links or linear.has_atoms or self.codes.shape[1] < _COLUMN_ROWS:
+            return self._scores_by_row()
+        has_gaps = np.isnan(self.values).any(axis=0)
+        has_gaps |= (self.codes[sorted(linear.all_switches)] == UNSEEN).any(axis=0)
+        if len(has_gaps) - has_gaps.sum() < _COLUMN_ROWS:
+            return self._scores_by_row()
+        # Where nothing is integrated out, the densities are a plain factor of the likelihood.
+        whole = self.take(np.flatnonzero(~has_gaps)) if has_gaps.any() else self
+        scores = np.empty(len(has_gaps))
+        with np.errstate(over="ignore"):
+            scores[~has_gaps] = linear.log_densities(whole.codes, whole.values)
+        if len(self.codes):
+            scores[~has_gaps] += whole._run_discrete(SCORE).log_totals
+        scores[has_gaps] = self.take(np.flatnonzero(has_gaps))._scores_by_row()
+        return scores
+
+    def _scores_by_row(self) -> Array:
         self._link(())
         once, doubled = self.run(SCORE).log_totals, replace(self, evidence=Evidence(atom=2 * ATOM))
         return without_atoms(once, doubled.run(SCORE).log_totals) if self.engine.has_atoms else once
@@ -107,11 +126,7 @@ class Rows:
         if not patterns:
             return self._moments_by_row(targets)
         if self._may_be_impossible:
-            _possible(
-                Batch(self.engine.discrete, SCORE, self.codes, evidence=self.evidence).run(
-                    self.n_jobs
-                )
-            )
+            _possible(self._run_discrete(SCORE))
         found = np.empty((2, len(targets), self.codes.shape[1]))
         is_left, n_probes = np.ones(found.shape[2], bool), [1 + len(own.inputs) for own in patterns]
         examples = np.repeat([own.example for own in patterns], n_probes)
@@ -210,11 +225,14 @@ class Rows:
 
     def run(self, task: int, **options: Any) -> Batch:
         """Do a task of `Batch` on the discrete tables alone, if they suffice."""
-        options["evidence"] = self.evidence
         if len(self.values) and (task in (SCORE, COUNT, MEAN) or self._is_informed):
-            batch = MixedBatch(self.engine.mixed, task, self.codes, values=self.values, **options)
-            return batch.run(self.n_jobs)
-        return Batch(self.engine.discrete, task, self.codes, **options).run(self.n_jobs)
+            options |= {"evidence": self.evidence, "values": self.values}
+            return MixedBatch(self.engine.mixed, task, self.codes, **options).run(self.n_jobs)
+        return self._run_discrete(task, **options)
+
+    def _run_discrete(self, task: int, **options: Any) -> Batch:
+        batch = Batch(self.engine.discrete, task, self.codes, evidence=self.evidence, **options)
+        return batch.run(self.n_jobs)
 
 
 @contextmanager

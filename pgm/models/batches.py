@@ -86,20 +86,29 @@ def with_gaps_filled(frame: pd.DataFrame, table: Table, filled: Table) -> pd.Dat
 
 
 def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -> pd.Series:
-    if raw.dtype == np.float64 and not column.is_discrete:
-        return pd.Series(np.where(gaps, within_bounds(column, values), raw), raw.index, copy=False)
-    cells = raw.to_numpy(object, copy=True)
+    """Each state that fills a gap is written and checked once, however many gaps it fills."""
     if column.is_discrete:
-        cells[gaps] = stand_ins(column, raw)[values[gaps]]
+        picks, meant = pd.factorize(values[gaps])
+        fillings = stand_ins(column, raw)[meant]
     else:
-        values = within_bounds(column, values)
-        cells[gaps] = values[gaps]
-    result, dtype = pd.Series(cells, raw.index, dtype=object), raw.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        labels = dict.fromkeys([*dtype.categories, *cells[gaps]])
-        dtype = pd.CategoricalDtype(list(labels), dtype.ordered)
+        picks, meant = np.arange(gaps.sum()), within_bounds(column, values[gaps])
+        fillings = meant
+    if raw.dtype == fillings.dtype == np.float64:
+        cells = raw.to_numpy(copy=True)
+        cells[gaps] = fillings
+        return pd.Series(cells, raw.index, copy=False)
     with contextlib.suppress(TypeError, ValueError):  # The type may not hold the new values.
-        typed = result.astype(dtype)
-        if np.allclose(column.encode(typed[gaps]), values[gaps], rtol=1e-6, atol=0):
-            return typed
-    return result.infer_objects()
+        wider = raw
+        if isinstance(raw.dtype, pd.CategoricalDtype):
+            known = set(raw.dtype.categories)
+            if new := [own for own in dict.fromkeys(fillings) if own not in known]:
+                labels = [*raw.dtype.categories, *new]
+                wider = raw.astype(pd.CategoricalDtype(labels, raw.dtype.ordered))
+        typed = pd.Series(fillings, dtype=object).astype(wider.dtype)
+        if np.allclose(column.encode(typed), meant, rtol=1e-6, atol=0):
+            array = wider.array.copy()
+            array[gaps] = typed.array.take(picks)
+            return pd.Series(array, raw.index, wider.dtype, copy=False)
+    cells = raw.to_numpy(object, copy=True)
+    cells[gaps] = fillings[picks]
+    return pd.Series(cells, raw.index, dtype=object).infer_objects()

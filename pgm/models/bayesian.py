@@ -191,8 +191,8 @@ class BayesianNetwork(Network):
         level
             The posterior probability of the interval, which has equal tails.
         n_draws
-            How many times the parameters are drawn. Where weak edges make the tables large, only
-            the answer's variance is worked out.
+            How many times the parameters are drawn. Where weak edges make the tables large, or one
+            answer takes over half a million cells, only the answer's variance is worked out.
 
         Returns
         -------

@@ -4,6 +4,7 @@ The number of the draw becomes one more parent of each fitted variable. One exac
 parent then answers under many draws at once.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ DRAW = Auxiliary(None)
 _CELLS_PER_QUERY = 2**21
 _WEAK_CELLS = 2**21  # in all the draws of the tables with weak parents
 _FEWEST_DRAWS = 40
+_DEAR_CELLS, _DEAR_WORK = 2**19, 2**28  # in one answer; and in all the draws of a dearer one
 _MOST_DERIVATIVES = 128  # past which those draws are quicker
 _LEAST_BORROWED = 0.5
 _CERTAIN = 1e-14  # An answer that varies less was fixed by the findings, or by hand.
@@ -88,26 +90,34 @@ class Question:
         draws, sampling, filling = self._spread(answer.to_numpy(), n_draws, rng)
         added = self._bias(whole, sampling, is_possible)
         if draws is None:
-            draws, added = np.tile(self._on_scale(centres), (n_draws, 1)), added + sampling
-        if added.any():
-            steps = ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
-            draws = draws + np.sqrt(added) * steps[:, None]
-        if filling.any():
-            draws = draws + np.sqrt(filling) * rng.standard_t(N_FILLINGS - 1, (n_draws, 1))
-        if self._has_states:
-            draws = np.sin(draws.clip(0, np.pi / 2)) ** 2
+            draws, added = np.tile(centres, (n_draws, 1)), added + sampling()
+        if added.any() or filling.any():
+            draws = self._widened(draws, added, filling, rng)
         low, high = np.full((2, len(answer)), np.nan)
         tails = [(1 - level) / 2, (1 + level) / 2]
-        low[is_possible], high[is_possible] = np.nanquantile(draws, tails, axis=0)
+        quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
+        low[is_possible], high[is_possible] = quantile(draws, tails, axis=0)
         if self._has_states:  # Draws never reach 0 or 1, though the truth often does.
             low[low < _NEGLIGIBLE * answer.to_numpy()] = 0
             high[1 - high < _NEGLIGIBLE * (1 - answer.to_numpy())] = 1
         # An estimate at the edge of its range, such as 0 in 10, can lie outside the central draws.
         return answer.to_frame().assign(low=np.minimum(low, answer), high=np.maximum(high, answer))
 
+    def _widened(
+        self, draws: Array, added: Array, filling: Array, rng: np.random.Generator
+    ) -> Array:
+        """The draws with these variances added."""
+        draws, n_draws = self._on_scale(draws), len(draws)
+        if added.any():
+            steps = ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
+            draws = draws + np.sqrt(added) * steps[:, None]
+        if filling.any():
+            draws = draws + np.sqrt(filling) * rng.standard_t(N_FILLINGS - 1, (n_draws, 1))
+        return np.sin(draws.clip(0, np.pi / 2)) ** 2 if self._has_states else draws
+
     def _spread(
         self, answers: Array, n_draws: int, rng: np.random.Generator
-    ) -> tuple[Array | None, Array, Array]:
+    ) -> tuple[Array | None, Callable[[], Array], Array]:
         """Draws of the possible answers if they are cheap, their variance, and that from gaps."""
         is_possible = ~np.isnan(answers)
         weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
@@ -120,29 +130,44 @@ class Question:
             to_angles = 1 / (4 * answers * (1 - answers)).clip(_CERTAIN)
             spreads = found.variances(rng), _variances(found.by_filling())
             sampling, filling = ((own * to_angles)[is_possible] for own in spreads)
-            return None, sampling, filling
+            return None, lambda: sampling, filling
 
         def under(parameters: Parameters, n: int) -> Array:
-            return self._on_scale(self._answers(parameters, n, len(answers))[:, is_possible])
+            return self._answers(parameters, n, len(answers))[:, is_possible]
 
+        if (cost := self._cost()) > _DEAR_CELLS:
+            n_cheap = min(n_cheap, max(_FEWEST_DRAWS, int(_DEAR_WORK / cost)))
         draws = under(lambda cpd, part: cpd.posterior_draws(part.stop - part.start, rng), n_cheap)
         filling = np.zeros(is_possible.sum())
         if any(cpd.fit.imputed is not None for cpd in self._fitted):
-            filling = _variances(under(_by_filling, N_FILLINGS))
-        return draws if n_cheap == n_draws else None, _variances(draws), filling
+            filling = _variances(self._on_scale(under(_by_filling, N_FILLINGS)))
+        variances = functools.cache(lambda: _variances(self._on_scale(draws)))
+        return draws if n_cheap == n_draws else None, variances, filling
+
+    def _cost(self) -> float:
+        """The cells that one draw's answer takes."""
+        given, do, soft = by_kind(self.findings).values()
+        given, truncation = self.compiled.evidence.split(given)
+        targets, by = map(self.compiled.numbered, (self.targets, self.by))
+        if truncation:  # It is read off its variable's posterior, in each setting of the rest.
+            targets, by = [truncation.variable], targets + by
+        return self.compiled.engine.cost(self.compiled.evidence(given, do, soft), targets, by)
 
     def _on_scale(self, answers: Array) -> Array:
         """As angles, shares near 0 and 1 spread as others do."""
         return np.arcsin(np.sqrt(answers.clip(0, 1))) if self._has_states else answers
 
-    def _bias(self, answer: Any, sampling: Array, is_possible: Array) -> Array:
-        """The variance that wrong bins and a wrong graph add to that of `sampling`."""
+    def _bias(self, answer: Any, spread: Callable[[], Array], is_possible: Array) -> Array:
+        """The variance that wrong bins and a wrong graph add to the `spread` of sampling."""
 
         def ask(findings: Sequence[Finding]) -> Array:
             found = self.compiled.ask(posterior, *by_kind(findings).values(), self.targets, self.by)
             return self._on_scale(self._as_series(found).to_numpy()[is_possible])
 
-        total = np.zeros(len(sampling)) + bin_variances(self.compiled, self.findings, ask)
+        total = np.zeros(is_possible.sum()) + bin_variances(self.compiled, self.findings, ask)
+        if not (total.any() or self.provenance.misfits):
+            return total
+        sampling = spread()
         if misfits := dict(self.provenance.misfits):
             names, n_rows = (self.targets, self.by), self.provenance.n_rows
             found = graph_variances(self.compiled, misfits, n_rows, names, self.findings)

@@ -7,6 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import pgm
+from pgm.models import intervals
 
 
 def assert_t_interval(found, centre, error, dof, level):
@@ -39,3 +40,23 @@ def test_a_regression_widens_away_from_its_rows(point):
     error = np.sqrt(squares / 22 * at @ np.linalg.solve(design.T @ design, at))
     found = bn.interval("Y", dict(zip("UV", point, strict=True)), n_draws=10_000)
     assert_t_interval(found, at @ slopes, error, 22, 0.95)
+
+
+@pytest.mark.parametrize("target", ["X", "G"])
+def test_a_dear_question_takes_fewer_draws_for_nearly_the_same_interval(target, monkeypatch):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(2, size=400)
+    rows = pd.DataFrame({"G": np.array(["a", "b"])[groups], "X": groups + rng.normal(size=400)})
+    bn = pgm.fit([("G", "X")], rows, kind="mixed")
+    given = {"X": pd.Interval(0, 1)} if target == "G" else {}
+    full, sizes, draw = bn.interval(target, given), [], pgm.GaussianCPD.posterior_draws
+    monkeypatch.setattr(intervals, "_DEAR_CELLS", 0)
+    monkeypatch.setattr(intervals, "_DEAR_WORK", 2**16)
+    monkeypatch.setattr(
+        pgm.GaussianCPD, "posterior_draws", lambda cpd, n, rng: sizes.append(n) or draw(cpd, n, rng)
+    )
+    quick = bn.interval(target, given)
+    assert 100 < sum(sizes) < 1000
+    assert (quick["high"] - quick["low"]).tolist() == approx(
+        (full["high"] - full["low"]).tolist(), rel=0.1
+    )

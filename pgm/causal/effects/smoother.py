@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
@@ -101,6 +103,14 @@ def _add_what_is_missed(fit: "_Fit", basis: Basis, weights: Array) -> None:
         fit.add(products + jumps)
 
 
+def _root_of_inverse(information: Array, penalties: Array) -> Array:
+    """A matrix whose product with its transpose is the inverse of the penalised information."""
+    penalised = information.T.copy("F")
+    penalised[np.diag_indices_from(penalised)] += penalties
+    root = cholesky(penalised, overwrite_a=True, check_finite=False)
+    return np.asarray(dtrtri(root, overwrite_c=True)[0])
+
+
 class _Fit:
     """The posterior mode on some rows, while terms are being added."""
 
@@ -138,12 +148,13 @@ class _Fit:
             if step < _TUNED_STEPS:
                 self._tune(information, score)
             penalties = self._penalties()
-            self.inverse = np.linalg.inv(information + np.diag(penalties))
+            root = _root_of_inverse(information, penalties)
             pull = score - penalties * self.coefficients
-            move = self.inverse @ pull
+            move = root @ (pull @ root)
             self._climb(move, penalties)
             if step >= _TUNED_STEPS - 1 and (not self.binary or pull @ move < 1e-4):
                 break
+        self.inverse = root @ root.T
 
     def _penalties(self) -> Array:
         return np.repeat(
@@ -177,9 +188,10 @@ class _Fit:
         kinds = np.unique([term.kind for term in self.terms], return_inverse=True)[1]
         for _ in range(_TUNINGS):
             penalties = self._penalties()
-            inverse = np.linalg.inv(information + np.diag(penalties))
-            move = inverse @ (score - penalties * self.coefficients)
-            freedom = np.add.reduceat(1 - penalties * inverse.diagonal(), starts).clip(0)
+            root = _root_of_inverse(information, penalties)
+            move = root @ ((score - penalties * self.coefficients) @ root)
+            diagonal = np.einsum("ij,ij->i", root, root)
+            freedom = np.add.reduceat(1 - penalties * diagonal, starts).clip(0)
             squares = np.add.reduceat((self.coefficients + move) ** 2, starts)
             usual = np.exp(np.bincount(kinds, np.log(self.variances)) / np.bincount(kinds))[kinds]
             variances = (squares + _LIKENESS * usual) / (freedom + _LIKENESS)

@@ -24,14 +24,18 @@ class Scanner:
         self.text = decoded(data)
         self.position = 0
         self.start = 0  # of the token last looked at
+        self._peeked = -1, 0, ""  # a position, and the start and text of the token after it
         blank = rf"(?:\s++|{comment})*+"
         self._blank = re.compile(blank, re.DOTALL)
         self._token = re.compile(rf"{blank}(?:({_STRING}|{word})|(.|\Z))", re.DOTALL)
 
     def peek(self) -> str:
         """The next token as it is written, or "" at the end of the text."""
-        match = self._match()
-        return match[1] or match[2]
+        if self._peeked[0] != self.position:  # A parser tries one token against many.
+            match = self._match()
+            self._peeked = self.position, self.start, match[1] or match[2]
+        _, self.start, token = self._peeked
+        return token
 
     def take(self) -> str:
         """The next token as it is written."""

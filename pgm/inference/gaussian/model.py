@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -28,7 +29,7 @@ class LinearModel:
         n_links: int = 0,
     ) -> None:
         self.first = first = len(discrete.sizes)
-        self.families = families
+        self.families, self.n_links = families, n_links
         self.switches = [[parent for parent in own if parent < first] for own in families]
         self.all_switches = frozenset().union(*self.switches)
         self.shapes = [tuple(discrete.sizes[parent] for parent in own) for own in self.switches]
@@ -45,12 +46,12 @@ class LinearModel:
             continuous_start=family_start[1:] - np.array([0] * first + self._widths, np.int64),
             family=np.concatenate(families).astype(np.int64),
             number_start=starts_of([0] * first + [own.size for own in parameters]),
-            numbers=np.concatenate(
-                [np.c_[p[:, :-1], np.sqrt(p[:, -1])].ravel() for p in parameters]
-            ),
+            numbers=np.concatenate([own.ravel() for own in parameters]),
             record_start=starts_of([*[0] * first, *sizes]),
         )
-        self._discrete = discrete
+        ends = np.repeat(np.add(self._widths, 1), [len(own) for own in parameters]).cumsum() - 1
+        self.linear.numbers[ends] = np.sqrt(self.linear.numbers[ends])
+        self._discrete, self._parameters = discrete, parameters
 
     @cached_property
     def flat(self) -> FlatModel:
@@ -63,6 +64,21 @@ class LinearModel:
         sizes = [*self._discrete.sizes, *[1] * len(scopes)]
         return FlatModel(sizes, [*self._discrete.scopes, *scopes], arrays, directed=True)
 
+    def log_densities(self, codes: Array, values: Array) -> Array:
+        """Each row's, given its states, if no family has a gap, a point mass or a link."""
+        total = np.zeros(values.shape[1])
+        for family, shape, rows in zip(self.families, self.shapes, self._parameters, strict=True):
+            setting: Any = 0
+            for parent, size in zip(family, shape, strict=False):
+                setting = setting * size + codes[parent].astype(np.intp)
+            residuals = values[family[-1] - self.first] - rows[:, 0][setting]
+            for place, parent in enumerate(family[len(shape) : -1], 1):
+                residuals -= rows[:, place][setting] * values[parent - self.first]
+            residuals *= (rows[:, -1] ** -0.5)[setting]
+            total += np.square(residuals, out=residuals)
+            total += np.log(2 * np.pi * rows[:, -1])[setting]
+        return -0.5 * total
+
     def statistics(self, records: Array) -> list[Moments]:
         """Each family's moments, from the records that `moments.add_expected` keeps."""
         parts = np.split(records, self.linear.record_start[self.first + 1 : -1])
@@ -73,6 +89,8 @@ class LinearModel:
 
     def _informative(self, parameters: Sequence[Array]) -> frozenset[int]:
         """The variables whose values can say something about a discrete one, or be impossible."""
+        if not (self.all_switches or self.has_atoms):
+            return frozenset()
         links = nx.empty_graph(range(self.first, self.first + len(self.families)))
         links.add_edges_from((v, own[-1]) for own in self.families for v in own if v >= self.first)
         members = zip(links, self.switches, parameters, strict=True)

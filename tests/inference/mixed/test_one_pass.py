@@ -150,3 +150,11 @@ def test_an_impossible_row_is_named_however_far_the_conflict_lies(far, monkeypat
     for ask in (lambda: bn.predict(rows, "y"), lambda: bn.impute(rows)):
         with pytest.raises(pgm.ImpossibleEvidence, match="Row 150"):
             ask()
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "mixed"])
+def test_tall_tables_are_scored_by_the_definition(kind):
+    bn = pgm.examples.random_network(8, n_edges=14, kind=kind, random_state=0)
+    rows = rows_with_patterns(bn, 3600)[0]
+    expected = [twins.likelihood(bn, rows.iloc[at].dropna().to_dict()) for at in range(12)]
+    assert bn.score_samples(rows)[:12].tolist() == approx(np.log(expected))
