@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 import pgm
 from benchmarks.harness import Figure, mean_ratio, race, timed
-from benchmarks.samples import label, network
+from benchmarks.samples import network
 from pgm.core.types import Array
 
 
@@ -130,7 +130,7 @@ def _files() -> Iterator[Figure]:
     bn, loads, saves = network("pigs"), [], []
     with tempfile.TemporaryDirectory() as folder:
         for extension in ("bif", "bifxml", "net", "xdsl", "uai"):
-            path, what = f"{folder}/pigs.{extension}", f"{label('pigs')} as .{extension}"
+            path, what = f"{folder}/pigs.{extension}", f"pigs as .{extension}"
             saving = timed(partial(pgm.save, bn, path))[0]
             theirs, twin = timed(partial(pyagrum.loadBN, path))
             loads.append(
