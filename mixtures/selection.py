@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _CRITERIA = ("bic", "aic", "held_out", "silhouette")
 _PENALISED = ("bic", "aic")
-_ROUGH = {"n_init": 1, "tol": 1e-3}
+_ROUGH = {"n_init": 1, "tol": 2e-4}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def select(
 ) -> Selection:
     """Fit each model with each number of clusters, and rank the fits.
 
-    By "bic" or "aic", a model with `n_init="auto"` is fitted roughly at first, and in full only
+    By "bic" or "aic", a mixture with `n_init="auto"` is fitted roughly at first, and in full only
     where it might then win.
 
     Parameters
@@ -105,10 +105,10 @@ def select(
         own = candidate.template
         can_be_rough = isinstance(own, ProductMixture) and own.n_init == "auto"
         candidate.fit(frame, criterion, folds, rough=can_be_rough and criterion in _PENALISED)
-    if all(own.note for own in candidates):
-        raise PGMError(f"No candidate could be fitted. {candidates[0].note if candidates else ''}")
     if criterion in _PENALISED:
         _refit_contenders(candidates, frame, criterion)
+    if all(own.note for own in candidates):
+        raise PGMError(f"No candidate could be fitted. {candidates[0].note if candidates else ''}")
     rows = [
         {
             "model": own.name,
@@ -152,23 +152,28 @@ class _Candidate:
 
 
 def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame, criterion: str) -> None:
-    """Fit in full, best first, each rough candidate that might then win.
-
-    Better starts might make it fit as well as one with more clusters, or gain it twice what they
-    gained any other contender.
-    """
+    """Fit in full, best first, each rough candidate that might then win."""
     most_gained = 0.0
 
-    def hope(own: _Candidate) -> float:
+    def following(own: _Candidate) -> _Candidate:
         larger = [other for other in fitted if other.name == own.name and other.size > own.size]
-        following = min(larger, key=lambda other: other.size, default=own)
-        return own.scores[criterion] - max(2 * most_gained, own.deviance - following.deviance)
+        return min(larger, key=lambda other: other.size, default=own)
+
+    def might_win(own: _Candidate) -> bool:
+        # Better starts might make it fit as well as it does with more clusters, or as the leader
+        # does with as many. Or they might gain it twice what they gained any other contender.
+        rivals = [following(own), leader if own.size == leader.size else own]
+        hope = max(2 * most_gained, *(own.deviance - rival.deviance for rival in rivals))
+        # Every rough fit may have missed a cluster, so one more than the leader's is always tried.
+        return own.scores[criterion] - hope <= best or own is following(leader)
 
     for _ in progress(range(len(candidates)), "Contenders"):
         fitted = [own for own in candidates if not own.note]
+        if not fitted:
+            return
         fitted.sort(key=lambda own: own.scores[criterion])
-        best = fitted[0].scores[criterion]
-        contender = next((own for own in fitted if own.is_rough and hope(own) <= best), None)
+        leader, best = fitted[0], fitted[0].scores[criterion]
+        contender = next((own for own in fitted if own.is_rough and might_win(own)), None)
         if contender is None:
             return
         before = contender.scores[criterion]

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from mixtures.checks import require_distinct
 from mixtures.clustering.affinities import neighbour_affinities, smoothest
 from mixtures.clustering.hierarchy import Hierarchy
-from mixtures.clustering.lloyd import lloyd
+from mixtures.clustering.lloyd import Partition, lloyd
 from mixtures.clustering.seeding import plus_plus
 from mixtures.clustering.split_tree import Side, Splitter, SplitTree
 from mixtures.scales import Units
@@ -22,7 +22,7 @@ from pgm.distances import MetricLike, NeighbourGraph, Space, neighbour_graph
 from pgm.distances.numeric import Minkowski
 from pgm.estimators import MetricEstimator, parametrized
 
-_MOST_STARTS, _ROWS_PER_START = 5, 8
+_MOST_STARTS, _AGREEING_STARTS, _ROWS_PER_START = 5, 3, 8
 
 
 @parametrized
@@ -123,10 +123,13 @@ class _ByMeans:
         points, weights = self._rows(members)
         # Each cluster has its own draws, so a split that was interrupted comes out the same later.
         rng = np.random.default_rng([self.seed, members[0], len(members)])
-        runs = (
-            lloyd(points, weights, plus_plus(points, weights, 2, rng), 100, 1e-4, self.n_jobs)
-            for _ in range(min(_MOST_STARTS, 1 + len(members) // _ROWS_PER_START))
-        )
+        runs: list[Partition] = []
+        for _ in range(min(_MOST_STARTS, 1 + len(members) // _ROWS_PER_START)):
+            centres = plus_plus(points, weights, 2, rng)
+            runs.append(lloyd(points, weights, centres, 100, 1e-4, self.n_jobs))
+            inertias = [run.inertia for run in runs]
+            if len(runs) == _AGREEING_STARTS and max(inertias) <= min(inertias) * (1 + 1e-9):
+                break
         return min(runs, key=lambda run: run.inertia).labels == 0
 
 

@@ -86,7 +86,7 @@ def grow(
         own /= np.sqrt(np.where(spreads > 0, spreads, 1.0)).repeat(sizes, axis=0)
         column, sides = np.full(len(sizes), LEAF), [np.zeros(0, bool)]
         is_open = (error > 0) & (mass >= 2 * least_weight) & (len(records) < depth)
-        has_all = (spreads > 0).all(axis=1)
+        has_all = spreads.min(axis=1) > 0
         for node in np.flatnonzero(is_open).tolist():
             span = slice(starts[node], ends[node])
             scaled = own[span] if has_all[node] else own[span].compress(spreads[node] > 0, axis=1)

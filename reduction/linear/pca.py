@@ -36,8 +36,8 @@ class PCA(Projection, criteria.LikelihoodModel):
     svd_solver
         "exact", "truncated", or "auto": truncated for a few components of a large table.
     max_iter, tol
-        Where there are gaps: the most iterations of EM, and the gain in log-likelihood per row at
-        which it stops.
+        Where there are gaps: the most iterations of accelerated EM (each is about three steps), and
+        the gain in log-likelihood per row at which it stops.
 
     Attributes
     ----------

@@ -133,3 +133,10 @@ def test_a_space_pickles_and_matches_columns_by_name():
 def test_a_gap_can_count_as_the_usual_difference():
     rows = pd.DataFrame({"age": [0.0, 1.0, None], "pet": ["cat", "cat", "cat"]})
     assert pairwise(rows, metric="auto").iloc[2].tolist() == [0.25, 0.25, 0.0]
+
+
+def test_gower_counts_a_gap_against_a_value_as_the_usual_difference():
+    rows = pd.DataFrame({"size": [0.0, 4.0, None, None], "pet": ["cat", "dog", "cat", "dog"]})
+    table = pairwise(rows, metric=distances.Gower(gaps="usual")).to_numpy()
+    assert table[0] == pytest.approx([0, 1, 0.25, 0.75])
+    assert table[2] == pytest.approx([0.25, 0.75, 0, 1])

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import networkx as nx
 import numpy as np
@@ -123,3 +124,31 @@ def test_agreement_worked_by_hand():
     assert validity.normalized_mutual_information(truth, labels) == approx(
         shared / np.mean(entropies)
     )
+
+
+@pytest.mark.parametrize("split", ["kmeans", "spectral"])
+def test_divisive_cuts_of_a_partly_grown_tree_are_those_of_the_whole(split):
+    points = np.vstack([POINTS[:60], POINTS[:9]])
+    whole = Divisive(split=split).fit(points).linkage_
+    assert hierarchy.is_monotonic(whole)
+    assert np.count_nonzero(whole[:, 2]) == 59
+    model = pickle.loads(pickle.dumps(Divisive(3, split=split).fit(points)))
+    for count in (7, 2, 12):
+        assert adjusted_rand(model.cut(count), hierarchy.cut_tree(whole, count)[:, 0]) == 1 or (
+            whole[-count, 2] == whole[1 - count, 2]  # scipy orders equal heights in its own way
+        )
+    for height in (whole[-5, 2], whole[-30, 2], 0):
+        expected = hierarchy.fcluster(whole, height, "distance")
+        assert adjusted_rand(model.cut(height=height), expected) == 1
+    assert (model.linkage_ == whole).all()
+    assert len(model.fit(points[:5]).linkage_) == 4
+
+
+def test_divisive_heights_are_roots_of_twice_the_sums_of_squares():
+    model = Divisive().fit(POINTS[:40])
+    drawn = [text.get_text() for text in model.dendrogram(max_leaves=6).get_yticklabels()]
+    for node in hierarchy.to_tree(model.linkage_, rd=True)[1][40:]:
+        members = POINTS[node.pre_order()]
+        assert node.dist**2 == approx(2 * len(members) * members.var(axis=0).sum())
+    sizes = [int(text[1:].split()[0]) if "rows" in text else 1 for text in drawn]
+    assert sorted(sizes) == sorted(np.bincount(model.cut(6)))

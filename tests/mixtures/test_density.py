@@ -6,6 +6,7 @@ from scipy import stats
 
 import pgm
 from mixtures import Distribution, Histogram, KernelDensity, compare_distributions
+from mixtures.density.bumps import bump_sums
 
 VALUES = np.random.default_rng(0).normal([0, 8] * 500)
 
@@ -59,3 +60,17 @@ def test_the_true_family_wins(family):
 def test_values_outside_a_family_are_refused():
     with pytest.raises(pgm.PGMError, match="positive"):
         Distribution("gamma").fit([-1, 2])
+
+
+@pytest.mark.parametrize("leaves_out", [True, False])
+def test_sums_of_bumps_follow_their_definition(leaves_out):
+    rng = np.random.default_rng(0)
+    centres, weights = rng.normal(size=(300, 5)), rng.random(300)
+    points = centres if leaves_out else rng.normal(0, 30, (200, 5))
+    widths = 2.0 ** np.arange(1.5, -6.1, -0.25)
+    squares = ((points[:, None] - centres) ** 2).sum(axis=2)
+    squares[squares == 0] = np.inf
+    sums, nearest = bump_sums(centres, weights, None if leaves_out else points, widths, 1)
+    assert nearest == approx(squares.min(axis=1))
+    beyond = (squares - squares.min(axis=1, keepdims=True))[:, None]
+    assert sums == approx(np.exp(-beyond / (2 * widths[:, None] ** 2)) @ weights)

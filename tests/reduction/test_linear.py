@@ -126,3 +126,36 @@ def test_standardizing_in_any_unit(unit):
 def test_a_duration_has_no_unit_to_take_the_log_in():
     with pytest.raises(pgm.PGMError, match="'wait' is not numeric"):
         reduction.Log(["wait"]).fit(pd.DataFrame({"wait": pd.to_timedelta([1, 2], unit="D")}))
+
+
+def test_gaps_with_more_components_than_the_rank_settle_at_a_maximum():
+    points = low_rank(300, 12, rank=1, noise=1.0)
+    points[np.random.default_rng(1).random(points.shape) < 0.1] = np.nan
+    model = PCA(3, max_iter=40, tol=1e-10).fit(points)
+    assert model.n_iter_ < 40
+    assert (model.trace_["objective"].diff()[1:] > -1e-8).all()
+    loadings = model.components_.T * np.sqrt(model.explained_variance_ - model.noise_variance_)
+    covariance = loadings @ loadings.T + model.noise_variance_ * np.eye(12)
+    slope = np.zeros((12, 12))  # of the log-likelihood, by the covariance
+    for row in points - model.mean_:
+        seen = np.ix_(~np.isnan(row), ~np.isnan(row))
+        precision = np.linalg.inv(covariance[seen])
+        pull = precision @ row[~np.isnan(row)]
+        slope[seen] += np.outer(pull, pull) - precision
+    assert abs(slope @ loadings).max() < 0.01
+    assert abs(np.trace(slope)) < 0.01
+
+
+@pytest.mark.parametrize("exponent", [3, -1, -3, 1])
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_odd_powers_keep_the_sign_and_leave_the_rows_alone(exponent, form):
+    values = np.array([[-2.0, 0.5], [np.nan, 1e100]])
+    rows, model = form(values), reduction.Power(exponent)
+    changed = model.fit_transform(rows)
+    assert np.asarray(changed) == approx(values**exponent, nan_ok=True)
+    assert np.asarray(model.inverse_transform(changed)) == approx(values, nan_ok=True)
+    assert not np.shares_memory(changed, rows)
+    with pytest.raises(pgm.PGMError, match="Column 0 has inf in row 1"):
+        model.fit_transform(form([[1.0], [np.inf]]))
+    with pytest.raises(pgm.PGMError, match="not fitted"):
+        model.transform(rows)
