@@ -126,7 +126,7 @@ def select(
     return Selection(table.reset_index(drop=True), candidates[table.index[0]].model, criterion)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Candidate:
     name: Any
     template: Any
@@ -164,8 +164,11 @@ def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame, criteri
         # does with as many. Or they might gain it twice what they gained any other contender.
         rivals = [following(own), leader if own.size == leader.size else own]
         hope = max(2 * most_gained, *(own.deviance - rival.deviance for rival in rivals))
-        # Every rough fit may have missed a cluster, so one more than the leader's is always tried.
-        return own.scores[criterion] - hope <= best or own is following(leader)
+        # Every rough fit may have missed a cluster, so one more than the leader's is always tried;
+        # and two more if its clusters may be slanted, which starts from k-means often cut across.
+        is_slanted = getattr(leader.model, "covariance_type", None) in ("full", "tied")
+        beyond = [following(leader), following(following(leader)) if is_slanted else leader]
+        return own.scores[criterion] - hope <= best or own in beyond
 
     for _ in progress(range(len(candidates)), "Contenders"):
         fitted = [own for own in candidates if not own.note]

@@ -244,3 +244,11 @@ def test_select_refits_a_winner_that_one_start_misses():
     assert rough.table["bic"][0] > full.table["bic"][0] + 5
     assert found.table["bic"][0] == approx(full.table["bic"][0])
     assert repr(found.best) == repr(full.best.set_params(n_init="auto"))
+
+
+def test_select_looks_past_the_leader_for_stripes_that_no_rough_fit_tells_apart():
+    rng = np.random.default_rng(0)
+    stripes = np.column_stack([rng.normal(0, 8, 200), rng.normal([0, 3] * 100, 0.4)])
+    points = np.vstack([stripes @ [[0.8, 0.6], [-0.6, 0.8]], rng.normal(60, 1, (50, 2))])
+    labels = mixtures.select(points, GaussianMixture(), 4).best.labels_
+    assert not set(labels[:200:2]) & set(labels[1:200:2])
