@@ -20,10 +20,10 @@ from pgm.learning.search.problem import Found, Problem
 from pgm.learning.search.tabu import climb
 
 WIDE = 1200  # Up to this many variables, every edge is looked at throughout.
-_BEST = 20  # for each child, alone and beside its parents
+_BEST = 40  # for each child, alone and beside its parents
 _BEST_OF_SIZE = 3  # A score's charge must not keep all the columns of many states off the list.
 _MOST_RELATED = 64  # or a variable with thousands of children would list them all
-_MOST_SEARCHES = 4
+_MOST_SEARCHES, _MOST_CLIMBS = 4, 3
 
 
 class Shortlists:
@@ -53,22 +53,31 @@ class Shortlists:
         return replace(problem, constraints=self._constraints.restricted(listed))
 
     def searched(self, search: Callable[[Problem, Array], Found], start: Array) -> Found:
-        """Search from `start`, and again while the lists around the result offer much more."""
-        problem = self.around(start)
-        found = search(problem, start)
-        for number in range(1, _MOST_SEARCHES + 1):
-            if problem is self._problem or problem.deadline.passed:
+        """Search from `start`, and again while a climb beyond the lists gains much."""
+        if self._problem.size <= WIDE:
+            return search(self._problem, start)
+        problem, climbed = self._climbed(start)
+        found = search(problem, climbed.edges)
+        for number in range(_MOST_SEARCHES):
+            if problem.deadline.passed:
                 break
-            problem = self.around(found.edges)
-            better = climb(
-                problem, scored_dag(problem, problem.constraints.nearest(found.edges)), 0
-            )
-            if better.score <= found.score + problem.slack or number == _MOST_SEARCHES:
-                return replace(max(found, better, key=lambda own: own.score), trace=found.trace)
-            again = search(replace(problem, earlier=found.edges), better.edges)
+            problem, climbed = self._climbed(found.edges)
+            if climbed.score <= found.score + problem.slack or number + 1 == _MOST_SEARCHES:
+                return replace(max(found, climbed, key=lambda own: own.score), trace=found.trace)
+            again = search(replace(problem, earlier=found.edges), climbed.edges)
             trace = {key: [*own, *again.trace[key]] for key, own in found.trace.items()}
             found = replace(again, trace=trace)
         return found
+
+    def _climbed(self, edges: Array) -> tuple[Problem, Found]:
+        """Climb, with new lists at each local maximum. Returns the last lists, and the graph."""
+        for _ in range(_MOST_CLIMBS):
+            problem = self.around(edges)
+            found = climb(problem, scored_dag(problem, problem.constraints.nearest(edges)), 0)
+            if len(found.trace["move"]) == 1:
+                break
+            edges = found.edges
+        return problem, found
 
     @cached_property
     def _constraints(self) -> Constraints:
