@@ -14,6 +14,7 @@ import pandas as pd
 from pgm.core import errors
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
+from pgm.data.binning.cut_points import bins_of
 from pgm.data.cells import GAP, Cells, Coded, code_type, coded, listed, objects
 from pgm.data.dates import seconds
 from pgm.data.histogram import Histogram
@@ -311,7 +312,7 @@ class Column:
         return numbers
 
     def _bins(self, numbers: Array) -> Array:
-        return np.searchsorted(self.edges, numbers, "right").astype(code_type(len(self.states)))
+        return bins_of(numbers, self.edges, code_type(len(self.states)))
 
     def _codes(self, distinct: Array) -> Array:
         """A code, `GAP` or `_UNKNOWN` for each distinct value."""

@@ -75,19 +75,31 @@ def decide(
     if chosen == "left out":
         return Column(name, "left out", reason="Left out as asked.")
     try:
-        values = coded(cells)
+        profile = _profile(name, cells, missing, weights)
     except TypeError:
         return Column(name, "left out", reason="Its cells hold lists or other collections.")
-    if missing:
-        values = values.only(~_among(values.distinct, missing))
-    n_rows = len(values.codes) if weights is None else weights.sum()
-    profile = Profile(name, values.distinct, values.totals(weights), n_rows)
     if not len(profile.distinct):
         return profile.column("left out", "It is empty.")
     column = _as_chosen(profile, chosen) if chosen else _by_default(profile, kind)
     if sentinels and chosen != "states" and _holds_measurements(column, profile):
         column = with_sentinels(column, profile.distinct, profile.numbers, profile.totals)
     return replace(column, missing=missing, chosen=bool(chosen)) if missing or chosen else column
+
+
+def _profile(
+    name: Name, cells: Cells, missing: tuple[Label, ...], weights: Array | None
+) -> Profile:
+    if weights is None and isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        # Sorting many distinct numbers is several times as fast as hashing them.
+        distinct, totals = np.unique(cells[cells == cells], return_counts=True)
+        n_rows = len(cells)
+    else:
+        values = coded(cells)
+        distinct, totals = values.distinct, values.totals(weights)
+        n_rows = len(values.codes) if weights is None else weights.sum()
+    if missing and (is_gap := _among(distinct, missing)).any():
+        distinct, totals = distinct[~is_gap], totals[~is_gap]
+    return Profile(name, distinct, totals, n_rows)
 
 
 def extended(

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from pgm.core.threads import chunks
 from pgm.core.types import Array
 
+_FEW_EDGES, _MANY_ROWS, _CACHED_ROWS = 100, 5000, 2**16
 _TAIL_CELLS = 3
 _LEAST_TAIL_ROWS = 4
 _LONG_TAIL = 1 / 3  # of the variance; an exponential's top quarter holds 1/4
@@ -32,13 +36,24 @@ def roundest(low: float, high: float) -> float:
     for power in range(largest, max(largest - 16, -300), -1):
         unit = 10.0 ** (power - 1)
         for step in (10, 5):
+            if not -reach <= math.remainder(middle, step * unit) <= reach:
+                continue  # This spares the slow, exact test below.
             near = round(middle / unit / step)
-            if abs(near * step * unit - middle) > reach:  # Spares the slow, exact test below.
-                continue
             for multiple in (near, near + 1):
                 if low < (edge := float(f"{multiple * step}e{power - 1}")) <= high:
                     return edge
     return high
+
+
+def bins_of(numbers: Array, edges: Sequence[float], dtype: DTypeLike) -> Array:
+    """How many of the edges each number has reached. What NaN gets means nothing."""
+    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
+        return np.searchsorted(edges, numbers, "right").astype(dtype)
+    bins = np.zeros(len(numbers), np.int8)
+    for rows in chunks(len(numbers), _CACHED_ROWS):  # Comparing with all beats a search's branches.
+        for edge in edges:
+            bins[rows] += (numbers[rows] >= edge).view(np.int8)
+    return bins.astype(dtype, copy=False)
 
 
 def number_text(number: float) -> str:
@@ -88,7 +103,8 @@ class Spread:
         nearest = np.searchsorted((below[1:] + below[:-1]) / 2, marks)
         first = np.minimum(nearest, np.searchsorted(below, marks - slack))
         last = np.maximum(nearest, np.searchsorted(below, marks + slack, "right") - 1)
-        return self.distinct(list(map(self._edge, self.values[first], self.values[last + 1])))
+        lows, highs = self.values[first].tolist(), self.values[last + 1].tolist()
+        return self.distinct(list(map(self._edge, lows, highs)))
 
     def grid(self, n_cells: int) -> list[float]:
         """Round candidates for edges: fine quantiles, finer ends, and both sides of ties."""
@@ -106,7 +122,7 @@ class Spread:
 
     def spike_edges(self) -> list[float]:
         """Both sides of a value or two that tower over all the others, such as 0 or a cap."""
-        heaviest = np.sort(self.totals)[::-1][: _MOST_SPIKES + 1]
+        heaviest = self._heaviest[: _MOST_SPIKES + 1]
         least = max(_LEAST_BIN_ROWS, _LEAST_SPIKE_SHARE * self.totals.sum())
         towering = heaviest[:-1][heaviest[:-1] >= np.maximum(least, _SPIKE_HEIGHT * heaviest[1:])]
         return self._beside(self.totals >= towering[-1]) if len(towering) else []
@@ -126,13 +142,17 @@ class Spread:
                     found.append(self._edge(own[at - spare - 1], own[at + spare]))
         return found
 
+    @cached_property
+    def _heaviest(self) -> Array:
+        return np.sort(self.totals)[::-1]
+
     def _beside(self, is_marked: Array) -> list[float]:
         beside = np.flatnonzero(is_marked[:-1] | is_marked[1:])
         return list(map(self._edge, self.values[beside], self.values[beside + 1]))
 
     def _bin_weight(self, n_bins: int) -> float:
         """The weight of one bin, once each value heavier than that has a bin to itself."""
-        heaviest = np.sort(self.totals)[::-1][: n_bins - 1]
+        heaviest = self._heaviest[: n_bins - 1]
         rest = self.totals.sum() - np.append(0, heaviest.cumsum())
         return float((rest / np.arange(n_bins, 0, -1)).min())
 

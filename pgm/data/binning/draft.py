@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.core.types import Array
-from pgm.data.binning.cut_points import Spread, roundest
+from pgm.data.binning.cut_points import Spread, bins_of, roundest
 from pgm.data.binning.dependence import Partners
 from pgm.data.binning.thresholds import Jump
 from pgm.data.cells import GAP, Cells
@@ -135,7 +135,7 @@ def usual_count(spread: Spread) -> int:
 
 def placed(numbers: Array, edges: Iterable[float]) -> Array:
     """The bin of each number, or `GAP`."""
-    bins = np.searchsorted(list(edges), numbers, "right").astype(np.int16)
+    bins = bins_of(numbers, list(edges), np.int16)
     return np.where(np.isnan(numbers), GAP, bins)
 
 

@@ -10,17 +10,19 @@ from pgm.core.errors import PGMError, listing
 from pgm.core.extras import import_extra
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
+from pgm.core.threads import chunks
 from pgm.core.types import Name
-from pgm.data.cells import UNREAD, Cells, Source, cells_of, coded
+from pgm.data.cells import GAP, UNREAD, Cells, Coded, Source, cells_of, code_type, coded
 from pgm.data.slips import headings_for
 
 TOO_LARGE = "Read fewer rows or columns."
+_BATCH_CELLS = 2**23  # Each batch goes through the description of every column again.
 
 
 def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, list[Name]]:
     """The table, and which columns are text from folder names such as year=2024.
 
-    One column is read at a time, so that only one is ever wider than its codes.
+    Of a tall table, one column is read at a time, so that only one is ever wider than its codes.
     """
     datasets = import_extra("pyarrow.dataset", "parquet", "Reading Parquet")
     import pyarrow as pa
@@ -28,8 +30,9 @@ def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, lis
     found = datasets.dataset(path, partitioning="hive" if path.is_dir() else None)
     schema = _shared_schema(list(found.get_fragments()))
     # Left to itself, Arrow would read the folder zip=01234 as a number.
-    keys = [name for name in found.schema.names if name not in schema.names]
-    text = [field.name for field in schema if str(field.type).endswith("string")]
+    stored = set(schema.names)
+    keys = [name for name in found.schema.names if name not in stored]
+    text = {field.name for field in schema if str(field.type).endswith("string")}
     labels = pa.dictionary(pa.int32(), pa.string())
     fields = [field.with_type(labels) if field.name in text else field for field in schema]
     folders = pa.schema([(name, pa.string()) for name in keys])
@@ -45,16 +48,29 @@ def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, lis
     wanted = headings_for(only, names).union(keys)
     require_memory(n_rows * len(wanted), "The table", TOO_LARGE)
     cells: dict[Name, Cells] = dict.fromkeys(names, UNREAD)
-    for name in progress([name for name in names if name in wanted], "Reading"):
-        column = dataset.to_table([name], use_threads=False).column(0)
-        values = column.to_pandas(integer_object_nulls=True)
-        if name in text or name in keys or pa.types.is_integer(column.type):
-            cells[name] = coded(cells_of(values))
-        else:
-            cells[name] = values.to_numpy() if values.dtype.kind == "f" else cells_of(values)
+    used = [name for name in names if name in wanted]
+    for part in progress(chunks(len(used), _BATCH_CELLS // (n_rows + 1) + 1), "Reading"):
+        batch = dataset.to_table(used[part], use_threads=False)
+        for name, column in zip(used[part], batch.columns, strict=True):
+            cells[name] = _cells(column, is_text=name in text or name in keys)
     stored_index = [name for name in saved_index if name in dataset.schema.names]
     index = dataset.to_table(stored_index).to_pandas().index if saved_index else []
     return Source(cells, index if len(index) == n_rows > 0 else pd.RangeIndex(n_rows)), keys
+
+
+def _cells(column: Any, is_text: bool) -> Cells:
+    import pyarrow as pa
+
+    if pa.types.is_floating(column.type):
+        return column.to_numpy()
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return coded(column.to_numpy())
+    if is_text and pa.types.is_dictionary(column.type):
+        labels = column.combine_chunks()
+        codes = labels.indices.fill_null(GAP).to_numpy().astype(code_type(len(labels.dictionary)))
+        return Coded(labels.dictionary.to_numpy(zero_copy_only=False), codes)
+    cells = cells_of(column.to_pandas(integer_object_nulls=True))
+    return coded(cells) if is_text or pa.types.is_integer(column.type) else cells
 
 
 def _shared_schema(parts: list[Any]) -> Any:

@@ -2,11 +2,12 @@
 
 import csv
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from pgm.core.errors import PGMError
@@ -14,12 +15,14 @@ from pgm.core.extras import import_extra
 from pgm.core.files import atomic_path
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
+from pgm.core.types import Array
 from pgm.data.cells import cells_of, coded, objects
 from pgm.data.io.read import NOT_READ, PARQUET, WORKBOOKS
 from pgm.data.io.rows import OPENERS
 from pgm.data.spelling import guard, guard_copy
 
 _BLOCK_CELLS = 2**18
+_LEAST_ROWS = 2**9  # Each column of a block has a fixed cost.
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], n_copied: int = 0) -> None:
@@ -62,17 +65,22 @@ def write_csv(
 
     header = [safe(str(name)) for safe, name in zip(guards, frame.columns, strict=True)]
     writer(header).writerow(header)
-    for rows in progress(chunks(len(frame), _BLOCK_CELLS // frame.shape[1] + 1), "Writing"):
+    for rows in progress(chunks(len(frame), max(_BLOCK_CELLS // frame.shape[1], _LEAST_ROWS)), "Writing"):
         columns = [coded(cells_of(values)) for _, values in frame.iloc[rows].items()]
-        texts = [
-            [safe(str(value)) for value in column.distinct]
-            for safe, column in zip(guards, columns, strict=True)
-        ]
+        texts = [_texts(own.distinct, safe) for safe, own in zip(guards, columns, strict=True)]
         cells = (c.spread(objects(own), "") for c, own in zip(columns, texts, strict=True))
         writer(chain(*texts)).writerows(zip(*cells, strict=True))
 
 
+def _texts(values: Array, safe: Callable[[str], str]) -> list[str]:
+    if (values.dtype.kind in "iu" or values.dtype == np.float64) and np.isfinite(values).all():
+        return list(map(str, values.tolist()))  # No number is taken for a formula.
+    return [safe(str(value)) for value in values]
+
+
 def _of_one_type(values: pd.Series) -> pd.Series:
     """Parquet cannot hold text and numbers in one column."""
+    if values.dtype != object and not isinstance(values.dtype, pd.CategoricalDtype):
+        return values
     mixed = pd.api.types.infer_dtype(coded(cells_of(values)).distinct).startswith("mixed")
     return values.map(str, na_action="ignore") if mixed else values
