@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from itertools import compress, count
+from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -61,7 +61,7 @@ _AMOUNT = re.compile(
 )
 # What ids and times have, but no number and no amount.
 _WORD = re.compile(
-    rf"[:/@_#a-dghjlmopqsu-x]|\d(?:-|[A-DF-Z]|\.\d\d?\.)\d|^(?!{_CURRENCY})[A-Z]+[-\d]"
+    rf"[:/@_#a-dghjlmopqsu-x]|\d-\w|\d(?:[A-DF-Z]|\.\d\d?\.)\d|^(?!{_CURRENCY})[A-Z]+[-\d]"
 )
 _LEADING_DASH = re.compile(r"^\u2013")
 _NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2013]{1,2}")  # as in 1.200,- €
@@ -158,15 +158,15 @@ def _as_float(text: str, decimal: str) -> float:
 
 def read_numbers(texts: Sequence[str], decimal: str = ".") -> Array:
     """`read_number` for many texts, which may have spaces around them."""
-    joined = "|".join(texts)
-    if not joined.encode(errors="replace").translate(None, f"0123456789eE+-| {decimal}".encode()):
-        plain = joined.replace(decimal, ".").split("|")  # Python reads these alike, and faster.
-        if len(plain) == len(texts):
-            with suppress(ValueError):
-                return np.array([text or "nan" for text in plain], np.float64)
-    matches = _NUMBERS[decimal][0].fullmatch
-    numbers = np.full(len(texts), np.nan)
-    found = list(compress(count(), map(matches, map(str.strip, texts))))
+    numbers, is_left = np.full(len(texts), np.nan), np.ones(len(texts), bool)
+    usual = f"0123456789eE+- {decimal}"
+    is_plain = [not text.strip(usual) for text in texts]
+    with suppress(ValueError):  # Python reads these alike, and faster.
+        plain = "|".join(compress(texts, is_plain)).replace(decimal, ".").split("|")
+        numbers[is_plain] = np.array([text or "nan" for text in plain], np.float64)
+        is_left[is_plain] = False
+    matches, left = _NUMBERS[decimal][0].fullmatch, is_left.nonzero()[0].tolist()
+    found = [at for at in left if matches(texts[at].strip())]
     numbers[found] = [_as_float(texts[at].strip(), decimal) for at in found]
     return numbers
 

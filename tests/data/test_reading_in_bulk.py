@@ -96,6 +96,7 @@ def test_pieces_read_as_single_rows_do(tmp_path, monkeypatch, seed):
     file, missing = TableFile(tmp_path / "t.csv", separator=separator), [None, ["-999"]][seed < 20]
     monkeypatch.setattr(text_column, "_MOST_TEXTS", 60)
     monkeypatch.setattr(collector, "_TRIAL_ROWS", 100)
+    monkeypatch.setattr(collector, "_TRIAL_CELLS", 1)
     monkeypatch.setattr(collector, "_FIRST_IDS", 20)
     monkeypatch.setattr(rows, "_PIECE_CHARACTERS", rng.choice([40, 10**5]))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.data.column_types import FEW_VALUES
 from pgm.data.io.grid import Texts
@@ -14,7 +15,8 @@ from pgm.data.io.text_column import TextColumn
 from pgm.data.spelling import MARKERS, read_number, read_numbers
 
 _FIRST_CELLS = 24
-_TRIAL_ROWS = 2**13
+_TRIAL_ROWS = 2**13  # at least, and more of a few columns
+_TRIAL_CELLS = 2**22
 _FIRST_IDS = 2**11
 _MOST_IDS = 2**21
 _CODE = 1e15  # A number this large may have more digits than a float keeps.
@@ -53,7 +55,7 @@ class Collector:
             is_packed = isinstance(cells, np.ndarray)
             if is_packed and not self._n_rows:
                 self._hold_if_varied(at, cells)
-            if at in self._held and is_packed and self._n_rows < _MOST_IDS:
+            if at in self._held and is_packed and (at in self._marks or self._n_rows < _MOST_IDS):
                 self._held[at].append(cells.copy())  # A view would hold the other columns too.
                 continue
             self._release(at)
@@ -64,7 +66,7 @@ class Collector:
         for at, cells, numbers in _with_numbers(numeric):
             self._columns[at].extend(cells, numbers)
         self._n_rows += len(block[0]) if block else 0
-        if self._n_rows >= _TRIAL_ROWS:
+        if self._n_rows >= max(_TRIAL_ROWS, _TRIAL_CELLS // (len(self._marks) + 16)):
             self._judge_numbers(is_whole=False)
 
     def finish(self) -> None:
@@ -96,8 +98,12 @@ class Collector:
         numeric = {at: (np.concatenate(self._held.pop(at)), own) for at, own in self._marks.items()}
         for at, cells, numbers in _with_numbers(numeric):
             column, marks = self._columns[at], self._marks.pop(at)
-            is_taken = self._are_plain(at, cells, numbers) and column.take(marks, numbers, is_whole)
-            column.extend(cells, numbers if is_taken else None)
+            if self._are_plain(at, cells, numbers):
+                column.extend(cells, numbers if column.take(marks, numbers, is_whole) else None)
+                continue
+            for rows in chunks(len(cells), _TRIAL_ROWS):  # It may yet turn into floats.
+                is_read = column.marks and column.marks in marks
+                column.extend(cells[rows], numbers[rows] if is_read else None)
 
     def _are_plain(self, at: int, cells: Array, numbers: Array) -> bool:
         """Whether the floats say all that the texts do."""

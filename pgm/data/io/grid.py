@@ -94,7 +94,9 @@ def grid_of(text: str, separator: str) -> Grid | None:
     data = b"".join([text.encode(), b"\n" * (text[-1] != "\n"), bytes(8 * _MOST_WORDS)])
     codes = np.frombuffer(data, np.uint8)
     is_end = (codes == _LINE_END) | (codes == ord(separator))
-    if has_quotes := '"' in text:
+    # Only at the start of a cell is a quote more than a character.
+    openings = (f'{before}"' for before in f"{separator}\n ")
+    if has_quotes := '"' in text and (text[0] == '"' or any(own in text for own in openings)):
         is_quote = codes == _QUOTE
         is_end &= ~(is_inside := np.logical_xor.accumulate(is_quote))
         if is_inside[-1]:

@@ -74,7 +74,9 @@ class TextColumn:
 
     def take(self, marks: str, numbers: Array, is_whole: bool) -> bool:
         """Start as floats, unless these first numbers are so few that codes would save room."""
-        is_many = len(numbers) > _MOST_TEXTS and len(np.unique(numbers[: 2**15])) > _MOST_TEXTS
+        is_many = (
+            len(numbers) > _MOST_TEXTS and len(np.unique(numbers[: 16 * _MOST_TEXTS])) > _MOST_TEXTS
+        )
         if is_many or is_whole:
             self.marks, self.is_short = marks[0] if is_many else marks, not is_many
         return bool(self.marks)

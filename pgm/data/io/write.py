@@ -65,7 +65,9 @@ def write_csv(
 
     header = [safe(str(name)) for safe, name in zip(guards, frame.columns, strict=True)]
     writer(header).writerow(header)
-    for rows in progress(chunks(len(frame), max(_BLOCK_CELLS // frame.shape[1], _LEAST_ROWS)), "Writing"):
+    for rows in progress(
+        chunks(len(frame), max(_BLOCK_CELLS // frame.shape[1], _LEAST_ROWS)), "Writing"
+    ):
         columns = [coded(cells_of(values)) for _, values in frame.iloc[rows].items()]
         texts = [_texts(own.distinct, safe) for safe, own in zip(guards, columns, strict=True)]
         cells = (c.spread(objects(own), "") for c, own in zip(columns, texts, strict=True))
