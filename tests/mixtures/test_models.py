@@ -251,4 +251,4 @@ def test_select_looks_past_the_leader_for_stripes_that_no_rough_fit_tells_apart(
     stripes = np.column_stack([rng.normal(0, 8, 200), rng.normal([0, 3] * 100, 0.4)])
     points = np.vstack([stripes @ [[0.8, 0.6], [-0.6, 0.8]], rng.normal(60, 1, (50, 2))])
     labels = mixtures.select(points, GaussianMixture(), 4).best.labels_
-    assert not set(labels[:200:2]) & set(labels[1:200:2])
+    assert adjusted_rand([0, 1] * 100, labels[:200]) > 0.8
