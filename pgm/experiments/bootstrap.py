@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -13,7 +13,7 @@ import pandas as pd
 from pgm.core.errors import PGMError, TooLarge, check_count, check_number
 from pgm.core.options import documented, options_for
 from pgm.core.threads import chunks
-from pgm.core.types import Name
+from pgm.core.types import Array, Name
 from pgm.data.schema import Schema
 from pgm.data.table import Table
 from pgm.experiments.executors import EXECUTING, results_of
@@ -23,10 +23,13 @@ from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 from pgm.learning.options import in_name_order
+from pgm.learning.scores.choice import choose_score
 from pgm.learning.scores.experiments import judged_by_experiments
+from pgm.learning.search.order_search import order_search
 from pgm.learning.structure import Structure
 
 Arcs = list[tuple[Name, Name]]
+Resample = Callable[[Table, np.random.Generator], Table]
 
 _MOST_REMOTE_TASKS = 50  # Each carries a copy of the table.
 _CLEAR_DIRECTION = 0.6
@@ -171,7 +174,8 @@ def bootstrap(
     """Learn a graph from each of `repeats` resamples of the rows.
 
     The table is prepared once, so all repeats share its bins. A resample of weighted rows
-    has as many as they stand for: their count, or their effective sample size.
+    has as many as they stand for: their count, or their effective sample size. Under the
+    hierarchical score and qNML, a resample is a random half of the rows, with none repeated.
 
     Parameters
     ----------
@@ -201,7 +205,8 @@ def bootstrap(
             "If they are not counts, pass weight_kind='survey'."
         )
     constraints = Constraints.of(table, **options_for(ConstraintOptions, chosen.options))
-    work = functools.partial(_learn_resamples, table, chosen)
+    resample = _half if _is_misled_by_repeats(chosen, table) else _with_replacement
+    work = functools.partial(_learn_resamples, table, chosen, resample)
     seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()
     per_task = 1 if executor is None else -(-repeats // _MOST_REMOTE_TASKS)
     tasks = [seeds[part] for part in chunks(repeats, per_task)]
@@ -210,15 +215,43 @@ def bootstrap(
     return Bootstrap(runs, constraints, given.schema, chosen.knowledge, table.set_together)
 
 
-def _learn_resamples(table: Table, search: ChosenSearch, seeds: list[int]) -> list[Arcs]:
+def _is_misled_by_repeats(search: ChosenSearch, table: Table) -> bool:
+    """Whether the score affords tables so large that a row and its copy have a cell to themselves.
+
+    They always agree, which passes for dependence.
+    """
+    score = search.options.get("score")
+    if score is None and search.function is order_search:
+        score = choose_score(table, None).local
+    return score in ("hierarchical", "qnml")
+
+
+def _with_replacement(table: Table, rng: np.random.Generator) -> Table:
+    size = max(round(table.total_weight), 1)
+    if table.weights is None:
+        return table.take(rng.integers(size, size=size))
+    return _counted(table, rng.multinomial(size, table.weights / table.total_weight))
+
+
+def _half(table: Table, rng: np.random.Generator) -> Table:
+    """Its shares vary about the table's as much as those of a resample with replacement do."""
+    if table.weights is None or (table.weights % 1).any():
+        rows = rng.permutation(np.flatnonzero(table.row_weights))
+        return table.take(np.sort(rows[len(rows) // 2 :]))
+    counts = rng.binomial(table.weights.astype(np.int64), 0.5)
+    return _counted(table, counts) if counts.any() else table
+
+
+def _counted(table: Table, counts: Array) -> Table:
+    return replace(table, weights=counts.astype(float)).take(counts > 0)
+
+
+def _learn_resamples(
+    table: Table, search: ChosenSearch, resample: Resample, seeds: list[int]
+) -> list[Arcs]:
     runs = []
     for seed in seeds:
-        rng, size = np.random.default_rng(seed), max(round(table.total_weight), 1)
-        if table.weights is None:
-            rows = table.take(rng.integers(size, size=size))
-        else:
-            counts = rng.multinomial(size, table.weights / table.total_weight)
-            rows = replace(table, weights=counts.astype(float)).take(counts > 0)
+        rows = resample(table, np.random.default_rng(seed))
         found = search(rows)
         if isinstance(found, Structure):
             runs.append(list(found.cpdag.edges))
