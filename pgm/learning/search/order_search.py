@@ -30,12 +30,13 @@ from pgm.learning.structure import Structure, as_trace
 _CANDIDATES = 24
 _MOST_ROUNDS = 10
 _LARGE_GAIN = 0.01  # After a round that gains this share of the score, the candidates double.
-_GUIDE_GAIN = 0.001  # A guide is only a start, so its rounds end on a gain under this share.
+# A gain under this share ends a guide's rounds, and shows that an earlier graph still suits the rows.
+_SLIGHT_GAIN = 0.001
 _PILOT_ROWS = 20_000
 _RESTARTS_PER_VARIABLE = 4
 _FEWEST_RESTARTS = 600
 _IDLE_SCORES_PER_VARIABLE = 4000  # Default restarts end after the work of these without a gain.
-_LEAST_PATIENCE = 5e7  # in nanoseconds
+_LEAST_PATIENCE, _DEAR = 5e7, 5e8  # in nanoseconds
 _MOST_PATIENCES = 4  # in a round, however it gains
 _NANOSECONDS_PER_ROUND = 3e9
 
@@ -89,11 +90,17 @@ def _search(problem: Problem, **settings: Any) -> Found:
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start = starting_graph(problem, start)
-    shortlists, restarts = Shortlists(problem), 0 if problem.is_draft else restarts
+    shortlists = Shortlists(problem)
+    if problem.earlier is not None:
+        found = shortlists.searched(partial(_rounds, restarts=restarts, is_searched=True), start)
+        if found.score - problem.scorer.total(start) < _SLIGHT_GAIN * abs(found.score):
+            return found
+        start = found.edges
     is_tall = problem.scorer.table.n_rows > 4 * _PILOT_ROWS
-    if not problem.is_searched:
-        start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
-    return shortlists.searched(partial(_rounds, restarts=restarts, is_searched=is_tall), start)
+    start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
+    # Where restarts are cheap they are worth a try, as they sometimes beat the guide's graph.
+    is_searched = is_tall or (bool(problem.scorer.score.guide) and _patience(problem) > _DEAR)
+    return shortlists.searched(partial(_rounds, restarts=restarts, is_searched=is_searched), start)
 
 
 def _rounds(
@@ -169,7 +176,7 @@ def _guided(problem: Problem, start: Array, restarts: int | None) -> Array:
     if scorer.score.guide is None:
         return start
     guide = Scorer(scorer.table, scorer.score.guide, scorer.n_jobs)
-    found = _rounds(replace(problem, scorer=guide), start, restarts, _GUIDE_GAIN)
+    found = _rounds(replace(problem, scorer=guide), start, restarts, _SLIGHT_GAIN)
     return max(found.edges, start, key=scorer.total)
 
 
