@@ -12,6 +12,7 @@ from pgm.core.errors import PGMError
 from pgm.core.labels import sort_key
 from pgm.core.types import Name
 from pgm.graphs.dags import graph_in, require_same_variables
+from pgm.graphs.directions import pattern_of
 from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.graphs.intervention_distance import intervention_distance
 from pgm.graphs.marks import ARROW
@@ -62,8 +63,11 @@ def compare(learned: Any, truth: Any, *, equivalence: bool = True) -> pd.Series:
         return _measures(list(map(edges_by_pair, pags)), heads, math.nan)
     graphs = _graphs(learned, truth, equivalence)
     edges = [_edges(graph, equivalence) for graph in graphs]
-    is_class = equivalence and getattr(learned, "open_edges", None)
-    sid = intervention_distance(learned.cpdag if is_class else graphs[0], graphs[1])
+    directions = graphs[0]
+    if equivalence and (undecided := getattr(learned, "open_edges", None)):
+        is_plain = isinstance(learned, nx.DiGraph)  # such as the bootstrap's averaged graph
+        directions = pattern_of(learned.pred, undecided).to_graph() if is_plain else learned.cpdag
+    sid = intervention_distance(directions, graphs[1])
     return _measures(edges, (set(own.values()) - {None} for own in edges), sid)
 
 
