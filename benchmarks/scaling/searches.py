@@ -40,7 +40,10 @@ def weighted() -> Iterator[Figure]:
     for n_rows in (1000, 10_000):
         rows, rng = generated(20, n_rows)[0], np.random.default_rng(0)
         plain = timed(partial(pgm.learn, rows))[0]
-        kinds = {"every weight 3": np.full(n_rows, 3), "survey weights": rng.lognormal(0, 0.5, n_rows)}
+        kinds = {
+            "every weight 3": np.full(n_rows, 3),
+            "survey weights": rng.lognormal(0, 0.5, n_rows),
+        }
         for kind, weights in kinds.items():
             seconds = timed(partial(pgm.learn, rows, weights=weights))[0]
             task = f"`learn`, {n_rows:,} rows of 20 variables, {kind}"

@@ -13,6 +13,7 @@ WEIGHTS = {
     "none": lambda rng, n: None,
     "whole": lambda rng, n: rng.integers(0, 7, n).astype(float),
     "quarters": lambda rng, n: rng.integers(1, 4, n) / 4,
+    "threes": lambda rng, n: 3.0 * rng.integers(1, 3, n),
     "any": lambda rng, n: rng.random(n),
 }
 

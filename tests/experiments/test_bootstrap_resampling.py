@@ -1,4 +1,4 @@
-"""The bootstrap's repeats are draws with replacement, so their counts are binomial."""
+"""The bootstrap's repeats are draws with replacement, or halves where repeated rows mislead."""
 
 import networkx as nx
 import numpy as np
@@ -44,3 +44,25 @@ def test_confidence_is_the_chance_that_a_resample_has_the_edge(data, options):
     chance = np.mean(2 * (tables * np.log(ratios)).sum((1, 2)) > 2)
     runs = pgm.bootstrap(data, 300, "hill_climb", score="aic", restarts=0, **options)
     assert runs.edges["confidence"].tolist() == approx([chance], abs=0.08)
+
+
+@pytest.mark.parametrize("weights", [None, np.ones(1000), np.linspace(0.5, 1.5, 1000)])
+@pytest.mark.parametrize("score", [None, "qnml"])
+def test_repeated_rows_do_not_pass_for_dependence(weights, score):
+    bn = pgm.examples.random_network(20, random_state=0)
+    rows = bn.sample(1000, random_state=0)
+    runs = pgm.bootstrap(rows, 3, "order_search", score=score, weights=weights, n_jobs=1)
+    errors = pgm.compare(runs.averaged(), bn)
+    assert errors["extra"] == 0 and errors["missing"] <= 3
+
+
+@pytest.mark.parametrize(("data", "options"), [(ROWS, {}), (CELLS, {"weights": "n"})])
+def test_a_half_varies_as_much_as_a_draw_with_replacement(data, options):
+    def learner(rows, score, weights=None):
+        shares.append(np.average(rows["A"] == "y", weights=weights))
+        return nx.empty_graph("AB", nx.DiGraph)
+
+    shares = []
+    pgm.bootstrap(data, 600, learner, score="qnml", n_jobs=1, **options)
+    assert np.mean(shares) == approx(0.3, abs=0.02)
+    assert np.var(shares) == approx(0.3 * 0.7 / 20, rel=0.3)

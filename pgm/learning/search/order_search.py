@@ -30,7 +30,7 @@ from pgm.learning.structure import Structure, as_trace
 _CANDIDATES = 24
 _MOST_ROUNDS = 10
 _LARGE_GAIN = 0.01  # After a round that gains this share of the score, the candidates double.
-# A gain under this share ends a guide's rounds, and shows that an earlier graph still suits the rows.
+# A gain under this share ends a guide's rounds, and shows that an earlier graph still fits.
 _SLIGHT_GAIN = 0.001
 _PILOT_ROWS = 20_000
 _RESTARTS_PER_VARIABLE = 4
@@ -60,7 +60,7 @@ def order_search(
     Parameters
     ----------
     restarts
-        How many times each round perturbs the order. None suits it to the table.
+        How many times each round perturbs the order. None goes on while that gains.
     structure_prior
         None is "sparse" whatever the score, which charges each edge the log of the number of
         variables. "uniform" charges nothing. It may also be the probability of an edge, or a dict
@@ -89,18 +89,25 @@ def _search(problem: Problem, **settings: Any) -> Found:
 
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
-    start = starting_graph(problem, start)
-    shortlists = Shortlists(problem)
+    start, shortlists = starting_graph(problem, start), Shortlists(problem)
+    check = partial(_checked, restarts=restarts)
     if problem.earlier is not None:
-        found = shortlists.searched(partial(_rounds, restarts=restarts, is_searched=True), start)
+        found = shortlists.searched(check, start)
         if found.score - problem.scorer.total(start) < _SLIGHT_GAIN * abs(found.score):
             return found
         start = found.edges
-    is_tall = problem.scorer.table.n_rows > 4 * _PILOT_ROWS
-    start = (_pilot if is_tall else _guided)(shortlists.around(start), start, restarts)
-    # Where restarts are cheap they are worth a try, as they sometimes beat the guide's graph.
-    is_searched = is_tall or (bool(problem.scorer.score.guide) and _patience(problem) > _DEAR)
+    if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
+        return shortlists.searched(check, _pilot(shortlists.around(start), start, restarts))
+    start = _guided(shortlists.around(start), start, restarts)
+    # Restarts seldom beat a guide's graph, so they are tried unprompted only if they are cheap.
+    is_searched = bool(problem.scorer.score.guide) and _patience(problem) > _DEAR
     return shortlists.searched(partial(_rounds, restarts=restarts, is_searched=is_searched), start)
+
+
+def _checked(problem: Problem, start: Array, restarts: int | None) -> Found:
+    """Go on from a graph that was found in rows much like these."""
+    earlier = start if problem.earlier is None else problem.earlier
+    return _rounds(replace(problem, earlier=earlier), start, restarts, is_searched=True)
 
 
 def _rounds(
@@ -112,7 +119,8 @@ def _rounds(
 ) -> Found:
     """The best graph of all rounds. The trace has a row for each step that gained.
 
-    `is_searched` says that restarts have found `start`, so that more of them will seldom beat it.
+    `is_searched` says that restarts have found `start`, so there are no more unless sliding gains.
+    The same goes for a later round, unless it has more candidates.
     """
     narrowed = without_copies(problem.scorer.table, problem.constraints)
     unscreened, problem = problem, replace(problem, constraints=narrowed)

@@ -1,0 +1,69 @@
+"""The default search works while it gains, as measured by the work that its rounds report."""
+
+import importlib
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import pgm
+
+searching = importlib.import_module("pgm.learning.search.order_search")
+
+
+class Round(NamedTuple):
+    score: str
+    n_rows: int
+    n_restarts: int
+    work: float
+
+
+@pytest.fixture
+def rounds(monkeypatch):
+    def watched(problem, *others):
+        edges, scores, work = improve(problem, *others)
+        scorer = problem.scorer
+        seen.append(Round(scorer.score.local, scorer.table.n_rows, len(scores) - 1, work))
+        return edges, scores, work
+
+    seen, improve = [], searching._improve_order
+    monkeypatch.setattr(searching, "_improve_order", watched)
+    return seen
+
+
+def sample(size, n_rows):
+    bn = pgm.examples.random_network(size, random_state=0)
+    return bn.sample(n_rows, random_state=0), bn
+
+
+def test_a_round_that_only_confirms_makes_no_restarts_unless_they_are_asked_for(rounds):
+    rows = sample(20, 1000)[0]
+    found = pgm.order_search(rows, "qnml")
+    assert rounds[0].n_restarts > 100 and rounds[1].n_restarts == 0
+    rounds.clear()
+    assert pgm.order_search(rows, "qnml", restarts=600).score == pytest.approx(found.score)
+    assert [own.n_restarts for own in rounds] == [600, 600]
+
+
+def test_a_tall_table_is_searched_on_a_sample_and_only_checked_in_full(rounds):
+    rows, bn = sample(12, 100_000)
+    assert pgm.compare(pgm.order_search(rows), bn)["shd"] == 0
+    whole, some = ([own for own in rounds if (own.n_rows == len(rows)) == side] for side in (1, 0))
+    assert sum(own.work for own in whole) < sum(own.work for own in some) / 4
+
+
+def test_later_fillings_of_a_few_gaps_are_not_searched_afresh(rounds):
+    rows = sample(12, 2000)[0]
+    pgm.order_search(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.01))
+    scores = [own.score for own in rounds]
+    assert "qnml" not in scores[scores.index("hierarchical") :]
+
+
+def test_copies_of_a_few_rows_cannot_make_the_work_endless(rounds):
+    rows = sample(20, 1000)[0]
+    pgm.order_search(rows)
+    plain = sum(own.work for own in rounds)
+    rounds.clear()
+    found = pgm.order_search(rows, weights=np.full(1000, 3))
+    assert sum(own.work for own in rounds) < 15 * plain
+    assert found.score > pgm.hill_climb(rows, None, weights=np.full(1000, 3)).score
