@@ -52,9 +52,10 @@ def test_a_tall_table_is_searched_on_a_sample_and_only_checked_in_full(rounds):
     assert sum(own.work for own in whole) < sum(own.work for own in some) / 4
 
 
-def test_later_fillings_of_a_few_gaps_are_not_searched_afresh(rounds):
+def test_later_fillings_of_gaps_are_not_searched_afresh(rounds):
     rows = sample(12, 2000)[0]
-    pgm.order_search(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.01))
+    found = pgm.order_search(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.06))
+    assert len(found.trace) > 2
     scores = [own.score for own in rounds]
     assert "qnml" not in scores[scores.index("hierarchical") :]
 

@@ -90,10 +90,12 @@ def _search(problem: Problem, **settings: Any) -> Found:
 
 def _search_orders(problem: Problem, start: Any, restarts: int | None) -> Found:
     start, shortlists = starting_graph(problem, start), Shortlists(problem)
+    restarts = 0 if problem.is_draft else restarts
     check = partial(_checked, restarts=restarts)
     if problem.earlier is not None:
         found = shortlists.searched(check, start)
-        if found.score - problem.scorer.total(start) < _SLIGHT_GAIN * abs(found.score):
+        gain = found.score - problem.scorer.total(start)
+        if problem.is_searched or gain < _SLIGHT_GAIN * abs(found.score):
             return found
         start = found.edges
     if problem.scorer.table.n_rows > 4 * _PILOT_ROWS:
@@ -135,7 +137,7 @@ def _rounds(
         if problem.size < 3 or budget <= 0 or problem.deadline.passed:
             break
         effort = _effort(problem, breadth, slid is None)._replace(budget=budget)
-        if breadth == _CANDIDATES and (is_searched or problem.is_searched or number > 1):
+        if breadth == _CANDIDATES and (is_searched or number > 1):
             effort = effort._replace(to_beat=best.score)
         effort = effort if restarts is None else Effort(restarts)
         slid, scores, work = _improve_order(problem, dag, alone, effort, breadth, slid)
