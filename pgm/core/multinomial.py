@@ -20,7 +20,7 @@ _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _LONGEST_STEP = 8.0  # in log odds
 _JITTER, _ROUNDING = 1e-12, 1e-13
-_FEW_SLOPES = 64  # With more, it pays to skip the zeros of a basis.
+_FEW_SLOPES = 128  # With more, it pays to skip the zeros of a basis.
 
 
 class Cases(NamedTuple):

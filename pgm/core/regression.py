@@ -178,5 +178,8 @@ def weighted_moments(
                 centred[i] = values[np.uint64(variables[i]), row] - means[group, i]
                 for j in range(i + 1):
                     scatters[group, i, j] += weight * centred[i] * centred[j]
-                    scatters[group, j, i] = scatters[group, i, j]
+    for seen in range(n_groups):
+        for i in range(width):
+            for j in range(i):
+                scatters[seen, j, i] = scatters[seen, i, j]
     return counts, means, scatters

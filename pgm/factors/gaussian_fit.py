@@ -56,7 +56,7 @@ def choose_borrowing(fit: Moments, method: str) -> Borrowing:
     seen = np.count_nonzero(fit.counts)
     within = fit.scatters.sum(axis=0) / (fit.counts.sum() or 1.0)
     floor = EXACT * (within[-1, -1] or overall[-1, -1] or mean[-1] ** 2 or 1.0)
-    exact = least_squares(fit.scatters)[1] <= EXACT * fit.scatters[:, -1, -1]
+    exact = cholesky(fit.scatters)[:, -1, -1] ** 2 <= EXACT * fit.scatters[:, -1, -1]
     rows = np.where(exact, np.maximum(width + 1 - fit.counts, 0), 0.0)
     if method != "mle" and seen > 1:
         rows = np.maximum(width + SPARE_ROWS - fit.counts, exact & ~exact[fit.counts > 0].all())

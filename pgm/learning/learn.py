@@ -34,10 +34,9 @@ from pgm.learning.fci.fci import fci
 from pgm.learning.fci.pag import NOT_A_NETWORK
 from pgm.learning.independence.ci_test import prepare_for
 from pgm.learning.knowledge import ConstraintOptions
-from pgm.learning.misfit import with_misfits
 from pgm.learning.options import RunOptions, recorded, settled
 from pgm.learning.parameters.em import EMOptions
-from pgm.learning.parameters.fit import FIT, fit
+from pgm.learning.parameters.fit import FIT, fit_learned, rows_for
 from pgm.learning.pc.mmhc import mmhc
 from pgm.learning.pc.pc import pc
 from pgm.learning.scores.choice import ScoreChoice
@@ -182,8 +181,7 @@ def learn(
     >>> int(pgm.compare(pgm.learn(rows), pgm.examples.sprinkler())["shd"])
     0
     """
-    fitting: dict[str, Any] = {"prior": prior, "n_init": n_init, "max_iter": max_iter, "tol": tol}
-    chosen = choose_search(search, options, [*fitting, "additive"])
+    chosen = choose_search(search, options, ["prior", "n_init", "max_iter", "tol", "additive"])
     running = options_for(RunOptions, chosen.options)
     if additive is None:
         is_usual = chosen.function is order_search and (method, prior is None) == ("bayes", True)
@@ -198,9 +196,9 @@ def learn(
         structure, main, missed = sparser, sparser.graph, replace(missed, graph=sparser.graph)
     start = missed.network() if additive else None
     is_cut_short = additive and deadline.passed
-    network = fit(start or structure or list(main.edges), table, method, **fitting, **running)
-    if not network.provenance.misfits:
-        network = with_misfits(network, table, **running)
+    graph = start or structure or list(main.edges)
+    rows, steering = rows_for(graph, table, None, {}), EMOptions(n_init, max_iter, tol, **running)
+    network = fit_learned(graph, rows, method, prior, steering)
     record = with_open_edges(network, table, knowledge, structure).provenance
     if structure:
         settings = {**structure.search, **recorded(chosen.reading), "additive": additive}

@@ -101,7 +101,7 @@ class Counter:
             return np.array(self._rows.fields.row_weights.sum())
         what = f"The table of {self.names[positions[-1]]!r} with {len(shape) - 1} other columns"
         require_memory(8 * math.prod(shape), what, "Use fewer columns.")
-        keys, counts = self.tally(positions)
+        keys, counts = tally(self.address, np.array(positions, np.int64), np.empty(0, np.int64))
         dense = np.zeros(math.prod(shape))
         dense[keys] = counts[0]
         return dense.reshape(shape)

@@ -26,7 +26,8 @@ def as_vector(cpds: Sequence[Conditional], alone: Alone) -> Array:
 
 def as_statistics(vector: Array, cpds: Sequence[Conditional], alone: Alone) -> list[Statistics]:
     """The inverse of `as_vector`, for a leap from these CPDs."""
-    found, start = {}, 0
+    found: dict[Name, Statistics] = {}
+    start = 0
     for cpd in _by_name(cpds):
         before = _parts(cpd, alone)
         parts = []

@@ -82,11 +82,17 @@ def fit(
     graph = graph.nearest_dag() if isinstance(graph, Structure) else graph
     steering = EMOptions(n_init, max_iter, tol, random_state, n_jobs)
     rows = rows_for(graph, data, hidden, options)
+    has_misfits = isinstance(graph, BayesianNetwork) and graph.provenance.misfits
+    is_learned = has_misfits or isinstance(graph, Structure)
+    return (fit_learned if is_learned else fit_rows)(graph, rows, method, prior, steering)
+
+
+def fit_learned(
+    graph: Any, rows: Partitions, method: str, prior: Any, steering: EMOptions
+) -> BayesianNetwork:
+    """`fit_rows` for a graph that a search chose, and whose intervals must allow for its faults."""
     bn = fit_rows(graph, rows, method, prior, steering)
-    is_learned = isinstance(graph, BayesianNetwork) and graph.provenance.misfits
-    if is_learned or isinstance(graph, Structure):
-        return with_misfits(bn, rows.table, random_state, n_jobs)
-    return bn
+    return with_misfits(bn, rows.table, steering.random_state, steering.n_jobs)
 
 
 def fit_rows(
