@@ -14,9 +14,11 @@ from pgm.core.notes import warn
 from pgm.core.types import Name
 from pgm.inference.anytime.budget import Budget
 from pgm.inference.anytime.estimation import BeamEstimator, by_more_samples
-from pgm.inference.anytime.exact import affordable, exactly, order_for
+from pgm.inference.anytime.exact import exactly, greedy_order
 from pgm.inference.anytime.explanation import Explainer
 from pgm.inference.anytime.pooling import exact_estimates
+from pgm.inference.anytime.problem import Problem
+from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, KEEP, MAXIMISE
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.links import UnseenCause
@@ -30,7 +32,7 @@ from pgm.models.results import BoundedExplanation
 
 Answer = TypeVar("Answer")
 
-_TOTAL_SHARE = 0.3  # of the time, for the evidence's probability
+_TOTAL_SHARE = 0.15  # of the time, for the evidence's probability
 _UNTRUSTED = (
     "The runs that fitted the time limit disagree, or are too few, so the estimate cannot be "
     "trusted, and its errors cover every probability. Raise time_limit."
@@ -99,19 +101,19 @@ def _by_elimination(
         density = exactly(lambda: answers.posterior(compiled, evidence, names), 0, budget)
         return density and exact_estimates(np.array([density.mean, density.variance]))
     solver, roles = engine.solver(linked), dict.fromkeys(numbers, KEEP)
-    order = order_for(solver, linked, AROUND_KEPT, roles, affordable(budget))
-    if (
-        shares := exactly(lambda: solver.posterior(linked, numbers), order.n_cells, budget)
-    ) is not None:
+    n_cells = greedy_order(solver, linked, AROUND_KEPT, roles).n_cells
+    shares = exactly(lambda: solver.posterior(linked, numbers), n_cells, budget)
+    if shares is not None:
         return exact_estimates(shares)
     rng = np.random.default_rng(how[1])
     if engine.model.directed and StateSampler(engine, linked, rng, how[2], numbers).is_quick():
         return None
-    try:
-        estimator = BeamEstimator(solver, linked, numbers, budget, rng, how[2])
-    except TooLarge:
-        return None
-    if (found := estimator.estimate(order)) and not found.is_trusted:
+    found, shape = None, [engine.model.sizes[own] for own in numbers]
+    with contextlib.suppress(TooLarge):
+        if problem := _problem(solver, linked, numbers, budget):
+            estimator = BeamEstimator(problem, numbers, shape, budget, rng, how[2])
+            found = estimator.estimate(engine.model.directed)
+    if found and not found.is_trusted:
         warn(_UNTRUSTED)
     return found and found.estimates
 
@@ -123,25 +125,31 @@ def most_probable(
     names, evidence = answers.maximised(compiled, evidence, None)
     engine, chosen = compiled.engine, compiled.numbered(names)
     solver, roles = engine.solver(evidence), dict.fromkeys(chosen, MAXIMISE)
-    order = order_for(solver, evidence, ANCESTORS, roles, affordable(budget))
-    gap = 0.0
-    if found := exactly(lambda: solver.most_probable(evidence, chosen), 2 * order.n_cells, budget):
-        codes, log_best = found
+    n_cells = greedy_order(solver, evidence, ANCESTORS, roles).n_cells
+    if best := exactly(lambda: solver.most_probable(evidence, chosen), n_cells, budget):
+        (codes, log_best), gap = best, 0.0
         log_joint = _log_joint(compiled, evidence, dict(zip(chosen, codes, strict=True)))
     else:
-        n_cells = order_for(solver, evidence, ANCESTORS, {}, affordable(budget)).n_cells
-        log_total = exactly(lambda: engine.log_total(evidence), n_cells / _TOTAL_SHARE, budget)
-        explainer = Explainer(solver, evidence, chosen, budget)
-        explainer.search(order)
-        if explainer.states is None:
+        n_cells = greedy_order(solver, evidence, ANCESTORS, {}).n_cells
+        log_total = exactly(lambda: engine.log_total(evidence), n_cells, budget, _TOTAL_SHARE)
+        problem = _problem(solver, evidence, chosen, budget)
+        if problem is None or (found := Explainer(problem, chosen, budget).search()) is None:
             return None
-        codes, gap = [explainer.states[own] for own in chosen], explainer.gap
-        log_joint = _log_joint(compiled, evidence, explainer.states)
+        codes, gap = [found[0][own] for own in chosen], found[1]
+        log_joint = _log_joint(compiled, evidence, found[0])
         log_best = math.nan if log_total is None else min(log_joint - log_total, 0.0)
     states = answers.assignment(compiled, names, codes)
     return BoundedExplanation(
         states, math.exp(log_best), log_best, log_joint, log_joint + gap, not gap
     )
+
+
+def _problem(
+    solver: VariableElimination, evidence: Evidence, wanted: list[int], budget: Budget
+) -> Problem | None:
+    with budget.within():
+        return Problem(solver, evidence, wanted)
+    return None
 
 
 def _log_joint(compiled: Compiled, evidence: Evidence, states: dict[int, int]) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from pgm.core.types import Array
 from pgm.factors.settings import require_labelled
 from pgm.inference.anytime.beam import Beam
 from pgm.inference.anytime.budget import Budget
-from pgm.inference.anytime.exact import Order, turns_of
 from pgm.inference.anytime.ladder import Ladder
 from pgm.inference.anytime.pooling import Pooled, exact_shares, pooled
-from pgm.inference.discrete.exact import VariableElimination
-from pgm.inference.evidence import Evidence, ZeroProbability
+from pgm.inference.anytime.problem import Problem
+from pgm.inference.evidence import ZeroProbability
 from pgm.inference.sampling.estimates import Estimates
 
 _FIRST_SAMPLES, _MOST_GROWTH = 1000, 16
@@ -54,44 +53,38 @@ def by_more_samples(estimate: Callable[[int], Estimates], budget: Budget) -> Est
 class BeamEstimator:
     """Estimates the shares of discrete targets from three beams that err in different ways."""
 
-    solver: VariableElimination
-    evidence: Evidence
+    problem: Problem
     targets: Sequence[int]
+    shape: Sequence[int]  # of their table
     budget: Budget
     rng: np.random.Generator
     n_jobs: int | None
 
     def __post_init__(self) -> None:
-        sizes = self.solver.model.sizes
-        shape = [sizes[target] for target in self.targets]
-        require_labelled(shape, n_numbers=16 + 12 * _RUNS)
-        self._n_settings = math.prod(shape)
-        asked = replace(self.evidence, states=dict(self.evidence.states))
-        asked.likelihoods = dict(asked.likelihoods)
-        for target in self.targets:
-            asked.weigh(target, np.ones(sizes[target]))
-        self._factors = self.solver.log_factors(asked, self.targets)
+        self._n_settings = math.prod(self.shape)
+        require_labelled(self.shape, n_numbers=16 + 12 * _RUNS)
+        left = np.ix_(*(self.problem.states[target] for target in self.targets))
+        self._settings = np.ravel_multi_index(left, self.shape).ravel()
         self._beams, self._width = list[Beam](), 0
         self._runs: list[list[Array]] = []  # each beam's, at the present width
         self._earlier: Pooled | None = None
         self._exact: Estimates | None = None
 
-    def estimate(self, order: Order) -> Pooled | None:
+    def estimate(self, is_directed: bool) -> Pooled | None:
         """None if no possible row was reached in time."""
         with self.budget.within():
-            self._build(self._ladders(order))
+            self._build(self._ladders(is_directed))
             self._sample()
         if self._exact:
             return Pooled(self._exact, True)
         return self._pooled() or self._earlier
 
-    def _ladders(self, order: Order) -> list[Ladder]:
-        sizes = self.solver.model.sizes
-        ties, children_first = [0] * len(sizes), range(len(sizes), 0, -1)
-        planned = turns_of(order, self.rng.integers(2, size=len(sizes)).tolist())
-        believing = children_first if self.solver.model.directed else planned
-        kinds = (ties, True), (planned, True), (believing, False)
-        return [Ladder(self._factors, sizes, *kind) for kind in kinds]
+    def _ladders(self, is_directed: bool) -> list[Ladder]:
+        first, second = self.problem.turns((), self.budget)
+        # Taken children first, CPDs that no finding bears on send flat messages.
+        third = range(len(first), 0, -1) if is_directed else second
+        kinds = (first, True), (second, True), (third, False)
+        return [Ladder(self.problem, *kind) for kind in kinds]
 
     def _build(self, ladders: list[Ladder]) -> None:
         """Beams that are as strong as their share of the time allows."""
@@ -146,7 +139,7 @@ class BeamEstimator:
     def _run(self, beam: Beam, rng: np.random.Generator) -> Array:
         stop_if_abandoned()
         run, log_totals = beam.sample(self._width, rng), np.full(self._n_settings, -np.inf)
-        log_totals[run.settings] = run.log_totals
+        log_totals[self._settings[run.settings]] = run.log_totals
         if run.is_exact:
             if not len(run.settings):
                 raise ZeroProbability

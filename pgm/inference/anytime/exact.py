@@ -2,19 +2,21 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 from pgm.core.errors import TooLarge
 from pgm.inference.anytime.budget import Budget
 from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.exact import VariableElimination
+from pgm.inference.discrete.hard.effort import CELLS_PER_SECOND, work_limit
 from pgm.inference.evidence import Evidence
 
 Answer = TypeVar("Answer")
 
-_CELLS_PER_SECOND = 2e8
-_EXACT_SHARE = 0.7  # of the time left. The rest is kept in case the machine is slower than that.
+_EXACT_SHARE = 0.7  # of the time left. The rest is kept in case the machine is slow.
+_MOST_GAIN = 1e8  # by which zeros and a long search might cut the cells of a greedy order
+_PATIENCE = 2.0**26
 
 
 class Order(NamedTuple):
@@ -24,14 +26,14 @@ class Order(NamedTuple):
     n_cells: float
 
 
-def order_for(
+def greedy_order(
     solver: VariableElimination,
     evidence: Evidence,
     part: int,
-    roles: dict[int, int],
-    patience: float,
+    roles: Mapping[int, int],
+    patience: float = _PATIENCE,
 ) -> Order:
-    """The exact engine's order for a question, after as long a search as so many cells deserve."""
+    """An order for a question, after as long a search as so many cells deserve."""
     with solver.workspace() as space:
         space.pose(evidence)
         for variable, role in roles.items():
@@ -45,22 +47,12 @@ def order_for(
         return Order(space.work.order[:n_members].tolist(), n_cells)
 
 
-def affordable(budget: Budget) -> float:
-    """The cells of the largest exact work that is worth trying."""
-    return _CELLS_PER_SECOND * _EXACT_SHARE * budget.left
-
-
-def exactly(work: Callable[[], Answer], n_cells: float, budget: Budget) -> Answer | None:
-    """The result of exact work on about this many cells, if it fits the time and the memory."""
-    if n_cells <= affordable(budget):
-        with contextlib.suppress(TooLarge), budget.within(_EXACT_SHARE * budget.left):
+def exactly(
+    work: Callable[[], Answer], n_cells: float, budget: Budget, share: float = _EXACT_SHARE
+) -> Answer | None:
+    """The result of exact work, if it fits a share of the time. A greedy order has `n_cells`."""
+    seconds = share * budget.left
+    if n_cells <= _MOST_GAIN * CELLS_PER_SECOND * seconds:
+        with contextlib.suppress(TooLarge), work_limit(seconds), budget.within(seconds):
             return work()
     return None
-
-
-def turns_of(order: Order, ties: Sequence[int]) -> list[int]:
-    """Each variable's place in the order or, if that is empty, these `ties`."""
-    turns = list(ties)
-    for place, variable in enumerate(order.variables):
-        turns[variable] = place
-    return turns

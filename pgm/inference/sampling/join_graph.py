@@ -17,13 +17,20 @@ class MiniBucket(NamedTuple):
 
 
 def mini_buckets(
-    scopes: Sequence[Collection[int]], sizes: Sequence[int], most_cells: float, turns: Sequence[int]
+    scopes: Sequence[Collection[int]],
+    sizes: Sequence[int],
+    most_cells: float,
+    turns: Sequence[float],
 ) -> list[MiniBucket]:
-    """The mini-buckets, by the variables' turns. In a tie, the fewest neighbours go first."""
+    """The mini-buckets, in the order of the whole parts of the variables' turns.
+
+    In a tie, the fewest neighbours go first, and a turn's fraction counts as up to two more.
+    """
     waiting = _Waiting(scopes, sizes)
 
-    def rank(variable: int) -> tuple[int, int, int]:
-        return turns[variable], len(waiting.neighbours[variable]), -variable
+    def rank(variable: int) -> tuple[float, float, int]:
+        turn, fraction = divmod(turns[variable], 1)
+        return turn, len(waiting.neighbours[variable]) + 2 * fraction, -variable
 
     heap, position, found = sorted(map(rank, waiting.users)), dict[int, int](), []
     while heap:

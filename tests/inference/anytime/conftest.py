@@ -25,7 +25,7 @@ def hobble(monkeypatch):
     def cap(n_cells, width):
         monkeypatch.setattr(anytime, "exactly", lambda *_: None)
         monkeypatch.setattr(states, "_QUICK_CELLS", 0)
-        monkeypatch.setattr(ladder, "_FIRST_CELLS", min(n_cells, 4))
+        monkeypatch.setattr(ladder, "_MOST_FIRST_CELLS", min(n_cells, 4))
         monkeypatch.setattr(ladder, "_MOST_CELLS", n_cells)
         monkeypatch.setattr(estimation, "_MOST_RUNS", 16)
         for module in (estimation, explanation):

@@ -4,7 +4,7 @@ from numba.core import event
 from pytest import approx
 
 import pgm
-from pgm.inference.anytime import explanation
+from pgm.inference.anytime import neighbourhoods
 from pgm.inference.anytime.beam import Beam
 from pgm.inference.anytime.budget import Budget
 from pgm.inference.anytime.estimation import by_more_samples
@@ -108,7 +108,7 @@ def test_beams_that_disagree_or_scatter_have_wide_errors():
 @pytest.mark.filterwarnings("ignore:The runs")
 def test_the_call_ends_at_the_limit(question, limit, hobble, clock, monkeypatch):
     hobble(4, 4)
-    monkeypatch.setattr(explanation, "_NEIGHBOURHOOD_CELLS", 64)
+    monkeypatch.setattr(neighbourhoods, "_MOST_CELLS", 64)
     mn, start = spin_glass(12, 3, 0)[0], clock.monotonic()
     mn.mpe(time_limit=limit) if question == "mpe" else mn.estimate(0, time_limit=limit, n_jobs=2)
     assert limit <= clock.monotonic() - start < limit + 0.3
