@@ -15,7 +15,7 @@ from tests.inference.anytime.networks import pedigree, spin_glass
 
 HARD = ("Grids_16", "ObjectDetection_13", "linkage_12", "linkage_18")
 SECONDS, N_TARGETS = 1, 4
-MEMORY = 2**26  # so that no problem here has a quick exact answer
+MEMORY = 2**26  # so that exact answers are seldom quick
 
 Problem = tuple[str, Any, dict[Any, Any], dict[Any, Any]]  # a name, network, findings and truth
 
@@ -26,7 +26,7 @@ def problems() -> Iterator[Problem]:
             network, numbers = pgm.load(path.with_suffix(".gz")), iter(path.read_text().split()[2:])
             truth = [[float(next(numbers)) for _ in range(int(size))] for size in numbers]
             yield name, network, {}, dict(enumerate(map(np.array, truth)))
-    generated = {"20 x 20 spin glass": spin_glass(20, 3, 0), "pedigree": pedigree(22, 5, 0)}
+    generated = {"20 x 20 spin glass": spin_glass(20, 3, 0), "pedigree": pedigree(24, 4, 1)}
     for name, (network, given) in generated.items():
         yield name, network, given, {k: v.to_numpy() for k, v in network.marginals(given).items()}
 

@@ -65,8 +65,8 @@ def ask(
         found = compiled.ask(timed, given, do, soft)
     if found is None:
         raise PGMError(
-            f"No possible states were found in {time_limit:g} s, though the evidence was not shown "
-            "to be impossible. Raise time_limit."
+            f"No possible states were found in {time_limit:g} s, nor was the evidence shown to be "
+            "impossible. Raise time_limit."
         )
     return found
 

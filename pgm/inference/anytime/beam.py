@@ -26,7 +26,7 @@ _WORD_BITS = 63
 _THRESHOLD_PASSES = 4
 # A row's chance to be kept goes as this power of its weight. Below 1, rows that the guide wrongly
 # thinks little of last long enough to show it.
-_POWER = 0.7
+_POWER = 0.6
 _NOISE = 2.0
 
 

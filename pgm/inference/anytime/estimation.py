@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm.core.errors import PGMError, TooLarge
 from pgm.core.memory import memory_limit
-from pgm.core.threads import stop_if_abandoned, thread_count, thread_results
+from pgm.core.threads import thread_count, thread_results
 from pgm.core.types import Array
 from pgm.factors.settings import require_labelled
 from pgm.inference.anytime.beam import Beam
@@ -21,6 +21,7 @@ from pgm.inference.sampling.estimates import Estimates
 
 _FIRST_SAMPLES, _MOST_GROWTH = 1000, 16
 _TABLE_SHARE = 0.3  # of the time, for the mini-buckets
+_TABLE_GROWTH = 32
 _FIRST_WIDTH, _MOST_WIDTH = 32, 2**17
 _RUNS = 16  # of each beam, at the last width
 _MOST_RUNS = 256  # More add little, where memory keeps the beams narrow.
@@ -49,6 +50,10 @@ def by_more_samples(estimate: Callable[[int], Estimates], budget: Budget) -> Est
     return found
 
 
+class _Solved(Exception):
+    """A run was never thinned, so the log totals in `args` are exact."""
+
+
 @dataclass
 class BeamEstimator:
     """Estimates the shares of discrete targets from three beams that err in different ways."""
@@ -65,83 +70,86 @@ class BeamEstimator:
         require_labelled(self.shape, n_numbers=16 + 12 * _RUNS)
         left = np.ix_(*(self.problem.states[target] for target in self.targets))
         self._settings = np.ravel_multi_index(left, self.shape).ravel()
-        self._beams, self._width = list[Beam](), 0
-        self._runs: list[list[Array]] = []  # each beam's, at the present width
+        self._beams, self._width = dict[Ladder, Beam](), _FIRST_WIDTH
+        self._runs = dict[Ladder, list[Array]]()  # at the present width
         self._earlier: Pooled | None = None
-        self._exact: Estimates | None = None
 
     def estimate(self, is_directed: bool) -> Pooled | None:
         """None if no possible row was reached in time."""
-        with self.budget.within():
-            self._build(self._ladders(is_directed))
-            self._sample()
-        if self._exact:
-            return Pooled(self._exact, True)
+        try:
+            with self.budget.within():
+                self._build(is_directed)
+                self._sample()
+        except _Solved as solved:
+            return Pooled(exact_shares(solved.args[0]), True)
         return self._pooled() or self._earlier
 
-    def _ladders(self, is_directed: bool) -> list[Ladder]:
-        first, second = self.problem.turns((), self.budget)
-        # Taken children first, CPDs that no finding bears on send flat messages.
-        third = range(len(first), 0, -1) if is_directed else second
-        kinds = (first, True), (second, True), (third, False)
-        return [Ladder(self.problem, *kind) for kind in kinds]
+    def _build(self, is_directed: bool) -> None:
+        """Beams that are as strong as their share of the time allows.
 
-    def _build(self, ladders: list[Ladder]) -> None:
-        """Beams that are as strong as their share of the time allows."""
-        end = (1 - _TABLE_SHARE) * self.budget.left
-        self._start(_FIRST_WIDTH)
-        while True:
-            seconds, n_climbed = (self.budget.left - end) / len(ladders), 0
-            for at, ladder in enumerate(ladders):
-                if buckets := ladder.climb(self.budget, seconds, 32):
-                    self._beams[at : at + 1] = [Beam(buckets, buckets.unsettled, self.targets)]
-                    del buckets
-                    self._runs[at].append(self._run(self._beams[at], self.rng))
-                    n_climbed += 1
-                if self._exact:
-                    return
-            if not n_climbed:
-                return
+        Two are weighted, in the orders that give the lowest bounds. The third propagates beliefs.
+        """
+        budget, beams = self.budget, self._beams
+        end, seconds = (1 - _TABLE_SHARE) * budget.left, _TABLE_SHARE * budget.left / 4
+        for turns in self.problem.turns((), budget):
+            self._climb(Ladder(self.problem, turns), seconds)
+        best, *others = sorted(beams, key=lambda own: own.log_scale)
+        for ladder in others[1:]:
+            del beams[ladder], self._runs[ladder]
+        # Taken children first, CPDs that no finding bears on send flat messages.
+        order = range(len(best.turns), 0, -1) if is_directed else best.turns
+        self._climb(Ladder(self.problem, order, is_weighted=False), seconds)
+        is_growing = True
+        while is_growing:
+            seconds = (budget.left - end) / len(beams)
+            is_growing = sum(self._climb(ladder, seconds) for ladder in list(beams)) > 0
+
+    def _climb(self, ladder: Ladder, seconds: float) -> bool:
+        """Whether a stronger beam was made. It is run once, so there is something to show."""
+        if buckets := ladder.climb(self.budget, seconds, _TABLE_GROWTH):
+            self._beams[ladder] = Beam(buckets, buckets.unsettled, self.targets)
+            self._runs.setdefault(ladder, []).append(self._run(self._beams[ladder], self.rng))
+        return buckets is not None
 
     def _sample(self) -> None:
         """Widen the beams until a few runs of each fill the time, and make those runs."""
-        n_threads = thread_count(self.n_jobs)
-        room = memory_limit() / 2 / n_threads / max(own.bytes_per_row(False) for own in self._beams)
-        widest = min(room, _MOST_WIDTH)
+        n_threads, n_runs = thread_count(self.n_jobs), 0
+        per_row = max(beam.bytes_per_row(False) for beam in self._beams.values())
+        widest = min(memory_limit() / 2 / n_threads / per_row, _MOST_WIDTH)
         self._start(_FIRST_WIDTH)
-        while not self._exact and len(self._runs[0]) < _MOST_RUNS:
-            stopwatch, is_first = self.budget.stopwatch(), not self._runs[0]
+        while n_runs < _MOST_RUNS:
+            stopwatch = self.budget.stopwatch()
             self._sweep(n_threads)
             growth = self.budget.left / stopwatch() * n_threads / _RUNS
             width = int(min(self._width * min(growth, _MOST_GROWTH), widest))
-            if is_first and width > 1.5 * self._width:
+            if not n_runs and width > 1.5 * self._width:
                 self._start(width)
+            else:
+                n_runs += n_threads
 
     def _start(self, width: int) -> None:
         """Put the runs so far aside, as weaker ones would only add noise."""
         self._earlier = self._pooled() or self._earlier
-        self._runs, self._width = [[], [], []], width
+        self._runs, self._width = {ladder: [] for ladder in self._beams}, width
 
     def _pooled(self) -> Pooled | None:
-        return pooled([np.array(own) for own in self._runs], self._width)
+        bounds = [own.log_scale if own.is_weighted else math.inf for own in self._runs]
+        return pooled([np.array(own) for own in self._runs.values()], bounds, self._width)
 
     def _sweep(self, n_runs: int) -> None:
         """Some more runs of each beam."""
-        beams = list(range(len(self._beams))) * n_runs
-        jobs = zip(beams, self.rng.integers(2**63, size=len(beams)), strict=True)
+        ladders = list(self._beams) * n_runs
+        jobs = zip(ladders, self.rng.integers(2**63, size=len(ladders)), strict=True)
 
-        def run(job: tuple[int, int]) -> Array:
+        def run(job: tuple[Ladder, int]) -> Array:
             return self._run(self._beams[job[0]], np.random.default_rng(job[1]))
 
-        for at, log_totals in zip(beams, thread_results(run, jobs, self.n_jobs), strict=True):
-            self._runs[at].append(log_totals)
+        for ladder, logs in zip(ladders, thread_results(run, jobs, self.n_jobs), strict=True):
+            self._runs[ladder].append(logs)
 
     def _run(self, beam: Beam, rng: np.random.Generator) -> Array:
-        stop_if_abandoned()
         run, log_totals = beam.sample(self._width, rng), np.full(self._n_settings, -np.inf)
         log_totals[self._settings[run.settings]] = run.log_totals
         if run.is_exact:
-            if not len(run.settings):
-                raise ZeroProbability
-            self._exact = exact_shares(log_totals)
+            raise _Solved(log_totals) if len(run.settings) else ZeroProbability
         return log_totals

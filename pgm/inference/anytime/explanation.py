@@ -66,7 +66,7 @@ class Explainer:
     def _rounds(self) -> None:
         budget, chosen = self._budget, set(self._chosen)
         orders = self._problem.turns(chosen, budget)
-        ladders = [Ladder(self._problem, turns, maximised=chosen) for turns in orders]
+        ladders = [Ladder(self._problem, turns, maximised=chosen) for turns in orders[:2]]
         width, best = _FIRST_WIDTH, None
         for ladder in itertools.cycle(ladders):
             stopwatch = budget.stopwatch()
@@ -104,7 +104,7 @@ class Explainer:
         for variable in (own for own in reversed(buckets.buckets) if own in missing):
             (part,) = buckets.buckets[variable]
             setting = tuple(states[own] for own in buckets.scopes[part][1:])
-            states[variable] = int(buckets.inputs(part)[:, *setting].argmax())
+            states[variable] = int(np.moveaxis(buckets.inputs(part), 0, -1)[setting].argmax())
         return states
 
     def _polish(self, seconds: float) -> None:

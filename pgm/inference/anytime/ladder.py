@@ -20,7 +20,7 @@ _FIRST_PASSES = 1  # so that there is soon something to show
 _SET_UP_PASSES = 2  # what the rest of a rung costs
 
 
-@dataclass
+@dataclass(eq=False)
 class Ladder:
     """Each rung is a `MiniBuckets` with larger tables, whose time is foreseen from the last."""
 
@@ -30,6 +30,7 @@ class Ladder:
     maximised: Collection[int] = ()
 
     def __post_init__(self) -> None:
+        self.log_scale = math.inf  # of the last rung
         self._most_cells, self._n_cells, self._overhead, self._cells_per_second = 1.0, 0, 0, 0.0
 
     def climb(self, budget: Budget, seconds: float, growth: float) -> MiniBuckets | None:
@@ -42,7 +43,7 @@ class Ladder:
         affordable = min(seconds * self._cells_per_second / n_visits - self._overhead, room)
         factors, sizes = self.problem.factors, self.problem.sizes
         if is_first:
-            most_cells = min(seconds * _FIRST_CELLS_PER_SECOND, room) / len(factors)
+            most_cells = min(seconds * _FIRST_CELLS_PER_SECOND, room) / (len(factors) + 1)
             most_cells = min(max(most_cells, _FEWEST_CELLS), _MOST_FIRST_CELLS)
         else:
             growth = min(growth, affordable / (self._n_cells + 1))
@@ -61,4 +62,5 @@ class Ladder:
         self._most_cells = math.inf if buckets.is_exact else most_cells
         self._n_cells, self._overhead = n_cells, _OVERHEAD_CELLS * (len(parts) + 1)
         self._cells_per_second = n_visits * (n_cells + self._overhead) / stopwatch()
+        self.log_scale = buckets.log_scale
         return buckets

@@ -2,21 +2,24 @@
 
 Each run's totals are unbiased, but a beam that overlooks an explanation of the evidence does so in
 nearly every run, and they then agree on a total that is too small. So an estimate is trusted only
-if two different beams reach the greatest total, in runs of which many count.
+if two different beams reach the greatest totals, or if a beam's upper bound leaves no room for what
+it could have overlooked; and only if many of the runs count.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm.core.information import log_sum_exp
+from pgm.core.information import log_sum_exp, safe_log
 from pgm.core.types import Array
 from pgm.inference.sampling.estimates import Estimates
 
 _LEAST_RUNS = 4  # of each beam
 _LEAST_EFFECTIVE_RUNS, _LEAST_EFFECTIVE_SHARE = 8, 0.3
-_MOST_ERRORS_SHORT = 3.0
+_MOST_ERRORS_SHORT, _SLIGHT = 3.0, 0.02
+_ENOUGH_VISITS = 100  # so a hundredth of the probability is seldom missed
 
 
 class Pooled(NamedTuple):
@@ -26,19 +29,24 @@ class Pooled(NamedTuple):
     is_trusted: bool
 
 
-def pooled(log_totals: Sequence[Array], width: int) -> Pooled | None:
+def pooled(log_totals: Sequence[Array], log_bounds: Sequence[float], width: int) -> Pooled | None:
     """From `log_totals[beam][run, setting]`. None if no run reached a possible row."""
     peak = max((own.max(initial=-np.inf) for own in log_totals), default=-np.inf)
     if peak == -np.inf:
         return None
-    beams = [np.exp(own - peak) for own in log_totals if len(own)]
-    if min(map(len, beams)) >= _LEAST_RUNS:
-        beams = _not_short(beams)
+    beams, has_witness = [np.exp(own - peak) for own in log_totals if len(own)], False
+    if min(map(len, log_totals)) >= _LEAST_RUNS:
+        full = _not_short(beams)
+        # A weighted beam tries states at about their probability times total over bound, or more.
+        log_visits = safe_log(width * np.array([own.sum() for own in beams])) + peak - log_bounds
+        thorough = [at for at in full if log_visits[at] >= math.log(_ENOUGH_VISITS)]
+        has_witness = bool(thorough) or len(full) > 1
+        beams = [beams[at] for at in thorough or full] or beams
     runs = np.concatenate(beams)
     shares = runs.sum(axis=0) / runs.sum()
     n_effective = runs.sum() ** 2 / (runs.sum(axis=1) ** 2).sum()
     enough = max(_LEAST_EFFECTIVE_RUNS, _LEAST_EFFECTIVE_SHARE * len(runs))
-    if len(beams) < 2 or min(map(len, beams)) < _LEAST_RUNS or n_effective < enough:
+    if not has_witness or n_effective < enough:
         widest = np.maximum(shares, 1 - shares) / 2
         return Pooled(Estimates(shares, widest, np.zeros(len(shares))), False)
     # With few runs the scatter is itself unsure. This is about Student's t over the normal.
@@ -49,14 +57,14 @@ def pooled(log_totals: Sequence[Array], width: int) -> Pooled | None:
     return Pooled(Estimates(shares, np.sqrt(variances), sizes).allowing_for_unseen(), True)
 
 
-def _not_short(beams: list[Array]) -> list[Array]:
-    """The beams whose total is not clearly less than another's."""
-    totals = [own.sum(axis=1) for own in beams]
-    means = np.array([own.mean() for own in totals])
-    errors = np.array([own.std(ddof=1) / len(own) ** 0.5 for own in totals])
-    margins = _MOST_ERRORS_SHORT * np.hypot.outer(errors, errors) + 0.01 * means
-    is_short = (means - means[:, None] > margins).any(axis=1) | (means == 0)
-    return [own for own, short in zip(beams, is_short, strict=True) if not short]
+def _not_short(beams: list[Array]) -> list[int]:
+    """The beams that have clearly less than another neither in all, nor for any one setting."""
+    totals = [np.column_stack([own, own.sum(axis=1)]) for own in beams]
+    means = np.array([own.mean(axis=0) for own in totals])
+    errors = np.array([own.std(axis=0, ddof=1) / len(own) ** 0.5 for own in totals])
+    margins = _MOST_ERRORS_SHORT * np.hypot(errors, errors[:, None]) + _SLIGHT * means[:, -1:]
+    is_short = (means - means[:, None] > margins).any(axis=(1, 2)) | (means[:, -1] == 0)
+    return np.flatnonzero(~is_short).tolist()
 
 
 def _jackknife(runs: Array) -> Array:

@@ -46,13 +46,13 @@ class Problem:
         return self.exact(self.factors)
 
     def turns(self, maximised: Collection[int], budget: Budget) -> list[list[float]]:
-        """Two unlike orders for `mini_buckets`. In both, the maximised variables go last."""
+        """Two or three unlike orders for `mini_buckets`, with the maximised variables last."""
         roles, patience = dict.fromkeys(maximised, MAXIMISE), CELLS_PER_SECOND * budget.left / 2
         stages = [float(own in roles) for own in range(len(self.sizes))]
         order = greedy_order(self.whole[0], Evidence(), EVERYTHING, roles, patience)
-        other = np.array(stages)
+        turns = [stages, (stages + np.random.default_rng(0).random(len(stages))).tolist()]
         if order.n_cells <= _MOST_PLANNED_CELLS:
-            other[order.variables] = range(len(order.variables))
-        else:
-            other += np.random.default_rng(0).random(len(other))
-        return [stages, other.tolist()]
+            planned = np.zeros(len(stages))
+            planned[order.variables] = range(len(order.variables))
+            turns.insert(1, planned.tolist())
+        return turns

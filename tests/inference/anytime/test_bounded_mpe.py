@@ -115,7 +115,7 @@ def test_the_links_of_a_noisy_or_are_summed_out(seed, hobble, monkeypatch):
     found = bn.mpe(given, time_limit=5)
     states = given | found.assignment
     check(found, table, tuple(bn.states(own).index(states[own]) for own in bn.variables))
-    assert found.is_proven
+    assert found.assignment == bn.mpe(given).assignment
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -86,21 +86,29 @@ def test_runs_that_cannot_be_trusted_say_so(hobble):
     assert (found["probability"] + 2 * found["standard_error"] >= 1).all()
 
 
-def runs(*totals, spread=0.05):
+def pool(*totals, spread=0.05, bounds=(np.inf,) * 3):
     rng = np.random.default_rng(0)
-    return [np.log(own) + spread * rng.normal(size=(16, 2)) for own in totals]
+    return pooled([np.log(own) + spread * rng.normal(size=(16, 2)) for own in totals], bounds, 1000)
 
 
 def test_a_beam_that_misses_an_explanation_is_left_out():
-    found = pooled(runs([1, 1], [1, 1], [1, 1e-9]), 1000)
-    assert found.is_trusted
-    assert abs(found.estimates.values[0] - 0.5) < 3 * found.estimates.errors[0] < 0.02
-    assert not pooled(runs([1, 1], [1, 1e-9], [1, 1e-9]), 1000).is_trusted
+    (values, errors, _), is_trusted = pool([1, 1], [1, 1], [1, 1e-9])
+    assert is_trusted and abs(values[0] - 0.5) < 3 * errors[0] < 0.02
 
 
-def test_beams_that_disagree_or_scatter_have_wide_errors():
-    assert pooled(runs([1, 2], [1, 2], [2, 1]), 1000).estimates.errors[0] > 0.1
-    assert not pooled(runs([1, 1], [1, 1], [1, 1], spread=4), 1000).is_trusted
+def test_one_beam_alone_is_trusted_only_if_its_bound_is_close():
+    for bound, is_trusted in ((3, True), (10, False)):
+        found = pool([1, 1], [1, 1e-9], [1, 1e-9], bounds=[bound, 30, np.inf])
+        assert found.is_trusted == is_trusted
+
+
+def test_beams_that_disagree_or_scatter_are_not_trusted():
+    assert not pool([1, 2], [1, 2], [2, 1]).is_trusted
+    assert not pool([1, 1], [1, 1], [1, 1], spread=4).is_trusted
+
+
+def test_the_error_covers_a_slight_disagreement():
+    assert pool([1, 1], [1, 1], [0.98, 1.02], spread=1e-4).estimates.errors[0] > 0.005
 
 
 @pytest.mark.parametrize("question", ["estimate", "mpe"])
