@@ -119,9 +119,7 @@ class Engine:
         space: Any
         with self.mixed.workspace() as space:
             found = dict(mixtures(space, evidence))
-        points = np.zeros((len(evidence.values), 1, 3))
-        points[:, 0, 0], points[:, 0, 1] = 1, list(evidence.values.values())
-        return found | dict(zip(evidence.values, points, strict=True))
+        return found | {at: np.array([[1.0, own, 0.0]]) for at, own in evidence.values.items()}
 
     def _require_densities(self, width: int, kept: Sequence[int], by: Sequence[int]) -> None:
         n_parts, n_densities = (math.prod(self.model.sizes[v] for v in own) for own in (kept, by))

@@ -20,7 +20,7 @@ from pgm.inference.gaussian.ordering import arrange
 _CANCELLED = 1e-13  # what rounding leaves of slopes that cancel exactly
 _SAME_NUMBER = 1e-11  # relative to the terms that were added up to give it
 _LEAST_VARIANCE = sys.float_info.min
-_MOST_GROWTH = 1e6  # of a regression's terms over its gap, past which too many digits cancel
+_MOST_GROWTH = 1e7  # of a regression's terms over its gap, past which too many digits cancel
 _MOST_DELAYS = 16
 _LOG_TWO_PI = math.log(2 * math.pi)
 

@@ -6,7 +6,6 @@ one scope can share a block at no cost in cases, and one junction tree weighs ev
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.types import Array
 from pgm.inference.discrete.exact import joint_table
-from pgm.inference.discrete.flat_model import starts_of
 from pgm.inference.discrete.layouts import ANCESTORS, NONE
 from pgm.inference.discrete.variable_elimination import distribute
 from pgm.inference.evidence import Evidence
@@ -26,6 +24,7 @@ _QUESTION_CELLS = 2**14  # as many as take the time of posing one more question
 _BYTES_PER_COMPONENT = 64
 
 Group = list[int]  # gaps with one scope
+Mixtures = list[tuple[int, Array]]
 
 
 def mixtures(space: MixedWorkspace, evidence: Evidence) -> Iterator[tuple[int, Array]]:
@@ -79,7 +78,7 @@ def _passes(space: MixedWorkspace, evidence: Evidence, gaps: list[int]) -> list[
 
 def _together(
     space: MixedWorkspace, evidence: Evidence, groups: Sequence[Group], most_cells: float
-) -> Any:
+) -> Mixtures:
     gaps = [gap for group in groups for gap in group]
     space.pose(evidence, gaps, is_joint=False)
     n_cells = space.plan(ANCESTORS, keeps_tables=True, patience=most_cells)
@@ -92,7 +91,7 @@ def _together(
     return _components(space, gaps, counts)
 
 
-def _alone(space: MixedWorkspace, evidence: Evidence, group: Group) -> Any:
+def _alone(space: MixedWorkspace, evidence: Evidence, group: Group) -> Mixtures:
     space.pose(evidence, group)
     leader, scope = space.block_of(group)
     weights = joint_table(space, scope[::-1], 0)
@@ -102,11 +101,13 @@ def _alone(space: MixedWorkspace, evidence: Evidence, group: Group) -> Any:
     return _components(space, group, counts)
 
 
-def _components(space: MixedWorkspace, gaps: list[int], counts: Array) -> Any:
-    blocks, places = space.blocks, np.array(gaps)
-    starts = starts_of(blocks.n_cases[blocks.leaders[places]].astype(np.int64))
-    require_memory(_BYTES_PER_COMPONENT * starts[-1], "The exact answer", REMEDY)
-    records, blocks.wanted[places] = np.zeros((starts[-1], 3)), starts[:-1] + 1
+def _components(space: MixedWorkspace, gaps: list[int], counts: Array) -> Mixtures:
+    blocks, ends = space.blocks, [0]
+    leaders, n_cases, wanted = blocks.leaders.data, blocks.n_cases.data, blocks.wanted.data
+    for gap in gaps:
+        wanted[gap] = ends[-1] + 1
+        ends.append(ends[-1] + int(n_cases[leaders[gap]]))
+    require_memory(_BYTES_PER_COMPONENT * ends[-1], "The exact answer", REMEDY)
+    records = np.zeros((ends[-1], 3))
     add_expected(space.blocks_address, 1.0, counts.ctypes.data, CASES, records.ctypes.data)
-    ends = starts.tolist()
     return [(gap, records[ends[at] : ends[at + 1]]) for at, gap in enumerate(gaps)]

@@ -36,6 +36,7 @@ class MixedWorkspace(Workspace):
             np.zeros(len(self.model.sizes) + 1, float if hint == Floats else np.int64)
             for hint in Blocks.__annotations__.values()
         )._replace(discrete=self.address)
+        self.blocks = self.blocks._replace(neighbours=self.blocks.lines)
         self._block_addresses = addresses(linear.linear, self.blocks)
         self.blocks_address: int = self._block_addresses.ctypes.data
         self._has_wanted = False
@@ -92,8 +93,9 @@ class MixedWorkspace(Workspace):
         """Make room for a block of this many gaps, within the limit. Most of it is never used."""
         room = min(most_room(n_gaps), memory_limit() // 8)
         if room > len(self.blocks.lines):
-            self.blocks = self.blocks._replace(lines=np.empty(room))
-        self._block_addresses[-2:], self.blocks.room[0] = self.blocks.lines.ctypes.data, room
+            self.blocks = self.blocks._replace(neighbours=(lines := np.empty(room)), lines=lines)
+            self._block_addresses[-2:] = lines.ctypes.data
+        self.blocks.room[0] = room
 
     def reserve_cases(self, n_cases: int) -> None:
         """Make room for factors of this many cases, or raise `TooLarge`."""
