@@ -9,6 +9,7 @@ from scipy import stats
 
 import pgm
 from pgm.cli import main
+from pgm.learning.independence.ci_test import choose_tester
 
 CHAIN = {frozenset("XY"), frozenset("YZ")}
 
@@ -161,3 +162,14 @@ def test_sepal_length_has_neighbours(shared_data):
     path = shared_data / "tables/iris.csv"
     assert pgm.pc(path).cpdag.degree("Sepal.Length")
     assert pgm.markov_graph(path).degree("Sepal.Length")
+
+
+def test_answers_that_are_kept_are_those_of_a_new_test():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(6000, 4)).cumsum(axis=1)).assign(z=lambda own: own[1] > 0)
+    queries = np.array([[0, 4, 1, 2], [3, 4, 0, 1], [0, 4, 2, 1], [0, 4, 2, 3]])
+    tester = choose_tester(rows, None)
+    tester.outcomes(queries[1:2])
+    singly = [choose_tester(rows, None).outcomes(query[None]).statistic[0] for query in queries]
+    assert tester.outcomes(queries).statistic.tolist() == singly
+    assert len(set(singly)) == 3

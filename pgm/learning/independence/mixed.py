@@ -17,6 +17,7 @@ from pgm.learning.independence.strata import Columns
 from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 from pgm.learning.independence.wild_values import tamed
 
+_MANY_ROWS = 5000  # A test on fewer is too cheap for its answer to be kept.
 _MISFIT_LEVEL = 0.01  # Splines replace the given lines if they fit an end better at this level.
 _CURVE_FACTOR = 20  # so that looking for a curve adds at most a twentieth to the level
 _WEAKEST_CURVE = 0.1  # Past this p-value a curve shows nothing, and the line's result stands.
@@ -33,6 +34,7 @@ class MixedTester(Tester):
     def __init__(self, table: Table, n_jobs: int | None = None) -> None:
         super().__init__(table)
         self._n_jobs = n_jobs
+        self._answers: dict[tuple[int, ...], list[float]] = {}
         counted, self._as_given = tamed(self.table.take(self.table.row_weights > 0))
         self._counted = counted
         self._is_discrete = np.array([column.is_discrete for column in counted.columns], bool)
@@ -54,7 +56,7 @@ class MixedTester(Tester):
             results[:, are_straight] = fisher.outcomes(own)
             are_straight[np.flatnonzero(are_straight)[curvature.is_seen(own)]] = False
         if (others := ~are_labels & ~are_straight).any():
-            results[:, others] = self._read_rows(queries[others])
+            results[:, others] = self._read_once(queries[others])
         return Outcomes(*results)
 
     @cached_property
@@ -81,6 +83,15 @@ class MixedTester(Tester):
         n_levels = codes.max(axis=1, initial=0).astype(np.int64) + 1
         weights = np.array(table.row_weights, float)
         return Columns(codes, n_levels, self._has_gaps, places, numbers, weights)
+
+    def _read_once(self, queries: Array) -> Array:
+        """A search asks again from an edge's other end, and when it polls for colliders."""
+        if self._counted.n_rows < _MANY_ROWS:
+            return self._read_rows(queries)
+        keys = [(x, y, *sorted(given)) for x, y, *given in queries.tolist()]
+        if new := [key for key in dict.fromkeys(keys) if key not in self._answers]:
+            self._answers |= zip(new, self._read_rows(np.array(new)).T.tolist(), strict=True)
+        return np.array([self._answers[key] for key in keys]).T
 
     def _read_rows(self, queries: Array) -> Array:
         """The outcomes of the ends' lines, or of their ramps where those show far more."""
