@@ -38,6 +38,7 @@ Role = Literal["", "weights", "hidden"]
 Unknown = Literal["error", "gap", "pool"]
 
 _UNKNOWN = -2
+_BYTE_STATES = 128
 _POOLING = " To predict or score a new rare label like the pooled ones, pass unknown='pool'."
 
 
@@ -95,9 +96,11 @@ class Column:
         return len(self.edges) + 1 if self.kind == "binned" else 0
 
     @cached_property
-    def has_text(self) -> bool:
-        """Whether any state is text."""
-        return any(isinstance(state, str) for state in self.states)
+    def takes_numbers(self) -> bool:
+        """Whether text such as $5 can only mean a number here."""
+        if self.kind == "states":
+            return not any(isinstance(state, str) for state in self.states)
+        return not self.date_format
 
     @cached_property
     def _positions(self) -> dict[tuple[bool, Label], int]:
@@ -111,16 +114,16 @@ class Column:
         return self._positions | dict.fromkeys(map(label_key, gaps), GAP)
 
     @cached_property
-    def _lookup(self) -> tuple[Callable[[Any], int], bool, np.dtype]:
-        """What gives the code of a label; whether it needs the `label_key`; the codes' type."""
+    def _lookup(self) -> tuple[Callable[[Any], int], bool]:
+        """What gives a label's code as an unsigned byte, and whether it needs the `label_key`."""
         blank = self.code(self.gap_state) if self.gap_state else GAP
         needs_key = not all(isinstance(label, str) for _, label in self._cell_codes)
         codes = dict.fromkeys(map(label_key, (None, np.nan)), GAP) | self._cell_codes
         final = {
-            key if needs_key else key[1]: blank if code == GAP else code
+            key if needs_key else key[1]: (blank if code == GAP else code) % 256
             for key, code in codes.items()
         }
-        return final.__getitem__, needs_key, code_type(len(self.states))
+        return final.__getitem__, needs_key
 
     @cached_property
     def non_values(self) -> list[int]:
@@ -182,7 +185,7 @@ class Column:
         if isinstance(value, bool):  # A spreadsheet saves the label true as TRUE.
             alike = [state for state in self.states if folded(state) == text.lower()]
             return alike[0] if len(alike) == 1 else text
-        return text if self.has_text or math.isnan(number) or is_code(text) else number
+        return number if self.takes_numbers and not (math.isnan(number) or is_code(text)) else text
 
     def encode(
         self, values: Cells, unknown: Unknown = "error", index: pd.Index | None = None
@@ -220,15 +223,14 @@ class Column:
         is_same = cells.codes.dtype == codes.dtype and (codes == np.arange(len(codes))).all()
         return cells.codes if is_same and not self.gap_state else cells.spread(codes, blank)
 
-    def looked_up(self, cells: Cells) -> Array | None:
-        """What `encode` gives, if every cell is a known label or a gap. It is for a few cells."""
-        if self.kind != "states":
+    def looked_up(self, cells: Cells) -> bytes | None:
+        """The bytes of what `encode` gives, for a few cells that are all known labels or gaps."""
+        if self.kind != "states" or len(self.states) > _BYTE_STATES:
             return None
-        code_of, needs_key, dtype = self._lookup
+        code_of, needs_key = self._lookup
         try:
             labels = listed(cells)
-            keys = map(label_key, labels) if needs_key else labels
-            return np.fromiter(map(code_of, keys), dtype, len(labels))
+            return bytes(map(code_of, map(label_key, labels) if needs_key else labels))
         except (KeyError, TypeError):
             return None
 

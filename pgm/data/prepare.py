@@ -36,6 +36,8 @@ unknown
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
+import numpy as np
+
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.labels import sort_key
 from pgm.core.options import documented, glossary
@@ -198,20 +200,21 @@ def encode(
     masks: dict[Name, Array] = {}
     if adding or intervened:
         schema, masks = read_masks(schema, intervened, source)
-    values, read, given, index = {}, dict(schema.items()), source.cells, source.index
+    read, given, index = dict(schema.items()), source.cells, source.index
     lacking = [name for name in schema.variables if name not in given and name != ignored]
     schema.refuse_misspelt(lacking, given)
-    headings, is_few = list(given), len(index) <= _FEW_ROWS
-    for name in schema.variables:
+    for name in source.markers.keys() & given.keys() & read.keys() - {ignored}:
+        if read[name].kind != "left out":
+            read[name] = read[name].with_markers(source.markers[name])
+    values = _looked_up(read, source, ignored) if 0 < len(index) <= _FEW_ROWS else {}
+    headings = list(given)
+    for name in [name for name in schema.variables if name not in values]:
         column = read[name]
         if name == ignored or (name not in given and (absent == "gap" or column.role == "hidden")):
             values[name] = all_gaps(column, len(index))
             continue
-        if name in source.markers:
-            column = read[name] = column.with_markers(source.markers[name])
         cells = _take_cells(source, name, headings)
-        found = column.looked_up(cells) if is_few else None
-        values[name] = column.encode(cells, unknown, index) if found is None else found
+        values[name] = column.encode(cells, unknown, index)
         if adding and column.kind != "states":
             refuse_new_sentinels(column, cells, weighting.repeats)
             read[name] = described(column, cells, weighting.weights, adding=True)
@@ -224,6 +227,18 @@ def named_in(options: Mapping[str, Any]) -> list[Name]:
     given = [options.get("weights"), *(masks.values() if isinstance(masks, Mapping) else ())]
     target = options.get("target")
     return [*filter(is_heading, given), *([] if target is None else [target])]
+
+
+def _looked_up(columns: Mapping[Name, Column], source: Source, ignored: Name) -> dict[Name, Array]:
+    """The codes of the columns that hold only known labels, all in one array."""
+    found = {
+        name: codes
+        for name, cells in source.cells.items()
+        if name in columns and (codes := columns[name].looked_up(cells))
+    }
+    found.pop(ignored, None)
+    joined = np.frombuffer(bytearray().join(found.values()), np.int8)
+    return dict(zip(found, joined.reshape(-1, len(source.index)), strict=True))
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

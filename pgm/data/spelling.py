@@ -60,8 +60,9 @@ _AMOUNT = re.compile(
     rf"\s*({_CURRENCY}|[%‰])?([-)])?"
 )
 # What ids and times have, but no number and no amount.
+_WORD_LETTER = re.compile("[:/@_#a-dghjlmopqsu-x]")
 _WORD = re.compile(
-    rf"[:/@_#a-dghjlmopqsu-x]|\d-\w|\d(?:[A-DF-Z]|\.\d\d?\.)\d|^(?!{_CURRENCY})[A-Z]+[-\d]"
+    rf"{_WORD_LETTER.pattern}|\d-\w|\d(?:[A-DF-Z]|\.\d\d?\.)\d|^(?!{_CURRENCY})[A-Z]+[-\d]"
 )
 _LEADING_DASH = re.compile(r"^\u2013")
 _NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2013]{1,2}")  # as in 1.200,- €
@@ -140,7 +141,10 @@ def are_mostly_words(values: Sequence[Any] | Array) -> bool:
     enough = len(values) // 10 + 2 * len(MARKERS)
     if len(values) < 2 * enough or not _WORD.search(str(values[0]) + "\n" + str(values[1])):
         return False
-    texts = [value for value in values[: enough + enough // 8] if isinstance(value, str)]
+    texts = [value for value in values[: enough + enough // 8] if type(value) is str]
+    letter = _WORD_LETTER.search(str(values[0]))
+    if letter and sum([letter[0] in text for text in texts]) > enough:  # as in u017 and 12:30
+        return True
     return sum(map(bool, map(_WORD.search, texts))) > enough
 
 

@@ -11,7 +11,7 @@ from pgm.core.types import Array, Label, Name
 from pgm.data.cells import UNREAD, Ambiguous, Cells, Coded, Notation, Source, cells_of, coded
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
-from pgm.data.io.readings import Readings, narrowed, shared_mark, takes_numbers
+from pgm.data.io.readings import Readings, narrowed, shared_mark
 from pgm.data.slips import headings_for
 from pgm.data.spelling import is_code, read_amount
 
@@ -40,8 +40,9 @@ def read_amounts(source: Source, known: Mapping[Name, Column]) -> None:
     cells, columns = source.cells, {}
     for name, own in cells.items():
         model = known.get(name)
-        model = None if model is None or model.kind == "left out" else model
-        if (model and not takes_numbers(model)) or not _holds_text(own):
+        if model and model.kind == "left out":
+            model = None
+        if (model and not model.takes_numbers) or not _holds_text(own):
             continue
         with suppress(TypeError):  # Cells that hold lists are dealt with later.
             if not _is_free_text(own):

@@ -34,6 +34,7 @@ from pgm.data.spelling import folded
 Written: TypeAlias = list[tuple[Name, Cells]]
 
 _ATTRIBUTE = "pgm"  # the key in `DataFrame.attrs` for what reading found out
+_TEXT = pd.Series(["text"]).dtype  # object, before pandas 3
 PARQUET = (".parquet", ".pq")
 _IN_PARQUET_FOLDER = ("*.parquet", "*.pq", "*=*", "*/*.parquet")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -107,7 +108,7 @@ def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
 def _typed(cells: Cells) -> Any:
     """A column of the frame. Text gets pandas' own type while there is still one of each."""
     if isinstance(cells, Coded) and infer_dtype(cells.distinct, skipna=False) == "string":
-        distinct = pd.Index(cells.distinct, copy=False).values  # objects, before pandas 3
+        distinct = pd.Index(cells.distinct, _TEXT, copy=False).values
         return pd.api.extensions.take(distinct, cells.codes, allow_fill=True)
     values = expanded(cells)
     return cells_of(pd.Series(values).infer_objects()) if values.dtype == object else values

@@ -146,7 +146,7 @@ def shared_mark(fitting: Iterable[str]) -> str:
 
 def lone_value(column: Column, value: Any) -> Any:
     """A finding's value. Text that spells a number is read as the column's own numbers were."""
-    has_notation = (column.decimal or column.unit) and takes_numbers(column)
+    has_notation = (column.decimal or column.unit) and column.takes_numbers
     if not (has_notation and isinstance(value, str)) or column.is_label(value):
         return value
     readings = Readings([value.strip()], ".,")
@@ -160,13 +160,6 @@ def lone_value(column: Column, value: Any) -> Any:
             "thousands mark, and not with exactly three decimals."
         ) from None
     return value if np.isnan(number) else float(number)
-
-
-def takes_numbers(column: Column) -> bool:
-    """Whether text such as $5 can only mean a number in a model's column."""
-    if column.kind == "states":
-        return not column.has_text
-    return not column.date_format
 
 
 def narrowed(numbers: Array) -> Array:

@@ -25,7 +25,7 @@ OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open
 
 _ENCODING_BYTES = 2**24
 _PIECE_CHARACTERS = 2**19
-_PIECE_ROWS = 2**13  # Each column of a piece has a fixed cost, so wide ones are longer.
+_PIECE_ROWS = 2**12  # Each column of a piece has a fixed cost, so wide ones are longer.
 _LINES_IN_A_CELL = 100
 _DIALECT_LINES = 40
 _OTHER_THAN_SPACE = re.compile(r"[;\t|]|\D,|,\D")  # A comma between digits may be decimal.

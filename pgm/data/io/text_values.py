@@ -11,7 +11,7 @@ from pgm.core.types import Array, Label, Name
 from pgm.data.cells import GAP, Ambiguous, Cells, Coded, Notation, Source, coded, objects
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
-from pgm.data.io.readings import Readings, narrowed, shared_mark, takes_numbers
+from pgm.data.io.readings import Readings, narrowed, shared_mark
 from pgm.data.io.text_column import TextColumn
 from pgm.data.spelling import (
     BOOLEANS,
@@ -23,6 +23,7 @@ from pgm.data.spelling import (
 )
 
 _USUAL_GAPS = frozenset({"", "?"})
+_LONGEST_MARKER = max(map(len, MARKERS))
 _MEASURE = re.compile(r"-?[\d.,]*\d ?([^\d\s.,]\S*)")
 
 Result = TypeVar("Result")
@@ -61,7 +62,9 @@ class Interpreter:
             shown |= {self._marks[name]} if is_shown else set()
         self._decimal = shared_mark(shown)
         self._own_markers = {
-            name: self._once(self._markers, name, column) if self._marks[name] else frozenset()
+            name: self._once(self._markers, name, column) & MARKERS
+            if self._marks[name]
+            else frozenset()
             for name, column in columns.items()
             if name not in missing
         }
@@ -101,7 +104,9 @@ class Interpreter:
         return self._shared[key]
 
     def _markers(self, name: Name, column: TextColumn) -> frozenset[str]:
-        return MARKERS.intersection(column.texts)
+        """The usual gaps and markers among the texts. Long ones are spared from being hashed."""
+        short = [text for text in column.texts if len(text) <= _LONGEST_MARKER]
+        return (MARKERS | _USUAL_GAPS).intersection(short)
 
     def _readings(self, name: Name, column: TextColumn) -> Readings:
         return column.readings(self._decimals)
@@ -110,7 +115,7 @@ class Interpreter:
         self, name: Name, column: TextColumn, gaps: frozenset[str], known: Column | None
     ) -> _Meaning:
         texts, kept = objects(column.texts), np.ones(len(column.texts), bool)
-        if not gaps.isdisjoint(column.texts):
+        if gaps & self._once(self._markers, name, column) or gaps - MARKERS - _USUAL_GAPS:
             kept = ~np.fromiter(map(gaps.__contains__, column.texts), bool, len(texts))
         written = Coded(texts, np.arange(len(texts), dtype=column.codes.dtype)).only(kept)
         try:
@@ -172,7 +177,7 @@ class Interpreter:
         is_label = np.array([known.is_label(text) for text in readings.texts], bool)
         mark = readings.mark(self._decimal, self._separator, kept & ~is_label, known.decimal)
         values = objects([known.parse(text, mark) for text in texts])
-        if takes_numbers(known):
+        if known.takes_numbers:
             readings.check_units(kept & ~is_label, kept=known.unit)
             numbers = readings.numbers[mark]
             unread = readings.is_special & ~is_label & ~np.isnan(numbers)
@@ -189,7 +194,7 @@ class Interpreter:
                 f"In {name!r}, the numbers are typed with the unit {unit!r}, so they were read as "
                 "text. To have numbers, move the unit to the heading."
             )
-        if not (present := self._once(self._markers, name, column)):
+        if not (present := self._once(self._markers, name, column) & MARKERS):
             return
         if taken := sorted(present & gaps):
             source.notes.append(f"In {name!r}, {listing(taken)} was read as a gap.")
