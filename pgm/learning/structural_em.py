@@ -10,13 +10,15 @@ from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.scores.choice import Score
 from pgm.learning.scores.incomplete import observed_score, rough_fit, score_with_gaps
-from pgm.models.expectation import completions
+from pgm.models.expectation import MOST_DRAWS, completions
 
 _MOST_ROUNDS = 20
+_DRAFT_DRAWS = 2
 _PATIENCE = 2  # Draws differ, so one round without a new graph proves little.
 _FEW_GAPS = 0.05  # With under this share of the cells blank they differ little, and one is enough.
 # With under these shares of all cells and of each column, the draft fills as well as any graph.
 _RARE_GAPS, _RARE_IN_A_COLUMN = 0.02, 0.1
+_MANY_CELLS = 10**6  # With more, a round that follows an idle one only goes on from its graph.
 _SMALL_GAIN = 1e-4  # A round that gains less than this share of the score is idle.
 
 
@@ -34,7 +36,8 @@ def structural_em(
     and score can serve. Graphs are compared by their score on the values really seen.
 
     The first fillings ignore the other columns, so their graph is only a draft, whose job is to
-    fill better. The second round searches afresh, and the later ones go on from the last graph.
+    fill better. Fillings favour the graph that drew them, so where gaps are many, each round
+    searches afresh. Where they are few, the third and later rounds go on from the last graph.
     `solve` gets the rows, that graph, and the flags of a `Problem`.
     Returns the best graph, its score and the trace.
     """
@@ -47,9 +50,11 @@ def structural_em(
     patience = _PATIENCE if blank.mean() > _FEW_GAPS else 0
     are_rare = blank.mean() < _RARE_GAPS and blank.max() < _RARE_IN_A_COLUMN
     for number in progress(range(2 if are_rare else _MOST_ROUNDS), "Structural EM"):
-        filled = completions(network, table, rng, n_jobs)
-        earlier = edges if number > 1 else None
-        edges = solve(filled, earlier, is_draft=not number, is_searched=number > 1 and not patience)
+        filled = completions(network, table, rng, n_jobs, MOST_DRAWS if number else _DRAFT_DRAWS)
+        is_dear = filled.n_rows * len(edges) > _MANY_CELLS
+        is_searched = number > 1 and (not patience or (is_dear and n_idle > 0))
+        earlier = edges if is_searched else None
+        edges = solve(filled, earlier, is_draft=not number, is_searched=is_searched)
         network = rough_fit(table, edges, n_jobs, network)
         is_new = not any(_same_skeleton(edges, own) for own in graphs)
         graphs.append(edges)

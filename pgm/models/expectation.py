@@ -16,7 +16,7 @@ from pgm.models.network import Network
 from pgm.models.regimes import regimes
 
 _DRAWN_ROWS = 20_000
-_MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
+MOST_DRAWS = 8  # A power of two, as weights of that kind can still be counted with bits.
 
 
 def expected_by_factor(
@@ -80,7 +80,7 @@ def completions(
     table: Table,
     rng: np.random.Generator,
     n_jobs: int | None,
-    most_draws: int = _MOST_DRAWS,
+    most_draws: int = MOST_DRAWS,
 ) -> Table:
     """The table with each row that has gaps replaced by several draws, which share its weight."""
     weights = table.row_weights
