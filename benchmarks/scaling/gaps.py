@@ -60,7 +60,7 @@ def thin_tables() -> Iterator[Figure]:
     bn = samples.network("munin")
     fit = partial(pgm.fit, bn.graph, bn.sample(10_000, random_state=0))
     ours, plain = timed(fit)[0], timed(partial(fit, prior="shares"))[0]
-    yield race(f"`fit`, 10,000 rows of {samples.label('munin')}", ours, '`prior="shares"`', plain)
+    yield race("`fit`, 10,000 rows of munin", ours, '`prior="shares"`', plain)
 
 
 def beside_pyagrum() -> Iterator[Figure]:
@@ -84,5 +84,5 @@ def beside_pyagrum() -> Iterator[Figure]:
             learner.learnParameters(dag)
 
         ours = timed(partial(pgm.fit, bn.graph, table, prior=1))[0]
-        task = f"`fit`, {samples.label('alarm')}, {said}"
+        task = f"`fit`, alarm, {said}"
         yield race(task, ours, "pyAgrum", timed(theirs, repeats=3)[0])

@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 import pgm
+from pgm.learning.parameters import em
 from tests.inference.mixed.twins import blanked
 from tests.inference.twins import binary, k
 
@@ -79,6 +80,18 @@ def test_a_family_without_gaps_is_fitted_as_if_there_were_none():
     rows.loc[:40, "xray"] = None
     gappy = pgm.fit(truth.graph, rows)
     assert [name for name in truth.variables if gappy.cpds[name] != whole.cpds[name]] == ["xray"]
+
+
+@pytest.mark.parametrize("kind", ["discrete", "mixed"])
+def test_leaps_reach_the_plain_steps_maximum_sooner(kind, monkeypatch):
+    truth = pgm.examples.random_network(6, kind=kind, n_states=2, random_state=2)
+    rows = blanked(truth.sample(500, random_state=0), 0.65)
+    leaping = pgm.fit(truth.graph, rows, kind=kind).report.traces["em"]["objective"]
+    monkeypatch.setattr(em, "_PLAIN_STEPS", 500)
+    plain = pgm.fit(truth.graph, rows, kind=kind).report.traces["em"]["objective"]
+    assert leaping.iloc[-1] == approx(plain.iloc[-1], abs=1e-4)
+    assert np.diff(leaping).min() > -1e-8
+    assert 3 * (len(leaping) - 8) < len(plain) - 8  # A leap takes three E-steps.
 
 
 def test_a_hidden_cause_is_found():
