@@ -24,11 +24,14 @@ def select(
 ) -> None:
     """Give the families the terms that have evidence enough, while the budget lasts."""
     allowed = opening.allowed.copy()
+    # What a parent costs goes by its number of states alone.
+    _, examples, kinds = np.unique(budget.sizes, return_index=True, return_inverse=True)
 
     def offers_to(child: int) -> Offers | None:
-        barred = budget.descendants(child).union(budget.parents[child])
-        free = (own for own in np.flatnonzero(allowed[child]).tolist() if own not in barred)
-        candidates = [own for own in free if budget.may_afford(own, child)]
+        is_affordable = np.array([budget.may_afford(own, child) for own in examples.tolist()])
+        is_free = allowed[child] & is_affordable[kinds]
+        is_free[[*budget.descendants(child), *budget.parents[child]]] = False
+        candidates = np.flatnonzero(is_free).tolist()
         return None if deadline.passed else _shortlisted(families[child], candidates)
 
     children = np.flatnonzero(allowed.any(axis=1)).tolist()

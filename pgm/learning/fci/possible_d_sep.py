@@ -26,12 +26,14 @@ def search_possible_d_sep(skeleton: Skeleton) -> None:
     adjacent, blocks = skeleton.adjacent, skeleton.blocks()
     neighbours = [set(np.flatnonzero(row).tolist()) for row in adjacent]
     causes = _possible_causes(skeleton, votes)
+    in_block = np.zeros((blocks.max(initial=-1) + 1, len(blocks)), bool)
+    in_block[blocks[blocks >= 0], np.nonzero(blocks >= 0)[0]] = True
     offers: dict[tuple[int, int], Array] = {}
     for x, y in progress(np.argwhere(np.triu(adjacent)).tolist(), "Possible-D-Sep"):
         if skeleton.deadline.passed:
             skeleton.was_cut_short = True
             return
-        within = (causes[x] | causes[y]) & (blocks == blocks[x, y]).any(axis=1)
+        within = (causes[x] | causes[y]) & in_block[blocks[x, y]]
         members = set(np.flatnonzero(within).tolist()) - {x, y}
         found = [_reached(end, members, neighbours, open_triples) for end in (x, y)]
         if found[0] - neighbours[x] and found[1] - neighbours[y]:

@@ -12,6 +12,7 @@ from pgm.core.jit.kernels import as_int, bare_kernel
 from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array
+from pgm.learning.knowledge import require_room
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.edge_moves import (
     ADD,
@@ -69,6 +70,7 @@ def best_first(
 def _expand_best(problem: Problem, start: Any, patience: int) -> Found:
     start = starting_graph(problem, start)
     dag, arrivals = scored_dag(problem, start), itertools.count()
+    require_room(problem.size, 6 * dag.gains.nbytes)  # the DAG, its moves, and a sorted copy
     gains = np.full((2, *dag.gains.shape), -math.inf)
     # A queued graph is an expanded one and the edges to toggle, so the queue stays small.
     queue: list[tuple[float, int, Graph, Graph]] = [

@@ -8,9 +8,12 @@ import numpy as np
 from pgm.core.options import documented
 from pgm.core.progress import progress
 from pgm.core.types import Array, Name
+from pgm.learning.knowledge import require_room
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.search.problem import SEARCHING, Found, Problem, SearchOptions, run_search
 from pgm.learning.structure import Structure
+
+_BYTES_PER_PAIR = 16  # more than the matrices of edges leave room for
 
 
 @documented(SEARCHING)
@@ -55,6 +58,7 @@ def _rooted_tree(problem: Problem, root: Name | None) -> Found:
 def best_tree(problem: Problem) -> Array:
     """The required edges, and the best parent or none for each variable that has no other."""
     size, constraints = problem.size, problem.constraints
+    require_room(size, _BYTES_PER_PAIR * size**2)
     gains = np.full((size, size), -np.inf)
     for child in progress(range(size if constraints.max_parents else 0), "Scoring pairs"):
         if not (constraints.required[child].any() or problem.deadline.passed):

@@ -55,7 +55,8 @@ def order_search(
     A round picks each variable's likely parents, slides variables to their best places, perturbs
     the order `restarts` times, and ends with a climb over all edges and with joint changes of
     parents. Rounds go on while they gain. A large table starts from the graph of a sample of its
-    rows, and the hierarchical score from that of qNML, which is quicker.
+    rows, and the hierarchical score from that of qNML, which is quicker. With over 1,200
+    variables, each has a shortlist of parents, which is drawn up again as the graph changes.
 
     Parameters
     ----------
