@@ -54,7 +54,7 @@ def resampled() -> Iterator[Figure]:
     rows, truth = samples.sample("alarm")
     once = timed(partial(pgm.order_search, rows))[0]
     seconds, runs = timed(partial(pgm.bootstrap, rows, 40, "order_search"), 1)
-    task = f"40 bootstrap runs of `order_search`, {samples.label('alarm')}"
+    task = "40 bootstrap runs of `order_search`, alarm"
     yield race(task, seconds, "40 searches of the table", 40 * once)
     errors = pgm.compare(runs.averaged(), truth)
     result = f"{errors['missing']:.0f} missing, {errors['extra']:.0f} extra"
