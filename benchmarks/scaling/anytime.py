@@ -1,4 +1,4 @@
-"""`estimate` and `mpe` in a second or two, where the exact answer does not fit that time."""
+"""`estimate` and `mpe` under a time limit and a low memory limit, on hard networks."""
 
 import time
 import warnings
@@ -14,8 +14,8 @@ from benchmarks.peers import as_pyagrum
 from tests.inference.anytime.networks import pedigree, spin_glass
 
 HARD = ("Grids_16", "ObjectDetection_13", "linkage_12", "linkage_18")
-SECONDS, N_TARGETS = 1, 4
-MEMORY = 2**26  # so that exact answers are seldom quick
+SECONDS, N_TARGETS = 2, 3
+MEMORY = 2**26
 
 Problem = tuple[str, Any, dict[Any, Any], dict[Any, Any]]  # a name, network, findings and truth
 
@@ -62,7 +62,9 @@ def figures(name: str, network: Any, given: Any, truth: Any) -> Iterator[Figure]
     stated = np.mean([own["standard_error"].max() for own in found])
     yield Figure(
         f"`estimate` in {SECONDS} s, {name}: error",
-        f"{ours:.4f} (stated {stated:.4f})",
+        "exact"
+        if all(own["exact"].all() for own in found)
+        else f"{ours:.4f} (stated {stated:.4f})",
         f"pyAgrum's loopy belief propagation {error(loopy_belief(network, given, targets)):.4f}",
     )
     started = time.perf_counter()
