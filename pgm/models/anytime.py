@@ -1,6 +1,7 @@
 """Putting a question that has a time limit, and labelling its answer."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,6 +32,7 @@ from pgm.models.findings import Findings, findings_in
 from pgm.models.results import BoundedExplanation
 
 Answer = TypeVar("Answer")
+AllFindings = tuple[Findings, Findings, Findings]  # given, do and soft
 
 _TOTAL_SHARE = 0.15  # of the time, for the evidence's probability
 _UNTRUSTED = (
@@ -39,7 +41,25 @@ _UNTRUSTED = (
 )
 
 
-def ask(
+def estimate(
+    compiled: Compiled, time_limit: float, findings: AllFindings, targets: Any, how: Sampling
+) -> pd.DataFrame:
+    """See `Network.estimate`."""
+    question = functools.partial(_estimate, targets=targets, how=how)
+    found = _ask(compiled, question, time_limit, *findings)
+    if not found["effective_size"].any():
+        warn(_UNTRUSTED)
+    return found
+
+
+def most_probable(
+    compiled: Compiled, time_limit: float, findings: AllFindings
+) -> BoundedExplanation:
+    """See `Network.mpe`."""
+    return _ask(compiled, _most_probable, time_limit, *findings)
+
+
+def _ask(
     compiled: Compiled,
     question: Callable[[Compiled, Evidence, Budget], Answer | None],
     time_limit: float,
@@ -71,10 +91,9 @@ def ask(
     return found
 
 
-def estimate(
+def _estimate(
     compiled: Compiled, evidence: Evidence, budget: Budget, targets: Any, how: Sampling
 ) -> pd.DataFrame | None:
-    """See `Network.estimate`."""
     names = answers.estimated(compiled, targets)
     numbers, found = compiled.numbered(names), None
     if how[0] is None:
@@ -113,15 +132,12 @@ def _by_elimination(
         if problem := _problem(solver, linked, numbers, budget):
             estimator = BeamEstimator(problem, numbers, shape, budget, rng, how[2])
             found = estimator.estimate(engine.model.directed)
-    if found and not found.is_trusted:
-        warn(_UNTRUSTED)
     return found and found.estimates
 
 
-def most_probable(
+def _most_probable(
     compiled: Compiled, evidence: Evidence, budget: Budget
 ) -> BoundedExplanation | None:
-    """See `Network.mpe`."""
     names, evidence = answers.maximised(compiled, evidence, None)
     engine, chosen = compiled.engine, compiled.numbered(names)
     solver, roles = engine.solver(evidence), dict.fromkeys(chosen, MAXIMISE)
@@ -147,8 +163,11 @@ def most_probable(
 def _problem(
     solver: VariableElimination, evidence: Evidence, wanted: list[int], budget: Budget
 ) -> Problem | None:
-    with budget.within():
-        return Problem(solver, evidence, wanted)
+    try:
+        with budget.within():
+            return Problem(solver, evidence, wanted)
+    except TooLarge as error:
+        raise TooLarge(f"{error} Use estimate, which samples them.") from None
     return None
 
 

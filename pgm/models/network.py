@@ -208,7 +208,7 @@ class Network(LikelihoodModel):
         from pgm.models import anytime
 
         self._check_effect(None, given, do, soft)
-        return anytime.ask(self._compiled, anytime.most_probable, time_limit, given, do, soft)
+        return anytime.most_probable(self._compiled, time_limit, (given, do, soft))
 
     def map(
         self, targets: Any, given: Findings = None, *, do: Findings = None, soft: Findings = None
@@ -287,8 +287,7 @@ class Network(LikelihoodModel):
             raise PGMError("Give n_samples or time_limit, not both: each says when to stop.")
         from pgm.models import anytime
 
-        question = functools.partial(anytime.estimate, targets=targets, how=how)
-        return anytime.ask(self._compiled, question, time_limit, given, do, soft)
+        return anytime.estimate(self._compiled, time_limit, (given, do, soft), targets, how)
 
     def sample(
         self,

@@ -40,7 +40,7 @@ def greedy_order(
             space.give_role(variable, role)
         space.select(part)
         if not space.is_quick_to_weigh(part):
-            return Order([], math.inf)
+            return Order([], 0.0)  # Only trying will tell.
         space.weigh(part)
         n_cells = find_order(space.address, BY_SIZE, float(patience))
         n_members = 0 if n_cells == math.inf else space.work.n_members[0]

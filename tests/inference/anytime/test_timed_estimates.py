@@ -14,6 +14,7 @@ from pgm.inference.sampling.mini_buckets import MiniBuckets
 from tests.inference.anytime.networks import gates, pedigree, spin_glass
 from tests.inference.logistic.quadrature import clinic
 from tests.inference.mixed import findings as mixed_findings
+from tests.inference.test_rare_causes import long_sum
 from tests.inference.twins import joint, marginal, random_case
 
 
@@ -177,3 +178,12 @@ def test_a_question_with_no_exact_answer_is_sampled(set_limit):
 def test_a_limit_does_not_go_with_a_number_of_samples():
     with pytest.raises(pgm.PGMError, match="not both"):
         pgm.examples.asia().estimate("lung", n_samples=10, time_limit=1)
+
+
+def test_continuous_findings_with_too_many_cases_are_sampled(set_limit):
+    bn = long_sum([pgm.GaussianCPD("X-1")])
+    set_limit(2**22)
+    found = bn.estimate("C0", {"X39": 20}, time_limit=1, n_jobs=1)
+    assert (abs(found["probability"] - 0.5) < 4 * found["standard_error"]).all()
+    with pytest.raises(pgm.TooLarge, match="Use estimate"):
+        bn.mpe({"X39": 20}, time_limit=1)
