@@ -195,6 +195,21 @@ def test_a_label_that_is_never_seen_keeps_its_meaning():
     assert risks(bn) == approx(risks(TRUTH), abs=0.1)
 
 
+@pytest.mark.parametrize("weight", [0, 1])
+def test_a_few_gaps_move_neither_the_fit_nor_its_interval(weight):
+    rows = clinic().sample(2000, random_state=0)
+    whole = pgm.fit(clinic().graph, rows[10:], kind="mixed")
+    rows.loc[:9, "Age"] = np.nan
+    weights = np.where(rows.index < 10, weight, 1)
+    given = {"Age": 55, "Smokes": "yes"}
+    for bn in (
+        pgm.fit(clinic().graph, rows, kind="mixed", weights=weights),
+        pgm.update(pgm.fit(whole, rows[1000:]), rows[:1000], weights=weights[:1000]),
+    ):
+        found, expected = (own.interval("Ill", given).to_numpy() for own in (bn, whole))
+        assert found == approx(expected, abs=0.01)
+
+
 def test_the_score_with_gaps_integrates_them_out():
     rows = THREE[:300][["Age", "Ill"]]
     rows = rows.assign(Age=rows.Age.mask(np.arange(300) < 100))

@@ -16,7 +16,7 @@ from pgm.factors.conditional import Conditional, Statistics
 from pgm.factors.gaussian import GaussianCPD
 from pgm.factors.tabular import blank_table
 from pgm.learning.parameters.partitions import Partitions
-from pgm.learning.parameters.statistics import Observed, added, split_by_gaps
+from pgm.learning.parameters.statistics import Observed, added, partial_part
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import expected_statistics
 
@@ -88,7 +88,7 @@ def _stand_in(cpd: Conditional, statistics: Statistics) -> Conditional:
 
 
 def _partial_rows(names: Sequence[Name], seen: Sequence[Name], table: Table) -> Table:
-    rows = split_by_gaps(table)[1] if table.has_gaps else table.take(slice(0))
+    rows = partial_part(table)
     masks = {name: own for name, own in rows.intervened.items() if name in names}
     return replace(rows.select([*names, *seen]), intervened=masks)
 

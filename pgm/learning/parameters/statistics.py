@@ -57,6 +57,11 @@ def split_by_gaps(table: Table) -> tuple[Table, Table]:
     return _splits[table]
 
 
+def partial_part(table: Table) -> Table:
+    """The rows that need EM."""
+    return split_by_gaps(table)[1] if table.has_gaps else table.take(slice(0))
+
+
 def statistics_of(cpds: Sequence[Conditional], table: Table) -> list[Statistics]:
     """For each family, those of the rows that have all of it, and in which its child was free."""
     return [

@@ -21,7 +21,13 @@ from pgm.learning.parameters.em import EMOptions, blank_cpd, fit_by_em
 from pgm.learning.parameters.fillings import fillings_of
 from pgm.learning.parameters.imputation import can_impute, with_imputations
 from pgm.learning.parameters.partitions import Partitions
-from pgm.learning.parameters.statistics import Observed, added, observed, statistics_of
+from pgm.learning.parameters.statistics import (
+    Observed,
+    added,
+    observed,
+    partial_part,
+    statistics_of,
+)
 from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import completions
 from pgm.models.intervals import cpd_with
@@ -32,6 +38,7 @@ _FEWEST_STEPS, _MOST_STEPS = 4, 200
 _LEFT_OF_START = 1e-5  # of the start's error, if each step keeps the share of the rows with gaps
 _AVERAGED_STEPS = 5
 _SWEEPS_PER_FILLING = 2
+_MOSTLY_WHOLE = 0.95  # of the rows
 
 
 def is_regressed(cpd: Conditional) -> bool:
@@ -101,7 +108,7 @@ def fit_by_stochastic_em(
     steady = estimator("bayes", None) if method == "mle" else estimator(method, prior)
     firsts, rng = [cpd.smoothed() for cpd in firsts], np.random.default_rng(options.random_state)
     n_steps = min(steps_for(found), options.max_iter)
-    statistics = settled_statistics(cpds, firsts, steady, rows, n_steps, rng, options.n_jobs)
+    statistics = settled_statistics(cpds, firsts, steady, rows, found, n_steps, rng, options.n_jobs)
     fitted = [
         cpd.with_fit(cpd.fit.resting_on(counts_of(own)))
         if is_regressed(cpd)
@@ -129,17 +136,33 @@ def settled_statistics(
     cpds: Sequence[Conditional],
     estimate: Estimator,
     rows: Partitions,
+    found: Observed,
     n_steps: int,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> list[Statistics]:
     """The statistics of the filled rows after some steps from `cpds`, averaged over a few more."""
     steps: list[list[Statistics]] = []
+    estimate = _from_partial_rows(estimate, found)
     for step in progress(range(n_steps + _AVERAGED_STEPS - 1), "EM"):
-        found = _drawn(families, BayesianNetwork(cpds), completions, rows, rng, n_jobs)
-        steps += [found] * (step >= n_steps - 1)
-        cpds = estimate(found) if len(steps) < _AVERAGED_STEPS and n_steps > 1 else cpds
-    return [own * (1 / _AVERAGED_STEPS) for own in added(steps)]
+        drawn = _drawn(families, BayesianNetwork(cpds), completions, rows, rng, n_jobs)
+        steps += [drawn] * (step >= n_steps - 1)
+        cpds = estimate(drawn) if len(steps) < _AVERAGED_STEPS and n_steps > 1 else cpds
+    return added([found.whole, [own * (1 / _AVERAGED_STEPS) for own in added(steps)]])
+
+
+def _from_partial_rows(estimate: Estimator, found: Observed) -> Estimator:
+    """One that takes only the statistics of the rows with gaps. Its estimates serve for draws.
+
+    Where those rows are few, they update the fit of the others, which are then read only once.
+    """
+    if max(counts_of(own).sum() for own in found.whole) < _MOSTLY_WHOLE * found.n_rows:
+        return lambda each: estimate(added([found.whole, each]))
+    firsts = estimate(found.whole)
+    return lambda each: [
+        cpd.refitted(cpd.fit.statistics + own, cpd.fit.complete)
+        for cpd, own in zip(firsts, each, strict=True)
+    ]
 
 
 def with_fillings(
@@ -160,6 +183,7 @@ def with_fillings(
     pairs = zip(cpds, found.complete, strict=True)
     whole = [own if earlier or counts_of(own).any() else cpd.fit.statistics for cpd, own in pairs]
     start, fillings, refits = estimate(whole), [], []
+    estimate = _from_partial_rows(estimate, found)
     for _ in progress(range(N_FILLINGS), "Filling gaps"):
         current = start
         for _ in range(_SWEEPS_PER_FILLING):
@@ -180,7 +204,8 @@ def with_fillings(
             result.append(cpd)
         else:
             family = fillings_of(cpd, earlier[at] if earlier else None)
-            result.append(family.attached(family.kept_of_each([own[at] for own in fillings])))
+            each = [found.whole[at] + own[at] for own in fillings]
+            result.append(family.attached(family.kept_of_each(each)))
     return result
 
 
@@ -192,6 +217,7 @@ def _drawn(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> list[Statistics]:
+    """The statistics of the rows with gaps, once they are filled."""
     return added(rows.map(functools.partial(_filled, families, bn, fill, new_seed(rng), n_jobs)))
 
 
@@ -204,7 +230,7 @@ def _filled(
     table: Table,
 ) -> list[Statistics]:
     rng = np.random.default_rng([seed, table.n_rows])
-    return statistics_of(families, fill(bn, table, rng, n_jobs))
+    return statistics_of(families, fill(bn, partial_part(table), rng, n_jobs))
 
 
 _once = functools.partial(completions, most_draws=1)

@@ -177,7 +177,7 @@ def _with_drawn_rows(
     rng, n_steps = np.random.default_rng(seed), steps_for(found) if is_expert else 1
     estimate = functools.partial(_refitted, old, found)
     start = [cpd.smoothed() for cpd in old]
-    cpds = estimate(settled_statistics(old, start, estimate, rows, n_steps, rng, n_jobs))
+    cpds = estimate(settled_statistics(old, start, estimate, rows, found, n_steps, rng, n_jobs))
     return with_fillings(cpds, estimate, rows, found, old, rng, n_jobs)
 
 
