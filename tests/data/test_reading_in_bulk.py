@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm import PGMError, TableFile, read_table
+from pgm import PGMError, TableFile, read_table, set_memory_limit
 from pgm.data.io import collector, packed, rows, text_column
 from pgm.data.io.grid import grid_of
 from pgm.data.prepare import prepare
@@ -145,3 +145,13 @@ def test_ids_are_not_tried_as_numbers_and_times_are_parsed_once(tmp_path, monkey
     table = prepare(tmp_path / "t.csv")
     assert (table.names, table.columns[0].date_format) == (("when", "x"), "%d/%m/%Y %H:%M")
     assert (sizes.count(3000), sizes.count("u7")) == (1, 0)
+
+
+def test_holding_cells_back_does_not_break_the_memory_limit(tmp_path):
+    frame = pd.DataFrame({"age": np.arange(20_000) % 50})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    previous = set_memory_limit(10**5)
+    try:
+        pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), frame)
+    finally:
+        set_memory_limit(previous)

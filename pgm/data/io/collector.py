@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgm.core.memory import memory_limit
 from pgm.core.threads import chunks
 from pgm.core.types import Array
 from pgm.data.column_types import FEW_VALUES
@@ -66,6 +67,9 @@ class Collector:
         for at, cells, numbers in _with_numbers(numeric):
             self._columns[at].extend(cells, numbers)
         self._n_rows += len(block[0]) if block else 0
+        if self._held and self.n_bytes > memory_limit() / 2:  # Codes may take far less.
+            for at in list(self._held):
+                self._release(at)
         if self._n_rows >= max(_TRIAL_ROWS, _TRIAL_CELLS // (len(self._marks) + 16)):
             self._judge_numbers(is_whole=False)
 

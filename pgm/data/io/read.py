@@ -95,9 +95,12 @@ def _as_frame(source: Source, missing: Any, schema: Schema) -> pd.DataFrame:
         ):
             cells = cells.texts
         values[name] = _typed(cells)
+        if (
+            missing is not None
+            and (is_gap := _among(values[name], source.markers.get(name, ()))).any()
+        ):
+            values[name] = cells_of(pd.Series(values[name]).mask(is_gap))
     frame = pd.DataFrame(values, index=source.index)
-    for name, markers in source.markers.items() if missing is not None else ():
-        frame[name] = frame[name].mask(frame[name].isin(markers))
     notations = {name: tuple(own) for name, own in source.notations.items()}
     found = {"notes": source.notes, "markers": source.markers, "notations": notations}
     if any(found.values()):
@@ -179,13 +182,17 @@ def _by_column(missing: Any, names: Iterable[Name]) -> dict[Name, tuple[Label, .
     }
 
 
+def _among(cells: Cells, markers: Collection[Label]) -> pd.Series:
+    return pd.Series(cells, copy=False).isin(markers)
+
+
 def _file_markers(frame: pd.DataFrame, cells: dict[Name, Cells]) -> dict[Name, tuple[Label, ...]]:
     """What meant a gap in the file behind a frame, for a new model to know in later rows.
 
     `read_table` made gaps of them all, so one that is in a column now was put there as a label.
     """
     return {
-        name: tuple(marker for marker in markers if not frame[name].isin([marker]).any())
+        name: tuple(marker for marker in markers if not _among(cells[name], [marker]).any())
         for name, markers in frame.attrs.get(_ATTRIBUTE, {}).get("markers", {}).items()
         if cells.get(name, UNREAD) is not UNREAD
     }
