@@ -155,3 +155,12 @@ def test_holding_cells_back_does_not_break_the_memory_limit(tmp_path):
         pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), frame)
     finally:
         set_memory_limit(previous)
+
+
+@pytest.mark.parametrize("n_rows", [0, 30])
+def test_wide_parquet_is_read_in_batches(tmp_path, monkeypatch, n_rows):
+    monkeypatch.setattr("pgm.data.io.parquet._BATCH_CELLS", 1000)
+    cells = np.random.default_rng(0).choice(np.array([*"abcdef", np.nan], object), (30, 70))
+    frame = pd.DataFrame(cells).add_prefix("x").assign(n=range(30), y=[0.5, np.nan] * 15)[:n_rows]
+    frame.to_parquet(tmp_path / "t.parquet", row_group_size=4)
+    assert read_table(tmp_path / "t.parquet").to_csv() == frame.to_csv()

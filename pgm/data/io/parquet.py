@@ -16,13 +16,14 @@ from pgm.data.cells import GAP, UNREAD, Cells, Coded, Source, cells_of, code_typ
 from pgm.data.slips import headings_for
 
 TOO_LARGE = "Read fewer rows or columns."
-_BATCH_CELLS = 2**23  # Each batch goes through the description of every column again.
+_FEW_COLUMNS = 64
+_BATCH_CELLS = 2**24  # Each batch goes through the description of every column again.
 
 
 def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, list[Name]]:
     """The table, and which columns are text from folder names such as year=2024.
 
-    Of a tall table, one column is read at a time, so that only one is ever wider than its codes.
+    Of a narrow table, one column is read at a time, so that only one is ever wider than its codes.
     """
     datasets = import_extra("pyarrow.dataset", "parquet", "Reading Parquet")
     import pyarrow as pa
@@ -49,7 +50,8 @@ def read_parquet(path: Path, only: Collection[Name] | None) -> tuple[Source, lis
     require_memory(n_rows * len(wanted), "The table", TOO_LARGE)
     cells: dict[Name, Cells] = dict.fromkeys(names, UNREAD)
     used = [name for name in names if name in wanted]
-    for part in progress(chunks(len(used), _BATCH_CELLS // (n_rows + 1) + 1), "Reading"):
+    size = 1 if len(names) <= _FEW_COLUMNS else _BATCH_CELLS // (n_rows + 1) + 1
+    for part in progress(chunks(len(used), size), "Reading"):
         batch = dataset.to_table(used[part], use_threads=False)
         for name, column in zip(used[part], batch.columns, strict=True):
             cells[name] = _cells(column, is_text=name in text or name in keys)
@@ -65,10 +67,12 @@ def _cells(column: Any, is_text: bool) -> Cells:
         return column.to_numpy()
     if pa.types.is_integer(column.type) and not column.null_count:
         return coded(column.to_numpy())
-    if is_text and pa.types.is_dictionary(column.type):
-        labels = column.combine_chunks()
-        codes = labels.indices.fill_null(GAP).to_numpy().astype(code_type(len(labels.dictionary)))
-        return Coded(labels.dictionary.to_numpy(zero_copy_only=False), codes)
+    if is_text and pa.types.is_dictionary(column.type) and column.num_chunks:
+        parts = column.unify_dictionaries().chunks
+        labels = parts[0].dictionary.to_numpy(zero_copy_only=False)
+        codes = [own.indices.fill_null(GAP) if own.null_count else own.indices for own in parts]
+        arrays = [own.to_numpy() for own in codes]
+        return Coded(labels, np.concatenate(arrays, dtype=code_type(len(labels))))
     cells = cells_of(column.to_pandas(integer_object_nulls=True))
     return coded(cells) if is_text or pa.types.is_integer(column.type) else cells
 
