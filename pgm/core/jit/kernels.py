@@ -14,13 +14,15 @@ from numba.core.ccallback import CFunc
 from numba.core.registry import CPUDispatcher
 
 from pgm.core.jit.cache import cache_for
+from pgm.core.jit.compiler import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # In a kernel, widens a literal or a narrow integer, each of which would compile a callee again.
 as_int = cast(Callable[[Any], int], np.int64)
 
-_HELPER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_OPTIONS = {"error_model": "numpy", "pipeline_class": KernelCompiler}
+_HELPER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 # For each module with kernels, the other such modules whose code its kernels may contain.
 _borrowed_modules: dict[str, frozenset[str]] = {}
@@ -68,7 +70,12 @@ def c_function(function: Callable[[int], Any], result: Any) -> int:
     """The address of `function` in C form, so that its callers need not be compiled with it."""
     if function not in _c_functions:  # If two threads race, both get the one that is kept.
         signature = (numba.int64,), result
-        compiled = _compile(lambda own, **options: CFunc(own, signature, {}, options), function)
+        compiled = _compile(
+            lambda own, pipeline_class, **options: CFunc(
+                own, signature, {}, options, pipeline_class
+            ),
+            function,
+        )
         compiled.compile()
         _c_functions.setdefault(function, compiled)
     return int(_c_functions[function].address)
@@ -78,7 +85,7 @@ def _compile(compiler: Callable[..., Any], function: Callable[..., Any], **optio
     # numba names a cache file after the function, and notices edits to that function's file only.
     if borrowed := _note_borrowed_modules(function):
         function.__qualname__ = f"{function.__name__}_{_checksum(borrowed):08x}"
-    compiled = compiler(function, error_model="numpy", **options)
+    compiled = compiler(function, **_OPTIONS, **options)
     compiled._cache = cache_for(function)
     returns = function.__annotations__.get("return")
     if isinstance(compiled, CPUDispatcher) and get_origin(returns) is tuple:

@@ -7,6 +7,7 @@ that hold the lengths, as in `Annotated[Floats, "n_rows", "n_columns"]`. An `int
 copied, so a number that changes is an array of length one.
 """
 
+import collections
 import functools
 import operator
 import struct
@@ -73,8 +74,16 @@ def _field_type(hint: Any) -> Any:
 
 def opener(layout: Any, after: Any = None) -> Any:
     """What kernels call to see a layout at an address. It may be listed `after` another."""
-    n_before = len(after._fields) if after else 0
-    opened_type = types.NamedTuple([*map(_field_type, layout.__annotations__.values())], layout)
+    return _opener(layout, len(after._fields) if after else 0, frozenset(layout._fields))
+
+
+@functools.cache
+def _opener(layout: Any, n_before: int, wanted: frozenset[str]) -> Any:
+    names = tuple(name for name in layout._fields if name in wanted)
+    shown = layout if names == layout._fields else collections.namedtuple(layout.__name__, names)
+    opened_type = types.NamedTuple(
+        [_field_type(layout.__annotations__[own]) for own in names], shown
+    )
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         words = builder.inttoptr(arguments[0], ir.IntType(64).as_pointer())
@@ -96,10 +105,11 @@ def opener(layout: Any, after: Any = None) -> Any:
             context.populate_array(view, data=load(name, data), meminfo=None, **sizes)
             return view._getvalue()
 
-        return context.make_tuple(builder, opened_type, [*map(field, layout._fields, opened_type)])
+        return context.make_tuple(builder, opened_type, [*map(field, names, opened_type)])
 
     opened = intrinsic(lambda typing_context, address: (opened_type(types.int64), generate))
     opened.layout = layout  # so that an edit to the layout's file compiles its readers again
+    opened.narrowed = functools.partial(_opener, layout, n_before)
     return opened
 
 
