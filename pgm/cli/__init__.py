@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pgm.cli import effects, learning, queries
+from pgm.cli import compiling, effects, learning, queries
 from pgm.core.errors import PGMError
 
 
@@ -20,7 +20,7 @@ def commands() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for command in (*learning.COMMANDS, *queries.COMMANDS, effects.effect):
+for command in (*learning.COMMANDS, *queries.COMMANDS, effects.effect, compiling.compile_ahead):
     commands.add_command(command)
 
 

@@ -44,7 +44,7 @@ class Baskets:
         words[:] = 0
         places = np.full(len(self.items), -1)
         places[kept] = np.arange(len(kept))
-        _mark(words, places[self.codes], self.owners)
+        _mark(words, places[self.codes], np.ascontiguousarray(self.owners))
         return np.fromiter((self.items[at] for at in kept), object, len(kept)), words
 
 

@@ -88,12 +88,34 @@ def _compile(compiler: Callable[..., Any], function: Callable[..., Any], **optio
     compiled = compiler(function, **_OPTIONS, **options)
     compiled._cache = cache_for(function)
     returns = function.__annotations__.get("return")
-    if isinstance(compiled, CPUDispatcher) and get_origin(returns) is tuple:
-        compiled.__class__ = _TupleKernel
+    if isinstance(compiled, CPUDispatcher):
+        compiled.__class__ = _TupleKernel if get_origin(returns) is tuple else _Kernel
     return compiled
 
 
-class _TupleKernel(CPUDispatcher):
+class _Kernel(CPUDispatcher):
+    """One compiled form serves arrays whether or not they are read-only, as pandas' often are.
+
+    So a kernel must write only to arrays that were made for it.
+    """
+
+    def _compile_for_args(self, *arguments: Any) -> Any:
+        kinds = [self.typeof_pyval(argument) for argument in arguments]
+        if (writable := [*map(_writable, kinds)]) == kinds:
+            return super()._compile_for_args(*arguments)
+        entry = self.compile(tuple(writable))
+        self._insert([kind._code for kind in kinds], entry, False)
+        return entry
+
+
+def _writable(kind: Any) -> Any:
+    if isinstance(kind, numba.types.BaseTuple):
+        named = getattr(kind, "instance_class", None)
+        return numba.types.BaseTuple.from_types([*map(_writable, kind)], named)
+    return kind.copy(readonly=False) if isinstance(kind, numba.types.Array) else kind
+
+
+class _TupleKernel(_Kernel):
     """numba turns a Ctrl-C that arrives while it packs arrays into a tuple into a SystemError."""
 
     def __call__(self, *arguments: Any) -> Any:
