@@ -10,6 +10,9 @@ import pandas as pd
 
 import pgm
 from pgm.core.memory import memory_limit
+from pgm.inference.anytime.beam import Beam
+from pgm.inference.sampling.join_graph import mini_buckets
+from pgm.inference.sampling.mini_buckets import MiniBuckets
 from pgm.learning.scores.builtin import SCORES
 
 _N_ROWS = 300
@@ -29,6 +32,11 @@ def _mixed() -> pd.DataFrame:
     return pd.DataFrame({"label": np.array(["a", "b"])[label], **columns})
 
 
+def _all_pairs(size: int) -> list[pgm.Factor]:
+    pairs = combinations(range(size), 2)
+    return [pgm.Factor(dict.fromkeys(pair, ("a", "b")), 10 + np.eye(2)) for pair in pairs]
+
+
 def _with_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
 
@@ -44,24 +52,25 @@ def _exact_answers() -> None:
 
 def _hard_answers() -> None:
     """Hard questions"""
-    rng, states = np.random.default_rng(0), ["a", "b"]
-    pairs = combinations(range(16), 2)
-    network = pgm.MarkovNetwork(
-        [pgm.Factor(dict.fromkeys(pair, states), 1 + rng.random((2, 2))) for pair in pairs]
-    )
     usual = memory_limit()
     try:
         pgm.set_memory_limit(2**18)
-        network.query(0)
-        network.mpe(time_limit=0)
+        pgm.MarkovNetwork(_all_pairs(16)).query(0)
     finally:
         pgm.set_memory_limit(usual)
 
 
 def _estimates() -> None:
     """Sampling"""
-    for method in ("likelihood_weighting", "importance", "gibbs"):
+    for method in ("likelihood_weighting", "gibbs"):
         pgm.examples.asia().estimate("lung", _GIVEN, method=method, random_state=0)
+    pgm.MarkovNetwork(_all_pairs(28)).estimate(0, n_samples=1000, random_state=0)
+    # A time limit would make it a matter of luck whether the beam ran.
+    factors = [([one, other], np.eye(2)) for one, other in combinations(range(4), 2)]
+    sizes, order = [2] * 4, range(4)
+    parts = mini_buckets([scope for scope, _ in factors], sizes, 4, order)
+    beam = Beam(MiniBuckets(factors, sizes, parts, is_weighted=True), order)
+    beam.sample(2, np.random.default_rng(0))
 
 
 def _searches() -> None:
@@ -71,8 +80,8 @@ def _searches() -> None:
         search(rows)
     for score in SCORES:
         pgm.hill_climb(rows, score=score)
-    for kind in ("gaussian", "mixed"):
-        pgm.hill_climb(_mixed().iloc[:, kind == "gaussian" :], kind=kind)
+    pgm.hill_climb(_mixed()[["x", "y", "z"]], kind="gaussian")
+    pgm.hill_climb(_mixed(), kind="mixed")
     pgm.hill_climb(rows, intervened={"smoke": np.ones(_N_ROWS, bool)})
 
 

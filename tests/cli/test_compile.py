@@ -20,11 +20,11 @@ from pgm.cli import main
 from pgm.core.jit.kernels import _c_functions
 
 main(["compile"])
-used = [own.py_func for own in gc.get_objects() if issubclass(type(own), Dispatcher) and own.overloads]
-used += _c_functions
+kernels = [own for own in gc.get_objects() if issubclass(type(own), Dispatcher)]
+used = [own.py_func for own in kernels if own.overloads] + list(_c_functions)
 for function in used:
     named = map(function.__globals__.get, function.__code__.co_names)
-    used += [own.py_func for own in named if isinstance(own, Dispatcher) and own.py_func not in used]
+    used += {own.py_func for own in named if isinstance(own, Dispatcher)}.difference(used)
 print(json.dumps([f"{function.__module__}.{function.__name__}" for function in used]))
 """
 

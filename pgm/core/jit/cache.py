@@ -68,7 +68,8 @@ class _TolerantCache(FunctionCache):
         }
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        for folder, self._cache_file in self._files.items():
+        for folder, file in self._files.items():
+            self._cache_file = file
             try:
                 if found := super().load_overload(sig, target_context):
                     _folders.add(folder)

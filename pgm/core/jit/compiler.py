@@ -12,9 +12,10 @@ from typing import Any
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NopythonRewrites
-from numba.core.untyped_passes import InlineClosureLikes, IRProcessing
+from numba.core.untyped_passes import InlineClosureLikes
 
 from pgm.core.jit.narrowing import NarrowLayouts
 
@@ -34,12 +35,24 @@ class KernelCompiler(Compiler):
 
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        # These fuse whole-array arithmetic and inline closures. Kernels are plain loops.
-        needless = NopythonRewrites, InlineClosureLikes
-        pipeline.passes = [own for own in pipeline.passes if own[0] not in needless]
-        pipeline.add_pass_after(NarrowLayouts, IRProcessing)
-        pipeline.finalize()
+        # Kernels have no closures to inline.
+        instead = {InlineClosureLikes: NarrowLayouts, NopythonRewrites: _FuseArrays}
+        pipeline.passes = [(instead.get(own, own), purpose) for own, purpose in pipeline.passes]
         return [pipeline]
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _FuseArrays(NopythonRewrites):
+    """numba's pass, for the few functions that have arithmetic on whole arrays."""
+
+    _name = "pgm_fuse_arrays"
+
+    def run_pass(self, state: Any) -> bool:
+        has_arithmetic = any(
+            getattr(call, "op", None) == "binop" and isinstance(found.return_type, types.Array)
+            for call, found in state.calltypes.items()
+        )
+        return has_arithmetic and super().run_pass(state)
 
 
 @contextlib.contextmanager
@@ -84,6 +97,11 @@ class _LazyLibrary(JITCodeLibrary):
     """
 
     _is_emitted = False
+
+    @classmethod
+    def _unserialize(cls, codegen: Any, state: Any) -> Any:
+        with _replaced(codegen, "_library_class", JITCodeLibrary):  # It is machine code already.
+            return codegen.unserialize_library(state)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
