@@ -16,10 +16,10 @@ DECORATORS = {"kernel", "bare_kernel", "summing_kernel"}
 PROGRAM = """
 import gc, json
 from numba.core.dispatcher import Dispatcher
-from pgm.cli import main
+from pgm.cli import commands
 from pgm.core.jit.kernels import _c_functions
 
-main(["compile"])
+commands(["compile"], standalone_mode=False)
 kernels = [own for own in gc.get_objects() if issubclass(type(own), Dispatcher)]
 used = [own.py_func for own in kernels if own.overloads] + list(_c_functions)
 for function in used:
