@@ -39,6 +39,7 @@ _IDLE_SCORES_PER_VARIABLE = 4000  # Default restarts end after the work of these
 _LEAST_PATIENCE, _DEAR = 5e7, 5e8  # in nanoseconds
 _MOST_PATIENCES = 4  # in a round, however it gains
 _NANOSECONDS_PER_ROUND = 3e9
+_VARIABLES_PER_ROUND = 2000  # With more, that work grows too, or not every edge would be tucked.
 
 
 @documented(SEARCHING)
@@ -234,7 +235,8 @@ def _budget(problem: Problem) -> float:
 def _effort(problem: Problem, breadth: int, is_first: bool) -> Effort:
     """The default restarts, which end sooner where they are slow and gain nothing."""
     patience, widening = _patience(problem), breadth / _CANDIDATES
-    most_work = min(_MOST_PATIENCES * patience, _NANOSECONDS_PER_ROUND)
+    n_parts = max(1, problem.size / _VARIABLES_PER_ROUND)
+    most_work = min(_MOST_PATIENCES * patience, _NANOSECONDS_PER_ROUND * n_parts)
     restarts = max(_RESTARTS_PER_VARIABLE * problem.size, _FEWEST_RESTARTS)
     # In a small dense graph one restart may use up the patience, and there they matter most.
     has_grace = is_first and not problem.scorer.score.guide and problem.size <= _CANDIDATES
