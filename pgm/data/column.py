@@ -14,10 +14,9 @@ import pandas as pd
 from pgm.core import errors
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
-from pgm.data.binning.cut_points import bins_of
 from pgm.data.cells import GAP, Cells, Coded, code_type, coded, listed, objects
 from pgm.data.dates import seconds
-from pgm.data.histogram import Histogram
+from pgm.data.histogram import Histogram, bins_of
 from pgm.data.slips import slips
 from pgm.data.spelling import (
     BOOLEANS,

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from pgm.core.threads import chunks
 from pgm.core.types import Array
 
 _PIECES = 96  # about this many for a column, beside its spikes
 _FEW_VALUES = 128  # Up to this many, every value that repeats is a piece.
 _POINTS_PER_PIECE = 8
+_FEW_EDGES, _MANY_ROWS, _CACHED_ROWS = 100, 5000, 2**16
 
 
 class Range(NamedTuple):
@@ -126,6 +129,17 @@ class Histogram:
                 share = (end - lows) / (highs - lows)
         at_points = lows <= end if or_equal else lows < end
         return np.where(lows == highs, at_points, share.clip(0, 1))
+
+
+def bins_of(numbers: Array, edges: Sequence[float], dtype: DTypeLike) -> Array:
+    """How many of the edges each number has reached. What NaN gets means nothing."""
+    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
+        return np.searchsorted(edges, numbers, "right").astype(dtype)
+    bins = np.zeros(len(numbers), np.int8)
+    for rows in chunks(len(numbers), _CACHED_ROWS):  # Comparing with all beats a search's branches.
+        for edge in edges:
+            bins[rows] += (numbers[rows] >= edge).view(np.int8)
+    return bins.astype(dtype, copy=False)
 
 
 def tally(numbers: Array, weights: Array | None) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import pytest
 import pgm
 from pgm.data.binning.cut_points import roundest
 from pgm.data.binning.dependence import best_splits, held_out
+from pgm.data.histogram import bins_of
 from pgm.data.prepare import prepare
 
 
@@ -226,3 +227,8 @@ def test_a_cut_in_few_rows_does_not_hug_the_last_exception():
         labels = np.digitize(new[0] + new[1] / 2, [-0.8, 0, 0.8])
         surprises += sum(pair not in seen for pair in zip(bins, labels, strict=True))
     assert surprises / (150 * 500) < 0.016  # new rows whose label their bin has never had
+
+
+def test_many_numbers_fall_in_the_bins_that_a_search_finds():
+    numbers, edges = np.random.default_rng(0).normal(size=70_000).round(1), [-1.0, 0.0, 0.5]
+    assert (bins_of(numbers, edges, np.int8) == np.searchsorted(edges, numbers, "right")).all()

@@ -7,12 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from pgm.core.threads import chunks
 from pgm.core.types import Array
 
-_FEW_EDGES, _MANY_ROWS, _CACHED_ROWS = 100, 5000, 2**16
 _TAIL_CELLS = 3
 _LEAST_TAIL_ROWS = 4
 _LONG_TAIL = 1 / 3  # of the variance; an exponential's top quarter holds 1/4
@@ -43,17 +40,6 @@ def roundest(low: float, high: float) -> float:
                 if low < (edge := float(f"{multiple * step}e{power - 1}")) <= high:
                     return edge
     return high
-
-
-def bins_of(numbers: Array, edges: Sequence[float], dtype: DTypeLike) -> Array:
-    """How many of the edges each number has reached. What NaN gets means nothing."""
-    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
-        return np.searchsorted(edges, numbers, "right").astype(dtype)
-    bins = np.zeros(len(numbers), np.int8)
-    for rows in chunks(len(numbers), _CACHED_ROWS):  # Comparing with all beats a search's branches.
-        for edge in edges:
-            bins[rows] += (numbers[rows] >= edge).view(np.int8)
-    return bins.astype(dtype, copy=False)
 
 
 def number_text(number: float) -> str:

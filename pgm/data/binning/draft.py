@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.core.types import Array
-from pgm.data.binning.cut_points import Spread, bins_of, roundest
+from pgm.data.binning.cut_points import Spread, roundest
 from pgm.data.binning.dependence import Partners
 from pgm.data.binning.thresholds import Jump
 from pgm.data.cells import GAP, Cells
 from pgm.data.column import Column
 from pgm.data.dates import roundest_moment
-from pgm.data.histogram import tally
+from pgm.data.histogram import bins_of, tally
 
 EXTRA_BINS = 2  # for thresholds; any more take the place of other cuts
 
