@@ -15,6 +15,7 @@ import pgm
 from pgm.inference.discrete.hard.checkpoints import Checkpoints
 from pgm.inference.discrete.hard.effort import work_limit
 from pgm.inference.discrete.hard.question import HardQuestion
+from pgm.inference.discrete.hard.simplification import simplified
 from pgm.inference.discrete.workspace import Workspace
 from tests.inference.twins import binary, grid, joint, marginal, random_case
 
@@ -199,6 +200,64 @@ def test_rows_share_the_limit_on_work(set_limit):
         assert len(bn.predict_proba(rows[:2], "G0_0", n_jobs=2)) == 2
         with pytest.raises(pgm.TooLarge, match="limit is 1 second"):
             bn.predict_proba(rows, "G0_0", n_jobs=2)
+
+
+@pytest.mark.parametrize("place", [0, 5])
+def test_a_lone_hard_row_does_not_share_the_limit_with_rows_that_fit(place, set_limit, plans):
+    mn = ising(16, 16, 0)
+    rows = pd.DataFrame(0.0, index=range(60), columns=mn.variables)
+    rows[[f"{i} {j}" for i in range(12) for j in range(12)]] = np.nan
+    rows.iloc[place, 1:] = np.nan
+    alone = mn.score_samples(rows.iloc[[place]]).item()
+    set_limit(2**22)
+    with work_limit(0.5):
+        assert mn.score_samples(rows, n_jobs=1)[place] == approx(alone)
+    assert plans
+
+
+def test_marginals_go_one_at_a_time_when_only_a_few_are_dear():
+    """The whole is hopeless. The long chain is cheap, though it is part of the one dear plan."""
+    chain = [
+        binary("C0", 0.5),
+        *(binary(f"C{at + 1}", [0.3, 0.6], [f"C{at}"]) for at in range(300)),
+    ]
+    roots = [binary(f"R{at}", [0.2, 0.9], ["C300"]) for at in range(64)]
+    pairs = list(itertools.combinations([own.name for own in roots], 2))
+    children = [binary(a + b, [0.1, 0.2, 0.3, 0.4], [a, b]) for a, b in pairs]
+    sink = binary("S", np.linspace(0.1, 0.9, 2**20), [own.name for own in roots[:20]])
+    bn = pgm.BayesianNetwork([*chain, *roots, *children, sink])
+    with work_limit(0.5):
+        assert bn.marginals()["R0R1"].tolist() == approx(bn.query("R0R1").tolist())
+
+
+def test_draws_get_the_annealed_order(set_limit, monkeypatch):
+    mn = ising(17, 17, 0)
+    chances = mn.query("9 9", {"9 8": 0})
+    set_limit(160 * 2**20)
+    drawn = mn.sample(2000, given={"9 8": 0}, random_state=0)
+    assert (drawn["9 9"] == 1).mean() == approx(chances[1], abs=0.04)
+    monkeypatch.setattr("pgm.inference.discrete.exact.reordered", lambda _, n_cells: n_cells)
+    with pytest.raises(pgm.TooLarge):
+        mn.sample(1, given={"9 8": 0})
+
+
+def test_the_zeros_of_a_wide_table_are_found_in_little_memory():
+    logs = np.random.default_rng(0).random((2,) * 16)
+    logs[:, 1] = logs[..., 0] = -np.inf
+    tracemalloc.start()
+    states = simplified([(list(range(16)), logs)]).states
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [own.tolist() for own in states.values()] == [[0, 1], [0], *[[0, 1]] * 13, [1]]
+    assert peak < logs.nbytes
+
+
+def test_slices_that_only_save_time_never_cause_a_refusal(monkeypatch):
+    monkeypatch.setattr("pgm.inference.discrete.hard.sliced_plan._CACHED_CELLS", 0)
+    monkeypatch.setattr("pgm.inference.discrete.hard.sliced_plan._NO_GROWTH", 3)
+    monkeypatch.setattr(Workspace, "is_easy", lambda *_: False)
+    with work_limit(0.01):
+        assert ising(6, 6, 0).query("0 0").sum() == approx(1)
 
 
 def test_no_table_holds_a_subnormal_number():

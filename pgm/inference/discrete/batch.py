@@ -8,7 +8,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from pgm.inference.discrete.elimination_order import BY_SIZE, find_order
 from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.hard.effort import work_limit
 from pgm.inference.discrete.hard.question import HardQuestion
+from pgm.inference.discrete.hard.sliced_plan import reordered
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
@@ -43,6 +44,7 @@ SCORE, PREDICT, IMPUTE, DRAW, COUNT, MEAN = range(6)  # From DRAW on, the tables
 _PARTS = {PREDICT: AROUND_KEPT, DRAW: EVERYTHING, COUNT: EVERYTHING}
 _LIGHT_CELLS = 2**17
 _MOST_CHUNK_ROWS = 1024
+_SURVEYED_ROWS, _SURVEY_PATIENCE = 16, 2.0**26
 _CHUNK_VALUES = 2**17
 _AT_ONCE = 32  # Bounds the arrays of counts that wait to be added up.
 
@@ -99,8 +101,9 @@ class Batch:
         """Answer every row."""
         size = min(_MOST_CHUNK_ROWS, _CHUNK_VALUES // (len(self.solver.model.sizes) + 1) + 1)
         self._add_up(self._answer_light, chunks(len(self._weights), size), n_jobs)
-        heavy = np.flatnonzero(np.isnan(self.log_totals)).tolist()
-        self._add_up(partial(self._answer_heavy, n_heavy=len(heavy)), heavy, n_jobs)
+        heavy = np.flatnonzero(np.isnan(self.log_totals))
+        n_hard = cache(partial(self._count_hard, heavy, len(heavy)))
+        self._add_up(partial(self._answer_heavy, n_hard=n_hard), heavy.tolist(), n_jobs)
         return self
 
     def add(self, statistics: list[Any]) -> None:
@@ -124,23 +127,36 @@ class Batch:
             # If this row is too large, the refusal need not wait for all the other chunks.
             widest = heavy[(self.codes[:, heavy] == UNSEEN).sum(axis=0).argmax()]
             n_heavy = len(heavy) * len(self._weights) // (rows.stop - rows.start)
-            return _added(statistics, self._answer_heavy(int(widest), n_heavy))
+            n_hard = partial(self._count_hard, heavy, n_heavy)
+            return _added(statistics, self._answer_heavy(int(widest), n_hard))
         return statistics
 
-    def _answer_heavy(self, row: int, n_heavy: int) -> list[Any]:
-        """One of about `n_heavy` such rows, which share the limit on work."""
+    def _count_hard(self, heavy: Array, n_heavy: int) -> int:
+        """About how many of `n_heavy` rows like these have plans that do not fit in memory."""
+        surveyed = heavy[:: len(heavy) // _SURVEYED_ROWS + 1].tolist()
         with self.solver.workspace() as space:
-            self._pose(space)
-            self._load(space, row)
-            n_cells = space.plan(self._part, self.task >= DRAW, self.most_cells)
+            cells = np.array([self._plan(space, row, _SURVEY_PATIENCE) for row in surveyed], float)
+        # One is left out, as a lone hard row that happened to be surveyed stands for no others.
+        n_others = max(0, int((8 * cells > memory_limit()).sum()) - 1)
+        return 1 + (n_heavy - 1) * n_others // max(1, len(surveyed) - 1)
+
+    def _plan(self, space: Workspace, row: int, patience: float) -> float:
+        self._pose(space)
+        self._load(space, row)
+        return space.plan(self._part, self.task >= DRAW, patience)
+
+    def _answer_heavy(self, row: int, n_hard: Callable[[], int]) -> list[Any]:
+        """If the row is hard, it is one of `n_hard()`, which share the limit on work."""
+        with self.solver.workspace() as space:
+            n_cells = self._plan(space, row, self.most_cells)
             if n_cells > self.most_cells:
                 return []
             try:
-                if 8 * n_cells > memory_limit() and self.task < DRAW:
-                    with work_limit(n_questions=n_heavy):
+                if not (fits := 8 * n_cells <= memory_limit()) and self.task < DRAW:
+                    with work_limit(n_questions=n_hard()):
                         self.log_totals[row] = self._answer_hard(space, row) + space.log_scale
                     return []
-                space.reserve(n_cells)
+                space.reserve(n_cells if fits else reordered(space, n_cells))
                 self.log_totals[row] = space.run()
             except ZeroProbability:
                 self.log_totals[row] = -math.inf

@@ -19,6 +19,7 @@ from pgm.inference.discrete.elimination_order import BY_RANK, BY_SIZE, find_orde
 from pgm.inference.discrete.flat_model import FlatModel, LogFactor
 from pgm.inference.discrete.hard.effort import CELLS_PER_SECOND, most_cells, too_long
 from pgm.inference.discrete.hard.question import HardQuestion
+from pgm.inference.discrete.hard.sliced_plan import reordered
 from pgm.inference.discrete.layouts import (
     ANCESTORS,
     AROUND_KEPT,
@@ -40,6 +41,7 @@ Draw = Callable[[Array, np.random.Generator], Array]
 _DRAWS_PER_CALL = 2**21
 _PATIENCE = 2.0**26  # A question that costs more is planned again, as a hard one.
 _CELLS_PER_QUERY = 50_000
+_CELLS_PER_ORDER = 2**22  # the time that finding one takes, at most
 _FEW_SETTINGS = 2**8
 _FEW_AXES = 3  # With no more, an answer's labels take less room than working it out does.
 
@@ -107,7 +109,7 @@ class VariableElimination:
         """Add the posterior of each factor that bears on the evidence, laid out as its values."""
         with self.workspace() as space:
             space.pose(evidence)
-            space.reserve(space.plan(ANCESTORS, keeps_tables=True))
+            space.reserve(_plan_keeping_tables(space))
             space.run()
             distribute(space.address, 1.0, counts.ctypes.data)
 
@@ -138,7 +140,9 @@ class VariableElimination:
         with self.workspace() as space:
             space.pose(evidence)
             n_cells = math.inf
-            if most_cells == math.inf or space.is_quick_to_weigh(ANCESTORS):
+            if most_cells == math.inf:
+                n_cells = _plan_keeping_tables(space)
+            elif space.is_quick_to_weigh(ANCESTORS):
                 n_cells = space.plan(ANCESTORS, keeps_tables=True, patience=most_cells)
             if n_cells > most_cells:
                 raise TooLarge("Exact draws would take too long.")
@@ -164,10 +168,14 @@ class VariableElimination:
             return space.log_factors(factors)
 
     def _hard_marginals(self, space: Workspace, evidence: Evidence) -> Array:
-        costs = self._costs_apart(evidence, min(space.work.cost[0], most_cells()))
+        costs = self._costs_apart(evidence, space.work.cost[0], is_rough=True)
         if costs is None or costs.sum() > CELLS_PER_SECOND / 4:
             whole = HardQuestion(space, goes_down=True)
-            if costs is None or whole.plan.cost < costs.sum():
+            cost = whole.plan.cost if whole.plan.is_feasible else math.inf
+            rough = math.inf if costs is None else costs.sum()
+            if _CELLS_PER_ORDER * len(self.model.sizes) < cost <= rough:
+                costs = self._costs_apart(evidence, cost, is_rough=False)
+            if costs is None or cost < costs.sum():
                 return whole.marginals()
         # One at a time, each variable needs only its own ancestors and the evidence's. Any refusal
         # comes soonest if the hardest go first.
@@ -175,20 +183,23 @@ class VariableElimination:
         found = {variable: self.posterior(evidence, [variable]) for variable in variables}
         return np.concatenate([found[variable] for variable in sorted(found)])
 
-    def _costs_apart(self, evidence: Evidence, most: float) -> Array | None:
-        """About what each variable's own posterior would cost, unless the sum is over `most`."""
-        costs = np.zeros(len(self.model.sizes))
+    def _costs_apart(self, evidence: Evidence, most: float, is_rough: bool) -> Array | None:
+        """What each variable's own posterior would cost, unless the sum is over `most`.
+
+        Roughly, a variable costs as much as one whose plan it is part of. That may be far too much.
+        """
+        costs, most = np.zeros(len(self.model.sizes)), min(most, most_cells())
         if not self.model.directed:
             return None
         with self.workspace() as space:
             for variable in reversed(range(len(costs))):
-                if costs[variable]:  # It is no harder than one whose plan it is part of.
+                if costs[variable]:
                     continue
                 space.pose(evidence)
                 _select_around(space, [variable])
                 members = space.work.members[: space.work.n_members[0]]
                 cost = find_order(space.address, BY_SIZE, _PATIENCE) + _CELLS_PER_QUERY
-                costs[members[costs[members] == 0]] = cost
+                costs[members[costs[members] == 0] if is_rough else variable] = cost
                 if costs.sum() > most:
                     return None
         return costs
@@ -238,6 +249,11 @@ def _log_total(space: Workspace, part: int) -> float:
     space.reserve(n_cells)
     space.run()
     return space.work.log_total.item(0)
+
+
+def _plan_keeping_tables(space: Workspace) -> float:
+    n_cells = space.plan(ANCESTORS, keeps_tables=True)
+    return n_cells if space.is_easy(n_cells) else reordered(space, n_cells)
 
 
 def _select_around(space: Workspace, kept: Sequence[int]) -> int:

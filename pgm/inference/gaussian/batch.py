@@ -1,6 +1,7 @@
 """Exact answers and draws for many rows of a network that has continuous variables."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,8 +53,8 @@ class MixedBatch(Batch):
     def _has_many_means(self) -> bool:
         return self.task == MEAN and len(self.targets) > 1
 
-    def _answer_heavy(self, row: int, n_heavy: int) -> list[Any]:
-        return [] if self._has_many_means else super()._answer_heavy(row, n_heavy)
+    def _answer_heavy(self, row: int, n_hard: Callable[[], int]) -> list[Any]:
+        return [] if self._has_many_means else super()._answer_heavy(row, n_hard)
 
     def _pose(self, space: Any) -> None:
         if self.task == MEAN:

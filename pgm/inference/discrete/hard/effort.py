@@ -47,4 +47,5 @@ def _duration(seconds: float) -> str:
         return "decades"
     units = (("days", 86_400), ("hours", 3600), ("minutes", 60))
     unit, length = next((own for own in units if seconds >= 2 * own[1]), ("seconds", 1))
-    return f"{float(f'{seconds / length:.2g}'):,g} {unit}"
+    number = float(f"{seconds / length:.2g}")
+    return "1 second" if number == 1 else f"{number:,g} {unit}"

@@ -45,6 +45,7 @@ class HardQuestion:
         factors += [([own], np.zeros(sizes[own])) for own in unused]
         n_copied = _ANSWER_COPIES * math.prod(space.model.sizes[own] for own in kept)
         self.plan = SlicedPlan(sizes, factors, roles, kept, n_given, goes_down, n_copied)
+        self.plan.fit_memory(factors)
 
     def log_total(self) -> float:
         """The log of the factors' product, summed over every setting."""

@@ -27,9 +27,9 @@ def simplified(factors: Sequence[LogFactor]) -> Simplified:
     for scope, logs in factors:
         logs, varying = _restricted(scope, logs, states), list(scope)
         for axis in reversed(range(len(scope))):
-            first = logs.take([0], axis)
-            if (logs == first).all():
-                logs = first.squeeze(axis)
+            by_state = np.moveaxis(logs, axis, 0)
+            if by_state.flat[-1] == by_state[0].flat[-1] and (by_state == by_state[0]).all():
+                logs = by_state[0, ...]
                 del varying[axis]
         if varying:
             kept.append((varying, logs))
@@ -56,8 +56,9 @@ def _supported_states(factors: Sequence[LogFactor]) -> dict[int, Array]:
         is_allowed = _restricted(scope, logs, states) > -math.inf
         if not is_allowed.any():
             raise ZeroProbability
-        for variable, codes in zip(scope, np.nonzero(is_allowed), strict=True):
-            is_supported = np.bincount(codes, minlength=len(states[variable])) > 0
+        for variable in scope:
+            by_state = is_allowed.reshape(len(states[variable]), -1)
+            is_supported, is_allowed = by_state.any(axis=1), np.asarray(by_state.any(axis=0))
             if not is_supported.all():
                 states[variable] = states[variable][is_supported]
                 waiting.update(own for own in constraints[variable] if own != number)

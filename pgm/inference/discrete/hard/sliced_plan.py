@@ -9,7 +9,7 @@ from pgm.inference.discrete.elimination_order import BY_SIZE, HOPELESS_COST, fin
 from pgm.inference.discrete.flat_model import FlatModel, LogFactor, aligned
 from pgm.inference.discrete.hard.checkpoints import Checkpoints
 from pgm.inference.discrete.hard.contraction_tree import HOT, WARM, ContractionTree
-from pgm.inference.discrete.hard.effort import most_cells, too_long
+from pgm.inference.discrete.hard.effort import BRIEFLY, most_cells, too_long, work_limit
 from pgm.inference.discrete.layouts import EVERYTHING, MAXIMISE, NONE, SUM, UNSEEN
 from pgm.inference.discrete.planning import lay_out
 from pgm.inference.discrete.workspace import Step, Workspace
@@ -31,7 +31,7 @@ class SlicedPlan:
 
     `roles` has every variable of the factors. The `kept` end the order, and the answer is
     conditional on the last `n_given` of them. `goes_down` if there will be a pass down the tree.
-    The caller needs `n_copied` cells of memory for itself.
+    The caller needs `n_copied` cells of memory for itself. Nothing is sliced until `fit_memory`.
     """
 
     def __init__(
@@ -39,10 +39,10 @@ class SlicedPlan:
         sizes: Sequence[int],
         factors: Sequence[LogFactor],
         roles: Mapping[int, int],
-        kept: Sequence[int],
-        n_given: int,
-        goes_down: bool,
-        n_copied: int,
+        kept: Sequence[int] = (),
+        n_given: int = 0,
+        goes_down: bool = True,
+        n_copied: int = 0,
     ) -> None:
         self._sizes, self._roles, self._kept = sizes, roles, list(kept)
         self._n_given, self.goes_down, self.n_copied = n_given, goes_down, n_copied
@@ -62,14 +62,22 @@ class SlicedPlan:
         is_free = not (self._is_maximised and SUM in roles.values())
         self._tree = None
         if is_free:
-            self._tree = ContractionTree([own for own, _ in factors], sizes, self._order, kept)
+            self._tree = ContractionTree([own for own, _ in factors], sizes, self.order, kept)
             self._anneal(self._tree)
-        least = self.space.model.state_start[-1] + n_copied // 2
+
+    def fit_memory(self, factors: Sequence[LogFactor]) -> None:
+        """Slice as far as memory needs or speed gains, and merge the plan's small factors."""
+        least = self.space.model.state_start[-1] + self.n_copied // 2
         while self.cost <= most_cells() and self._room > least and self._slice():
             pass
         if self.cost <= most_cells():
-            self._load(_merged(factors, self._order, self.steps(), self.sliced, sizes))
-            self._use(self._order)
+            self._load(_merged(factors, self.order, self.steps(), self.sliced, self._sizes))
+            self._use(self.order)
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether the plan is within the limits on work and memory."""
+        return self.cost <= most_cells() and self.n_cells <= self._room
 
     def require_feasible(self) -> None:
         """Make room for the plan, or raise `TooLarge`."""
@@ -85,11 +93,11 @@ class SlicedPlan:
         """The tables of one slice."""
         return self.space.steps()
 
-    def lay_out(self, codes: Sequence[int]) -> None:
-        """Get ready to run the slice in which the sliced variables have these states."""
+    def lay_out(self, codes: Sequence[int]) -> int:
+        """Get ready for the slice with these states. Returns its cells without checkpoints."""
         self.space.work.state.fill(UNSEEN)
         self.space.work.state[list(self.sliced)] = codes
-        lay_out(self.space.address, self._n_given, self._keeps_tables)
+        return lay_out(self.space.address, self._n_given, self._keeps_tables)
 
     def _load(self, factors: Sequence[LogFactor]) -> None:
         model, self.log_scale = FlatModel.of_logs(self._sizes, factors)
@@ -101,20 +109,20 @@ class SlicedPlan:
         self.space.select(EVERYTHING)
 
     def _use(self, order: Sequence[int]) -> None:
-        self._order = [variable for variable in order if variable not in self.sliced]
+        self.order = [variable for variable in order if variable not in self.sliced]
         self._select()
-        self.space.put_last(self._order)
+        self.space.put_last(self.order)
         self.lay_out([0] * len(self.sliced))
         work = self.space.work
         self._cells = work.table_size[: work.n_steps[0]].sum(dtype=float)
-        self._overhead = _PER_SLICE + _PER_STEP * len(self._order)
+        self._overhead = _PER_SLICE + _PER_STEP * len(self.order)
         self.cost = self.n_slices * (3 if self.goes_down else 1) * (self._cells + self._overhead)
         self.checkpoints = Checkpoints(self.space, self._room)
         self.n_cells = self.checkpoints.n_cells
 
     def _try(self, tree: ContractionTree) -> None:
         """Take the tree's order, if it is better."""
-        before, cost = self._order, self.cost
+        before, cost = self.order, self.cost
         if tree.cost < HOPELESS_COST:
             self._use(tree.order())
         if self.cost > cost:
@@ -154,10 +162,11 @@ class SlicedPlan:
         if not growths:
             return False
         chosen = min(growths, key=lambda own: math.log(growths[own], self._sizes[own]))
-        if fits and growths[chosen] > _NO_GROWTH + _PER_FRESH_CELL * self.n_cells / self.cost:
+        worth = _NO_GROWTH + _PER_FRESH_CELL * self.n_cells / self.cost
+        if fits and growths[chosen] > min(worth, most_cells() / self.cost):
             return False
         self.sliced[chosen] = self._sizes[chosen]
-        self._use(self._order)
+        self._use(self.order)
         if self._tree:
             self._tree.fix(chosen)
             if growths[chosen] > _NO_GROWTH:
@@ -165,6 +174,21 @@ class SlicedPlan:
                 self._tree.anneal(int(effort / _PER_MOVE / self._tree.n_moves), WARM)
                 self._try(self._tree)
         return True
+
+
+def reordered(space: Workspace, n_cells: float) -> float:
+    """Anneal the order of a plan that keeps all its tables. Returns its new length of arena."""
+    work, sizes = space.work, space.model.sizes
+    roles = {own: work.role.item(own) for own in work.members[: work.n_members[0]].tolist()}
+    # With variables of one state, a table of few cells could get more axes than there is room for.
+    if n_cells == math.inf or any(sizes[own] == 1 for own in roles):
+        return n_cells
+    with work_limit(BRIEFLY):  # What fits in memory is soon run, so it is soon planned.
+        plan = SlicedPlan(sizes, space.log_factors(), roles)
+    if plan.cost == math.inf or plan.lay_out([]) >= n_cells:
+        return n_cells
+    space.put_last(plan.order)
+    return lay_out(space.address, 0, True)
 
 
 def _merged(
