@@ -1,5 +1,7 @@
 """The `pgm` command."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -26,6 +28,10 @@ for command in (*learning.COMMANDS, *queries.COMMANDS, effects.effect, compiling
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends it with one line on standard error, and a non-zero status."""
+    if arguments is None:  # The process is ours.
+        # Looking for cycles among what imports make, and again on exit, would take a third of it.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
