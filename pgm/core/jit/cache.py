@@ -10,6 +10,7 @@ from typing import Any
 
 from numba import config
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.runtime import rtsys
 
 from pgm.core.errors import PGMError
 
@@ -68,10 +69,11 @@ class _TolerantCache(FunctionCache):
         }
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)  # numba would also import all that compiling needs.
         for folder, file in self._files.items():
             self._cache_file = file
             try:
-                if found := super().load_overload(sig, target_context):
+                if found := self._load_overload(sig, target_context):
                     _folders.add(folder)
                     return found
             except Exception:  # Unpickling a damaged file can raise nearly anything.

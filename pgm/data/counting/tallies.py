@@ -114,7 +114,7 @@ def _count_by_bits(rows: PackedRows, columns: Array, others: Array, counts: Arra
     first_mask = -as_int(masks.ctypes.data) // 8 % LANES
     states, prefixes = np.empty(len(columns), np.int64), np.empty(len(columns), np.int64)
     held, first_held = np.empty(GROUP, np.int64), first_mask + last * BLOCK_WORDS
-    inferred_cell, n_held = -1, as_int(0)
+    inferred_cell, n_held = as_int(-1), as_int(0)
     for block in range(rows.n_blocks):
         start, weight = rows.block_starts[block], rows.block_weights[block]
         length = rows.block_starts[block + 1] - start
