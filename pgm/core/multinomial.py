@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
+import scipy
 
 from pgm.core.jit.kernels import helper, kernel
 from pgm.core.regression import regress
@@ -100,7 +100,7 @@ class Laplace(NamedTuple):
 
 
 def _solved(root: Array, pulls: Array) -> Array:
-    return dpotrs(root.T, pulls)[0] if pulls.size else pulls
+    return scipy.linalg.lapack.dpotrs(root.T, pulls)[0] if pulls.size else pulls
 
 
 def expand(cases: Cases, intercepts: Array, slopes: Array, is_held: bool = False) -> Quadratic:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+import scipy
 
 from pgm.core.multinomial import Basis, Cases, Laplace, maximise
 from pgm.core.types import Array
@@ -159,7 +159,8 @@ class Posterior(NamedTuple):
         """
         design, mode, totals = self
         noise = rng.standard_normal((len(mode.whitened), n))
-        moves = (design.basis.matrix @ solve_triangular(mode.root.T, noise, check_finite=False)).T
+        steps = scipy.linalg.solve_triangular(mode.root.T, noise, check_finite=False)
+        moves = (design.basis.matrix @ steps).T
         totals = totals.reshape(-1, design.shape[-1])
         logs = np.log(rng.standard_gamma(totals + 1, (n, *totals.shape)) / totals)
         logs = (logs - rng.standard_exponential(logs.shape) / totals).clip(_LEAST_LOG)

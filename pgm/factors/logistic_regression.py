@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
+import scipy
 
 from pgm.core.errors import PGMError
 from pgm.core.multinomial import Basis, Cases, maximise
@@ -129,7 +129,7 @@ def later_fit(
 def _posterior(cases: Cases, centre: Array, fit: RegressionFit) -> tuple[Array, RegressionFit]:
     start = np.zeros((1, centre.shape[1])), np.zeros(fit.root.shape[1])
     mode = maximise(cases, Basis([fit.root]), *start, centre=centre.ravel())
-    root = solve_triangular(mode.root, fit.root.T, lower=True).T
+    root = scipy.linalg.solve_triangular(mode.root, fit.root.T, lower=True).T
     return mode.slopes, replace(fit, root=root)
 
 

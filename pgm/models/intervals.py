@@ -13,7 +13,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+import scipy
 
 from pgm.core.errors import PGMError, TooLarge, listing
 from pgm.core.labels import sort_key
@@ -109,7 +109,7 @@ class Question:
         """The draws with these variances added."""
         draws, n_draws = self._on_scale(draws), len(draws)
         if added.any():
-            steps = ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
+            steps = scipy.special.ndtri((rng.permutation(n_draws) + 0.5) / n_draws)
             draws = draws + np.sqrt(added) * steps[:, None]
         if filling.any():
             draws = draws + np.sqrt(filling) * rng.standard_t(N_FILLINGS - 1, (n_draws, 1))

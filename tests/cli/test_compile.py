@@ -50,3 +50,15 @@ def test_every_kernel_is_reached():
     expected = set(compiled_functions())
     assert {"pgm.data.counting.tallies.tally", "pgm.learning.scores.builtin.k2._formula"} < expected
     assert not expected - set(json.loads(reached)), "Reach these from a rehearsal.py."
+
+
+def test_a_query_that_is_compiled_imports_no_more_than_it_needs():
+    pgm.examples.asia().query("lung")
+    program = (
+        "import sys; from pgm.cli import commands\n"
+        "commands(['query', 'asia', 'lung'], standalone_mode=False); print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    imported = set(done.stdout.split())
+    assert "numba" in imported
+    assert not imported & {"scipy.linalg", "scipy.special", "sklearn", "matplotlib"}
