@@ -49,7 +49,7 @@ class Deadline:
     def __init__(self, time_limit: float | None) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise PGMError(f"time_limit must be a number of seconds, not {time_limit!r}.")
-        self._end = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._end = math.inf if time_limit is None else time.monotonic() + float(time_limit)
 
     @property
     def passed(self) -> bool:

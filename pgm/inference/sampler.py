@@ -144,8 +144,8 @@ class Sampler:
             return states.chains(n_swept)
         raise PGMError(
             f"No method gives samples that can be trusted here: only {draws.effective_size:.1f} of "
-            f"{n_rows} weighted samples count, and Gibbs chains do not mix. Raise n_samples, or "
-            "the limit of pgm.set_memory_limit."
+            f"{n_rows} weighted samples count, and Gibbs chains do not mix. Raise n_samples or "
+            "time_limit, or the limit of pgm.set_memory_limit."
         )
 
     def _check(self, states: StateSampler, n_rows: int) -> Draws | None:

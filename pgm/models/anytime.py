@@ -12,15 +12,18 @@ import pandas as pd
 
 from pgm.core.errors import ImpossibleEvidence, PGMError, TooLarge
 from pgm.core.notes import warn
+from pgm.core.threads import thread_count
 from pgm.core.types import Name
 from pgm.inference.anytime.budget import Budget
-from pgm.inference.anytime.estimation import BeamEstimator, by_more_samples
+from pgm.inference.anytime.estimation import BeamEstimator
 from pgm.inference.anytime.exact import exactly, greedy_order
 from pgm.inference.anytime.explanation import Explainer
+from pgm.inference.anytime.more_samples import by_more_samples
 from pgm.inference.anytime.pooling import exact_estimates
 from pgm.inference.anytime.problem import Problem
 from pgm.inference.discrete.exact import VariableElimination
 from pgm.inference.discrete.layouts import ANCESTORS, AROUND_KEPT, KEEP, MAXIMISE
+from pgm.inference.engine import Engine
 from pgm.inference.evidence import Evidence, ZeroProbability
 from pgm.inference.links import UnseenCause
 from pgm.inference.sampling.estimates import Estimates
@@ -45,6 +48,7 @@ def estimate(
     compiled: Compiled, time_limit: float, findings: AllFindings, targets: Any, how: Sampling
 ) -> pd.DataFrame:
     """See `Network.estimate`."""
+    thread_count(how[2])  # A bad one is refused even if the answer is exact.
     question = functools.partial(_estimate, targets=targets, how=how)
     found = _ask(compiled, question, time_limit, *findings)
     if not found["effective_size"].any():
@@ -85,8 +89,8 @@ def _ask(
         found = compiled.ask(timed, given, do, soft)
     if found is None:
         raise PGMError(
-            f"No possible states were found in {time_limit:g} s, nor was the evidence shown to be "
-            "impossible. Raise time_limit."
+            f"There is no answer after {time_limit:g} s: that is too short for this network, or "
+            "its zeros leave few possible states or none. Raise time_limit."
         )
     return found
 
@@ -103,7 +107,8 @@ def _estimate(
         with budget.within():
             sampler = answers.sampler_for(compiled, evidence, numbers, how)
         if budget.left:
-            found = by_more_samples(lambda n_samples: sampler.estimate(numbers, n_samples), budget)
+            draw = functools.partial(sampler.estimate, numbers)
+            found = by_more_samples(draw, budget, is_chained=how[0] == "gibbs")
     if found is None:
         return None
     frame = answers.estimates_frame(compiled, names, found)
@@ -148,16 +153,28 @@ def _most_probable(
     else:
         n_cells = greedy_order(solver, evidence, ANCESTORS, {}).n_cells
         log_total = exactly(lambda: engine.log_total(evidence), n_cells, budget, _TOTAL_SHARE)
+        if log_total == -math.inf:
+            raise ZeroProbability
         problem = _problem(solver, evidence, chosen, budget)
         if problem is None or (found := Explainer(problem, chosen, budget).search()) is None:
             return None
         codes, gap = [found[0][own] for own in chosen], found[1]
         log_joint = _log_joint(compiled, evidence, found[0])
+        gap = min(gap, max(_most_log_total(engine, evidence, log_total) - log_joint, 0.0))
         log_best = math.nan if log_total is None else min(log_joint - log_total, 0.0)
     states = answers.assignment(compiled, names, codes)
     return BoundedExplanation(
         states, math.exp(log_best), log_best, log_joint, log_joint + gap, not gap
     )
+
+
+def _most_log_total(engine: Engine, evidence: Evidence, log_total: float | None) -> float:
+    """No states have more than all together. Bounds through a noisy-OR's links may say they do."""
+    if evidence.values:  # A density may exceed 1, and cannot be compared with a point mass.
+        return math.inf
+    if log_total is None and engine.model.directed:
+        return sum(math.log(own.max()) for own in evidence.likelihoods.values())
+    return math.inf if log_total is None else log_total
 
 
 def _problem(

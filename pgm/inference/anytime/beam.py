@@ -81,10 +81,8 @@ class Beam:
             if n_rows <= width:
                 kept = np.arange(n_rows)
             else:
-                kept, is_exact = (
-                    picks[: _thin(rows.logs, n_rows, _POWER, stream, chances, picks)],
-                    False,
-                )
+                kept = picks[: _thin(rows.logs, n_rows, _POWER, stream, chances, picks)]
+                is_exact = False
             if variable in self._targets:  # Side by side, each setting's rows keep their share.
                 kept = kept[np.argsort(self._settings(rows.keys[kept]), kind="stable")]
             return kept

@@ -1,6 +1,7 @@
 """The seconds that a question may take, and stopping its work when they are gone."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -21,32 +22,44 @@ class OutOfTime(Exception):
 
 
 class Budget(event.Listener):
-    """A `time_limit` that stands still while kernels are compiled or loaded."""
+    """A `time_limit` that stands still while code is compiled or loaded."""
 
     def __init__(self, time_limit: float) -> None:
         if Deadline(time_limit).remaining is None:
             raise PGMError("time_limit must be finite. For no limit, leave it out.")
-        self._seconds = max(time_limit, _LEAST_SECONDS)
-        self._deadline, self._depth, self._paused_at = Deadline(self._seconds), 0, 0.0
-        self._lock = threading.Lock()
+        self._seconds = self._left = max(float(time_limit), _LEAST_SECONDS)
+        self._depth, self._lock = 0, threading.Lock()
+        self._resume()
 
     @property
     def left(self) -> float:
         """The seconds that remain."""
         with self._lock:
-            return self._paused_at if self._depth else self._deadline.remaining or 0.0
+            self._look()
+            return self._left
 
     def on_start(self, _: Any) -> None:
         with self._lock:
-            if not self._depth:
-                self._paused_at = self._deadline.remaining or 0.0
+            self._look()
             self._depth += 1
 
     def on_end(self, _: Any) -> None:
         with self._lock:
             if self._depth == 1:
-                self._deadline = Deadline(self._paused_at)
+                self._resume()
             self._depth = max(self._depth - 1, 0)
+
+    def _look(self) -> None:
+        if self._depth:
+            return
+        if len(sys.modules) != self._n_modules:  # An import may take longer than a small question.
+            self._resume()
+        else:
+            self._left = self._deadline.remaining or 0.0
+
+    def _resume(self) -> None:
+        """Go on from the last look at the clock, as if no time had passed since."""
+        self._deadline, self._n_modules = Deadline(self._left), len(sys.modules)
 
     @contextmanager
     def running(self) -> Iterator[None]:

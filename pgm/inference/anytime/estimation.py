@@ -1,12 +1,11 @@
-"""Spending a time limit on an estimate."""
+"""Spending a time limit on an estimate by beams."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pgm.core.errors import PGMError, TooLarge
 from pgm.core.memory import memory_limit
 from pgm.core.threads import thread_count, thread_results
 from pgm.core.types import Array
@@ -17,37 +16,12 @@ from pgm.inference.anytime.ladder import Ladder
 from pgm.inference.anytime.pooling import Pooled, exact_shares, pooled
 from pgm.inference.anytime.problem import Problem
 from pgm.inference.evidence import ZeroProbability
-from pgm.inference.sampling.estimates import Estimates
 
-_FIRST_SAMPLES, _MOST_GROWTH = 1000, 16
 _TABLE_SHARE = 0.3  # of the time, for the mini-buckets
 _TABLE_GROWTH = 32
-_FIRST_WIDTH, _MOST_WIDTH = 32, 2**17
+_FIRST_WIDTH, _MOST_WIDTH, _MOST_GROWTH = 32, 2**17, 16
 _RUNS = 16  # of each beam, at the last width
 _MOST_RUNS = 256  # More add little, where memory keeps the beams narrow.
-
-
-def by_more_samples(estimate: Callable[[int], Estimates], budget: Budget) -> Estimates | None:
-    """The estimate from the most samples that fit. A refusal stands unless more overturn it."""
-    found: Estimates | PGMError | None = None
-    n_samples, growth = _FIRST_SAMPLES, math.inf
-    with budget.within():
-        while growth > 1.5:
-            stopwatch = budget.stopwatch()
-            try:
-                found = estimate(n_samples)
-            except TooLarge as error:
-                found = found or error
-                break
-            except PGMError as error:
-                found = error
-            growth = 0.8 * budget.left / stopwatch()
-            # A step that left too little for the next would waste what it left.
-            growth = growth if growth < _MOST_GROWTH else min(growth / 8, _MOST_GROWTH)
-            n_samples = int(n_samples * growth)
-    if isinstance(found, PGMError):
-        raise found
-    return found
 
 
 class _Solved(Exception):

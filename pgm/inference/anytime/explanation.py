@@ -36,7 +36,10 @@ class Explainer:
     def __init__(self, problem: Problem, chosen: Sequence[int], budget: Budget) -> None:
         self._problem, self._chosen, self._budget = problem, sorted(chosen), budget
         self._rng, self._states = np.random.default_rng(0), dict.fromkeys(self._chosen, 0)
-        self._polished, self._score, self._bound = self._states, -math.inf, math.inf
+        self._polished, self._score = self._states, -math.inf
+        # Until there are mini-buckets: every factor at its peak, in every term of the sum.
+        summed = set(range(len(problem.sizes))).difference(chosen)
+        self._bound = problem.whole[1] + sum(math.log(problem.sizes[own]) for own in summed)
 
     def search(self) -> tuple[dict[int, int], float] | None:
         """The best states, and the most by which others' log-probability could be greater.
@@ -48,9 +51,8 @@ class Explainer:
         self._offer(self._polished)  # The time may have run out while it was being improved.
         if self._score == -math.inf:
             return None
-        return {
-            own: self._problem.states[own].item(at) for own, at in self._states.items()
-        }, self._gap
+        codes = {own: self._problem.states[own].item(at) for own, at in self._states.items()}
+        return codes, self._gap
 
     @property
     def _gap(self) -> float:

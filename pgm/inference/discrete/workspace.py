@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from pgm.core.information import safe_log
 from pgm.core.jit.pointers import Floats, addresses
 from pgm.core.memory import memory_limit, require_memory
+from pgm.core.threads import stop_if_abandoned
 from pgm.core.types import Array
 from pgm.inference.discrete.elimination_order import (
     BY_SIZE,
@@ -205,8 +206,8 @@ class Workspace:
     def collect(self) -> None:
         """Go up the tree from the first step to the end one, in calls short enough for Ctrl-C."""
         step = self.work.first_step.item(0)
-        while step != NONE:
-            step = collect(self.address, step)
+        while step != NONE and (step := collect(self.address, step)) != NONE:
+            stop_if_abandoned()
 
     def last_table(self) -> Array:
         """After a run with kept variables, a view of their table."""

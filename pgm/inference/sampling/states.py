@@ -31,6 +31,7 @@ from pgm.inference.sampling.proposal import Proposal
 
 _QUICK_CELLS = 2**26  # An exact tree of this size takes about a second.
 _LEAST_SWEEPS = 100
+FEWEST_CHAINED_ROWS = N_CHAINS * _LEAST_SWEEPS
 _PILOT_ROWS = 2048
 _FEWEST_BATCH_VALUES, _MOST_BATCH_VALUES = 2**18, 2**24
 _MOST_REJECTED_VALUES = 2e9

@@ -45,9 +45,9 @@ def test_the_bound_holds_and_wide_beams_prove_the_best(width, n_proofs, hobble):
     proofs = []
     for mn, table in map(dense, range(30)):
         try:
-            found = mn.mpe(time_limit=2 + width / 100)
+            found = mn.mpe(time_limit=0.4 + width / 100)
         except pgm.PGMError as error:
-            assert not table.any() or (width == 2 and "No possible states" in str(error))
+            assert not table.any() or (width == 2 and "no answer after" in str(error))
             continue
         check(found, table, tuple(found.assignment[own] for own in range(8)))
         proofs.append(found.is_proven)
@@ -118,6 +118,36 @@ def test_the_links_of_a_noisy_or_are_summed_out(seed, hobble, monkeypatch):
     assert found.assignment == bn.mpe(given).assignment
 
 
+@pytest.mark.parametrize("weight", [1, 1e6])
+def test_a_bound_is_no_more_than_all_the_probability(weight, hobble, monkeypatch):
+    monkeypatch.setattr(noisy, "_LARGEST_TABLE", 0)
+    monkeypatch.setattr(explanation.Explainer, "_rounds", lambda _: None)
+    effects = {own: [[1, 0], [0.3, 0.7]] for own in "ABCDEF"}
+    signs = [pgm.NoisyMAX(at, [0, 1], effects, [0.9, 0.1]) for at in range(3)]
+    bn = pgm.BayesianNetwork([binary(own, 0.3) for own in "ABCDEF"] + signs)
+    findings = {"given": {0: 1, 1: 1, 2: 1}, "soft": {"A": [1, weight]}}
+    best = bn.mpe(**findings, time_limit=5).log_joint
+    hobble(4, 2)
+    assert best <= bn.mpe(**findings, time_limit=5).log_joint_bound <= math.log(weight) + 1e-9
+
+
+def test_a_density_may_raise_the_bound_above_zero(hobble, monkeypatch):
+    bn = pgm.BayesianNetwork([binary("A", 0.9), pgm.GaussianCPD("X", variance=1e-6)])
+    best = bn.mpe({"X": 0}, time_limit=5).log_joint
+    hobble(4, 2)
+    monkeypatch.setattr(explanation.Explainer, "_rounds", lambda _: None)
+    assert bn.mpe({"X": 0}, time_limit=5).log_joint_bound == approx(best)
+
+
+def test_there_is_a_bound_before_any_search(hobble, monkeypatch):
+    hobble(4, 2)
+    monkeypatch.setattr(explanation.Explainer, "_rounds", lambda _: None)
+    for mn, table in map(dense, range(0, 10, 2)):
+        found = mn.mpe(time_limit=1)
+        check(found, table, tuple(found.assignment[own] for own in range(8)))
+        assert found.log_joint_bound < math.inf
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_continuous_gaps_are_integrated_out(seed, hobble):
     bn, findings, _ = mixed_findings.random_case(seed)
@@ -141,9 +171,17 @@ def pigeons(n_holes):
     return pgm.MarkovNetwork(pgm.Factor({a: states, b: states}, apart) for a, b in pairs)
 
 
+def test_a_total_of_zero_is_proof_enough(hobble, monkeypatch):
+    exactly, calls = anytime.exactly, itertools.count()
+    hobble(4, 1)
+    monkeypatch.setattr(anytime, "exactly", lambda *own: exactly(*own) if next(calls) else None)
+    with pytest.raises(pgm.PGMError, match="rule out every setting"):
+        pigeons(5).mpe(time_limit=1)
+
+
 def test_finding_no_states_is_told_apart_from_there_being_none(hobble):
     hobble(16, 64)
-    with pytest.raises(pgm.PGMError, match="No possible states were found in 2 s"):
+    with pytest.raises(pgm.PGMError, match="no answer after 2 s"):
         pigeons(7).mpe(time_limit=2)
     with pytest.raises(pgm.PGMError, match="rule out every setting"):
         pigeons(3).mpe(time_limit=2)

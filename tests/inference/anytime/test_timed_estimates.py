@@ -1,14 +1,22 @@
+import functools
+import itertools
+import sys
+
 import numpy as np
 import pytest
 from numba.core import event
 from pytest import approx
 
 import pgm
-from pgm.inference.anytime import neighbourhoods
+from pgm.core.progress import Deadline
+from pgm.inference.anytime import more_samples, neighbourhoods
 from pgm.inference.anytime.beam import Beam
 from pgm.inference.anytime.budget import Budget
-from pgm.inference.anytime.estimation import by_more_samples
+from pgm.inference.anytime.more_samples import by_more_samples
 from pgm.inference.anytime.pooling import pooled
+from pgm.inference.discrete import workspace
+from pgm.inference.discrete.layouts import NONE
+from pgm.inference.sampling.estimates import Estimates
 from pgm.inference.sampling.join_graph import mini_buckets
 from pgm.inference.sampling.mini_buckets import MiniBuckets
 from tests.inference.anytime.networks import gates, pedigree, spin_glass
@@ -118,8 +126,11 @@ def test_the_error_covers_a_slight_disagreement():
 def test_the_call_ends_at_the_limit(question, limit, hobble, clock, monkeypatch):
     hobble(4, 4)
     monkeypatch.setattr(neighbourhoods, "_MOST_CELLS", 64)
-    mn, start = spin_glass(12, 3, 0)[0], clock.monotonic()
-    mn.mpe(time_limit=limit) if question == "mpe" else mn.estimate(0, time_limit=limit, n_jobs=2)
+    mn = spin_glass(12, 3, 0)[0]
+    ask = mn.mpe if question == "mpe" else functools.partial(mn.estimate, 0, n_jobs=2)
+    ask(time_limit=limit)  # Loading kernels looks at the clock too.
+    start = clock.monotonic()
+    ask(time_limit=limit)
     assert limit <= clock.monotonic() - start < limit + 0.3
 
 
@@ -132,27 +143,78 @@ def test_the_clock_stands_still_while_kernels_compile(clock):
         assert 0.9 < budget.left < 1
 
 
+def test_the_clock_stands_still_while_modules_load(clock, monkeypatch):
+    budget = Budget(1)
+    monkeypatch.setitem(sys.modules, "just_loaded", np)
+    for least, most in ((0.9, 1), (0.3, 0.5)):
+        for _ in range(600):
+            clock.monotonic()
+        assert least < budget.left <= most
+
+
+def test_a_limit_in_single_precision_keeps_the_clocks_digits(clock):
+    clock.monotonic = lambda: 1e9 + 1
+    assert Deadline(np.float32(2)).remaining == 2
+
+
 def test_a_small_question_needs_no_time():
     assert pgm.examples.asia().estimate("lung", time_limit=0)["exact"].all()
 
 
-def test_samples_grow_to_fill_the_time_and_the_last_refusal_stands(clock):
-    def estimate(n_samples, refused):
-        for _ in range(n_samples // 1000):
-            clock.monotonic()
-        if refused(n_samples):
-            raise pgm.PGMError("unmixed")
-        return n_samples
+def most_samples(clock, seconds, refusal=lambda _: None):
+    """The samples behind the answer, where a thousand take a millisecond, and half count."""
 
-    assert 6e5 < by_more_samples(lambda n: estimate(n, lambda n: n < 5000), Budget(1)) < 1e6
+    def estimate(n_samples):
+        if not isinstance(error := refusal(n_samples), pgm.TooLarge):
+            for _ in range(n_samples // 1000):
+                clock.monotonic()
+        if error:
+            raise error
+        return Estimates(np.array([n_samples]), np.zeros(1), np.array([n_samples / 2]))
+
+    return by_more_samples(estimate, Budget(seconds)).values.item()
+
+
+def test_samples_grow_to_fill_the_time_and_the_last_refusal_stands(clock):
+    assert 6e5 < most_samples(clock, 1, lambda n: n < 5000 and pgm.PGMError("unmixed")) < 1e6
     with pytest.raises(pgm.PGMError, match="unmixed"):
-        by_more_samples(lambda n: estimate(n, lambda n: n > 5000), Budget(1))
+        most_samples(clock, 1, lambda n: n > 5000 and pgm.PGMError("unmixed"))
+
+
+@pytest.mark.parametrize("most", [3000, 100_000, 250_000])
+def test_samples_grow_to_fill_the_memory(most, clock):
+    assert most / 3 <= most_samples(clock, 100, lambda n: n > most and pgm.TooLarge()) <= most
+    with pytest.raises(pgm.TooLarge):
+        most_samples(clock, 100, lambda _: pgm.TooLarge())
+
+
+def test_sampling_ends_once_enough_samples_count(clock):
+    assert 2e6 < most_samples(clock, 1000) < 5e6
+    assert clock.monotonic() < 10
+
+
+def test_too_little_time_is_not_blamed_on_the_evidence():
+    with pytest.raises(pgm.PGMError, match="no answer after 0 s: that is too short"):
+        spin_glass(12, 1, 0)[0].estimate(0, method="gibbs", time_limit=0, n_jobs=1)
+
+
+def test_bad_threads_are_refused_though_none_are_needed():
+    with pytest.raises(pgm.PGMError, match="n_jobs"):
+        pgm.examples.asia().estimate("lung", time_limit=1, n_jobs=0)
+
+
+def test_a_long_exact_run_looks_at_the_clock_between_its_calls(monkeypatch):
+    calls, budget = itertools.count(), Budget(1)
+    monkeypatch.setattr(workspace, "collect", lambda *_: 0 if next(calls) < 5000 else NONE)
+    with budget.within():
+        pgm.examples.asia().log_probability({"dysp": "yes"})
+    assert 900 < next(calls) < 1100
 
 
 @pytest.mark.parametrize("method", ["exact", "rejection", "likelihood_weighting", "gibbs"])
-def test_a_named_method_samples(method, set_limit):
+def test_a_named_method_samples(method, monkeypatch):
     bn, given = pgm.examples.asia(), {"xray": "yes"}
-    set_limit(2**21)
+    monkeypatch.setattr(more_samples, "_ENOUGH_EFFECTIVE", 10_000)
     found = bn.estimate("lung", given, method=method, time_limit=0.5, n_jobs=1)
     assert (abs(found["probability"] - bn.query("lung", given)) < 4 * found["standard_error"]).all()
     assert not found["exact"].any()
