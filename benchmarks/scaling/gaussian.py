@@ -10,6 +10,7 @@ import pandas as pd
 import pyagrum
 import pybnesian
 from scipy.linalg import cho_factor, cho_solve
+from sklearn.naive_bayes import GaussianNB
 
 import pgm
 from benchmarks.harness import Figure, mean_ratio, race, timed
@@ -20,6 +21,7 @@ from pgm.core.types import Array
 def run() -> Iterator[Figure]:
     yield from _marginals()
     yield from _rows()
+    yield _naive_bayes()
     yield from _growth()
     yield from _files()
 
@@ -101,6 +103,17 @@ def _rows() -> Iterator[Figure]:
             ours = timed(partial(bn.predict, table, target))[0]
             task = f"{kind.capitalize()} `predict`, 100,000 x 50, {name}"
             yield race(task, ours, "a matrix product", product)
+
+
+def _naive_bayes() -> Figure:
+    rng = np.random.default_rng(0)
+    classes = rng.integers(3, size=100_000)
+    rows = pd.DataFrame(rng.normal(classes / 10, size=(50, len(classes))).T).add_prefix("x")
+    ours, theirs = (
+        timed(partial(model.fit(rows, classes).predict_proba, rows))[0]
+        for model in (pgm.predict.NaiveBayes(), GaussianNB())
+    )
+    return race("Gaussian `NaiveBayes.predict_proba`, 100,000 x 50", ours, "scikit-learn", theirs)
 
 
 def _growth() -> Iterator[Figure]:

@@ -37,6 +37,7 @@ from pgm.inference.sampling.gibbs import Sweeper
 
 _MOST_EXACT_CELLS = 2**22
 _COLUMN_ROWS = 1000  # With fewer, whole columns at a time are no quicker than rows.
+_LEAST_TOTAL = 1e-200
 _BURN_IN = 16
 _DRAWS_TO_COUNT = 32
 
@@ -71,22 +72,33 @@ class Rows:
 
     def scores(self) -> Array:
         """Each row's log-likelihood, before any normalising; -inf for an impossible row."""
-        linear = self.engine.linear
-        if not linear or linear.n_links or linear.has_atoms or self.codes.shape[1] < _COLUMN_ROWS:
+        is_plain = self._plain_rows()
+        if not is_plain.any():
             return self._scores_by_row()
-        has_gaps = np.isnan(self.values).any(axis=0)
-        has_gaps |= (self.codes[sorted(linear.all_switches)] == UNSEEN).any(axis=0)
-        if len(has_gaps) - has_gaps.sum() < _COLUMN_ROWS:
-            return self._scores_by_row()
-        # Where nothing is integrated out, the densities are a plain factor of the likelihood.
-        whole = self.take(np.flatnonzero(~has_gaps)) if has_gaps.any() else self
-        scores = np.empty(len(has_gaps))
-        with np.errstate(over="ignore"):
-            scores[~has_gaps] = linear.log_densities(whole.codes, whole.values)
+        plain, scores = self._where(is_plain), np.empty(len(is_plain))
+        scores[is_plain] = plain._log_densities()
         if len(self.codes):
-            scores[~has_gaps] += whole._run_discrete(SCORE).log_totals
-        scores[has_gaps] = self.take(np.flatnonzero(has_gaps))._scores_by_row()
+            scores[is_plain] += plain._run_discrete(SCORE).log_totals
+        scores[~is_plain] = self._where(~is_plain)._scores_by_row()
         return scores
+
+    def _plain_rows(self, target: int | None = None) -> Array:
+        """Which rows to answer by column: their densities are factors over the target at most."""
+        linear, none = self.engine.linear, np.zeros(self.codes.shape[1], bool)
+        if not linear or linear.n_links or linear.has_atoms or len(none) < _COLUMN_ROWS:
+            return none
+        is_plain = (self.codes[sorted(linear.all_switches - {target})] != UNSEEN).all(axis=0)
+        for cause in linear.causes:
+            is_plain &= ~np.isnan(self[cause])
+        return is_plain if is_plain.sum() >= _COLUMN_ROWS else none
+
+    def _where(self, mask: Array) -> "Rows":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def _log_densities(self, target: int | None = None) -> Array:
+        assert self.engine.linear is not None
+        with np.errstate(over="ignore"):
+            return self.engine.linear.log_densities(self.codes, self.values, target)
 
     def _scores_by_row(self) -> Array:
         self._link(())
@@ -98,9 +110,27 @@ class Rows:
         is_discrete = target < len(self.codes)
         self[target][:] = UNSEEN if is_discrete else np.nan
         self._link((target,))
-        if is_discrete:
+        return self._chances(target) if is_discrete else self._moments((target,))[:, 0].T
+
+    def _chances(self, target: int) -> Array:
+        is_done = self._plain_rows(target)
+        if not is_done.any():
             return _possible(self.run(PREDICT, targets=(target,))).posteriors
-        return np.asarray(self._moments((target,))[:, 0].T)
+        plain, found = (
+            self._where(is_done),
+            np.empty((len(is_done), self.engine.model.sizes[target])),
+        )
+        logs = plain._log_densities(target)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            weights = np.exp(logs - logs.max(axis=0))
+            weights *= plain._run_discrete(PREDICT, targets=(target,)).posteriors.T
+            totals = weights.sum(axis=0)
+            found[is_done] = (weights / totals).T
+        # A state that underflowed in the discrete tables could outweigh so small a total.
+        is_done[is_done] = totals > _LEAST_TOTAL
+        with _among(left := np.flatnonzero(~is_done)):
+            found[left] = _possible(self.take(left).run(PREDICT, targets=(target,))).posteriors
+        return found
 
     def impute(self, targets: Sequence[int]) -> None:
         """Fill the targets' gaps with their most probable joint states, or their means."""

@@ -36,6 +36,8 @@ def read_rows(rows: Any, schema: Schema, ignored: Name = None, **options: Any) -
         wanted = [*schema.in_use, *named_in(options)]
         rows = as_source(rows, options.get("missing"), schema.values(), wanted)
     headings = rows.names if isinstance(rows, Table) else list(rows.cells)
+    if isinstance(rows, Table) and ignored is not None and ignored not in headings:
+        rows = rows.with_hidden([schema[ignored]])  # The others then need no encoding again.
     if schema.masks and not isinstance(rows, Table):
         options["intervened"] = remembered_masks(schema, headings)
     table = encode(rows, schema, absent="gap", ignored=ignored, **options)
@@ -106,9 +108,9 @@ def _filled_column(raw: pd.Series, column: Column, values: Array, gaps: Array) -
                 wider = raw.astype(pd.CategoricalDtype(labels, raw.dtype.ordered))
         typed = pd.Series(fillings, dtype=object).astype(wider.dtype)
         if np.allclose(column.encode(typed), meant, rtol=1e-6, atol=0):
-            array = wider.array.copy()
-            array[gaps] = typed.array.take(picks)
-            return pd.Series(array, raw.index, wider.dtype, copy=False)
+            places = np.arange(len(raw))  # A sparse array cannot be written to.
+            places[gaps] = len(raw) + picks
+            return pd.concat([wider, typed], ignore_index=True).take(places).set_axis(raw.index)
     cells = raw.to_numpy(object, copy=True)
     cells[gaps] = fillings[picks]
     return pd.Series(cells, raw.index, dtype=object).infer_objects()

@@ -179,7 +179,7 @@ class BayesianNetwork(Network):
         do: Findings = None,
         soft: Findings = None,
         level: float = 0.95,
-        n_draws: int = 4000,
+        n_draws: int | None = None,
         random_state: RandomState = 0,
     ) -> pd.DataFrame:
         """`query` with a credible interval, for a fitted network. A CPD set by hand is certain.
@@ -191,8 +191,9 @@ class BayesianNetwork(Network):
         level
             The posterior probability of the interval, which has equal tails.
         n_draws
-            How many times the parameters are drawn. Where weak edges make the tables large, or one
-            answer takes over half a million cells, only the answer's variance is worked out.
+            How many times the parameters are drawn. None is 4,000, or down to 40 if one answer
+            takes over half a million cells; the interval then rests on their variance. Beside weak
+            edges it usually rests on a variance, whatever the number.
 
         Returns
         -------
@@ -207,7 +208,7 @@ class BayesianNetwork(Network):
         findings = findings_in(given=given, do=do, soft=soft)
         parts = self._cpds, self.graph, self._compiled, self._provenance
         question = Question(*parts, names, splits, findings)
-        n_draws = check_count("n_draws", n_draws, least=2)
+        n_draws = None if n_draws is None else check_count("n_draws", n_draws, least=2)
         return question.interval(answer, level, n_draws, np.random.default_rng(random_state))
 
     @asking
@@ -335,8 +336,8 @@ class BayesianNetwork(Network):
     def _predictor(self, target: Name, table: Table) -> Compiled:
         if not is_worth_cutting(table, 1):
             return self._compiled
-        needed = [target, *self._constraints]
-        return blanket(self._cpds, self._graph, self._schema, needed, table) or self._compiled
+        part = blanket(self._cpds, self._graph, self._schema, target, self._constraints, table)
+        return part or self._compiled
 
     def _scores(self, table: Table, n_jobs: int | None) -> Array:
         if not table.intervened:

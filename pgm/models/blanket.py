@@ -32,19 +32,20 @@ def blanket(
     cpds: Mapping[Name, Any],
     graph: nx.DiGraph,
     schema: Schema,
-    needed: Collection[Name],
+    target: Name,
+    constraints: Collection[Name],
     table: Table,
 ) -> Compiled | None:
-    """The `needed` CPDs, and all that a chain of columns with gaps joins to them.
+    """The CPDs of the target and the constraints, and all that columns with gaps join to them.
 
     Their other parents are known in every row, so any distribution will do for those.
     """
-    kept, met, waiting = set(needed), set[Name](), list(needed)
+    kept, met, waiting = {target, *constraints}, set[Name](), [*constraints, target]
     while waiting:
         cpd = cpds[waiting.pop()]
         for name in {cpd.name, *cpd.parents} - met:
             met.add(name)
-            if table.gaps(table.position(name)).any():
+            if name == target or table.gaps(table.position(name)).any():
                 waiting += (new := {name, *graph.succ[name]} - kept)
                 kept |= new
         if not is_worth_cutting(table, len(met)):

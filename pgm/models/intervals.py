@@ -43,7 +43,7 @@ DRAW = Auxiliary(None)
 
 _CELLS_PER_QUERY = 2**21
 _WEAK_CELLS = 2**21  # in all the draws of the tables with weak parents
-_FEWEST_DRAWS = 40
+_USUAL_DRAWS, _FEWEST_DRAWS = 4000, 40
 _DEAR_CELLS, _DEAR_WORK = 2**19, 2**28  # in one answer; and in all the draws of a dearer one
 _MOST_DERIVATIVES = 128  # past which those draws are quicker
 _LEAST_BORROWED = 0.5
@@ -76,10 +76,10 @@ class Question:
         self._has_states = self.schema[self.targets[0]].is_discrete
 
     def interval(
-        self, answer: Any, level: float, n_draws: int, rng: np.random.Generator
+        self, answer: Any, level: float, n_asked: int | None, rng: np.random.Generator
     ) -> pd.DataFrame:
         """The `answer` of the query, with the ends of its equal-tailed credible interval."""
-        whole, answer = answer, self._as_series(answer)
+        whole, answer, n_draws = answer, self._as_series(answer), n_asked or _USUAL_DRAWS
         _check_fitted(self._needed, self._fitted)
         n_bytes = 8 * _COPIES * max(n_draws, N_FILLINGS) * len(answer)
         what = f"An interval for {len(answer):,} answers, from {n_draws:,} draws,"
@@ -87,7 +87,7 @@ class Question:
         is_possible = answer.notna().to_numpy()
 
         centres = answer.to_numpy()[is_possible]
-        draws, sampling, filling = self._spread(answer.to_numpy(), n_draws, rng)
+        draws, sampling, filling = self._spread(answer.to_numpy(), level, n_asked, rng)
         added = self._bias(whole, sampling, is_possible)
         if draws is None:
             draws, added = np.tile(centres, (n_draws, 1)), added + sampling()
@@ -116,10 +116,10 @@ class Question:
         return np.sin(draws.clip(0, np.pi / 2)) ** 2 if self._has_states else draws
 
     def _spread(
-        self, answers: Array, n_draws: int, rng: np.random.Generator
+        self, answers: Array, level: float, n_asked: int | None, rng: np.random.Generator
     ) -> tuple[Array | None, Callable[[], Array], Array]:
         """Draws of the possible answers if they are cheap, their variance, and that from gaps."""
-        is_possible = ~np.isnan(answers)
+        is_possible, n_draws = ~np.isnan(answers), n_asked or _USUAL_DRAWS
         weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
         n_cheap = min(n_draws, max(_FEWEST_DRAWS, _WEAK_CELLS // max(weak_cells, 1)))
         is_tabular = all(cpd.states and len(cpd.factors()) == 1 for cpd in self._needed)
@@ -135,14 +135,19 @@ class Question:
         def under(parameters: Parameters, n: int) -> Array:
             return self._answers(parameters, n, len(answers))[:, is_possible]
 
-        if (cost := self._cost()) > _DEAR_CELLS:
+        if n_asked is None and (cost := self._cost()) > _DEAR_CELLS:
             n_cheap = min(n_cheap, max(_FEWEST_DRAWS, int(_DEAR_WORK / cost)))
         draws = under(lambda cpd, part: cpd.posterior_draws(part.stop - part.start, rng), n_cheap)
         filling = np.zeros(is_possible.sum())
         if any(cpd.fit.imputed is not None for cpd in self._fitted):
             filling = _variances(self._on_scale(under(_by_filling, N_FILLINGS)))
         variances = functools.cache(lambda: _variances(self._on_scale(draws)))
-        return draws if n_cheap == n_draws else None, variances, filling
+        if n_cheap == n_draws:
+            return draws, variances, filling
+        # A variance from few draws is itself in doubt, which Student's t allows for.
+        tail = (1 + level) / 2
+        widening = (scipy.special.stdtrit(n_cheap - 1, tail) / scipy.special.ndtri(tail)) ** 2
+        return None, lambda: widening * variances(), filling
 
     def _cost(self) -> float:
         """The cells that one draw's answer takes."""

@@ -109,3 +109,10 @@ def test_bins_that_know_no_rows_are_filled_with_a_possible_number():
     for at in rows.index:
         beside = pd.concat([rows.loc[[at]], rows.assign(Age=1.5, Fare=0.5)], ignore_index=True)
         assert bn.impute(beside).iloc[0].tolist() == filled.loc[at].tolist()
+
+
+def test_a_sparse_column_is_filled_and_stays_sparse():
+    bn = pgm.BayesianNetwork([pgm.GaussianCPD("x", 3)])
+    filled = bn.impute(pd.DataFrame({"x": pd.arrays.SparseArray([1.0, np.nan])}))["x"]
+    assert isinstance(filled.dtype, pd.SparseDtype)
+    assert filled.tolist() == [1, 3]

@@ -60,3 +60,19 @@ def test_a_dear_question_takes_fewer_draws_for_nearly_the_same_interval(target, 
     assert (quick["high"] - quick["low"]).tolist() == approx(
         (full["high"] - full["low"]).tolist(), rel=0.1
     )
+    sizes.clear()
+    bn.interval(target, given, n_draws=1500)
+    assert sum(sizes) == 1500
+
+
+def test_an_interval_from_few_draws_allows_for_the_doubt_in_their_variance(monkeypatch):
+    bn = pgm.fit([], {"X": np.random.default_rng(0).normal(size=400)}, kind="gaussian")
+    draws, draw = [], pgm.GaussianCPD.posterior_draws
+    monkeypatch.setattr(intervals, "_DEAR_CELLS", -1)
+    monkeypatch.setattr(intervals, "_DEAR_WORK", 1)
+    monkeypatch.setattr(
+        pgm.GaussianCPD, "posterior_draws", lambda *own: draws.append(draw(*own)) or draws[-1]
+    )
+    _, low, high = bn.interval("X").iloc[0]
+    error = draws[0].reshape(40, -1)[:, 0].std(ddof=1)
+    assert high - low == approx(2 * stats.t.ppf(0.975, 39) * error, rel=0.005)

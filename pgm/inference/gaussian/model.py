@@ -64,19 +64,34 @@ class LinearModel:
         sizes = [*self._discrete.sizes, *[1] * len(scopes)]
         return FlatModel(sizes, [*self._discrete.scopes, *scopes], arrays, directed=True)
 
-    def log_densities(self, codes: Array, values: Array) -> Array:
-        """Each row's, given its states, if no family has a gap, a point mass or a link."""
-        total = np.zeros(values.shape[1])
+    @cached_property
+    def causes(self) -> list[int]:
+        """The continuous variables that have children."""
+        return sorted({parent for own in self.families for parent in own[:-1]} - self.all_switches)
+
+    def log_densities(self, codes: Array, values: Array, target: int | None = None) -> Array:
+        """Each row's, given its states, if no parent is a gap and there is no point mass or link.
+
+        With a discrete target, they are by its state and by row, and of its children alone.
+        """
+        states, total = list(codes), np.zeros(values.shape[1])
+        if target is not None:
+            states[target] = np.arange(self._discrete.sizes[target])[:, None]
+            total = np.zeros((len(states[target]), len(total)))
         for family, shape, rows in zip(self.families, self.shapes, self._parameters, strict=True):
+            if target is not None and target not in family:
+                continue
             setting: Any = 0
             for parent, size in zip(family, shape, strict=False):
-                setting = setting * size + codes[parent].astype(np.intp)
+                setting = setting * size + states[parent].astype(np.intp)
             residuals = values[family[-1] - self.first] - rows[:, 0][setting]
             for place, parent in enumerate(family[len(shape) : -1], 1):
                 residuals -= rows[:, place][setting] * values[parent - self.first]
             residuals *= (rows[:, -1] ** -0.5)[setting]
-            total += np.square(residuals, out=residuals)
-            total += np.log(2 * np.pi * rows[:, -1])[setting]
+            terms = np.square(residuals, out=residuals)
+            terms += np.log(2 * np.pi * rows[:, -1])[setting]
+            terms[..., np.flatnonzero(np.isnan(values[family[-1] - self.first]))] = 0
+            total += terms
         return -0.5 * total
 
     def statistics(self, records: Array) -> list[Moments]:

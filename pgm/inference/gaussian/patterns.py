@@ -103,7 +103,7 @@ def _label_rows(
         for target in targets:
             if math.isnan(values[target - first, row]):
                 met[target], waiting[n_waiting], n_waiting = row, target, n_waiting + 1
-                label = (label + target + 1) * 6364136223846793005
+                label = (label - target - 2) * 6364136223846793005  # unlike any code below
                 label ^= label >> 29
         while n_waiting and label != _MIXTURE:
             n_waiting -= 1

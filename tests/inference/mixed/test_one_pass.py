@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import pgm
+from pgm.data.prepare import encode
 from pgm.inference.gaussian import batch, marginals
 from pgm.models import blanket
 from tests.inference.mixed import twins
@@ -32,6 +33,15 @@ def test_stiff_networks_agree_with_exact_fractions():
         found = bn.marginals(given)
         for name, (_, variance) in twins.in_fractions(bn, given).items():
             assert found[name].variance == approx(variance, rel=1e-8, abs=1e-45)
+
+
+def test_stiff_means_are_as_right_as_the_last_digits_of_the_findings_allow():
+    for bn, given in map(stiff_case, range(100)):
+        found, exact = bn.marginals(given), twins.in_fractions(bn, given)
+        nudged = [twins.in_fractions(bn, given | {v: given[v] * (1 + 1e-15)}) for v in given]
+        for name, (mean, variance) in exact.items():
+            doubt = sum(abs(own[name][0] - mean) for own in nudged) + 1e-6 * variance**0.5
+            assert found[name].mean == approx(mean, rel=1e-6, abs=doubt)
 
 
 @pytest.mark.parametrize("names", ["abc", "acb", "bac", "bca", "cab", "cba"])
@@ -121,6 +131,41 @@ def test_rows_that_share_a_pattern_get_their_own_answers(kind, seed, monkeypatch
         assert predicted.iloc[at].tolist() == approx(twins.posterior(bn, continuous[1], given))
 
 
+def test_a_second_gap_is_not_mistaken_for_a_state():
+    group = pgm.CPD("g", [0, 1, 2], [0.3, 0.3, 0.4])
+    bn = pgm.BayesianNetwork(
+        [group, G("x", [0, 10, 20], discrete_parents=["g"]), G("y", 0, {"x": 1})]
+    )
+    rows = bn.sample(600, random_state=0).assign(x=np.nan)
+    rows.loc[::2, "y"] = np.nan
+    prior = 10 * rows["g"].astype(float)
+    assert bn.impute(rows)["x"].tolist() == approx(((prior + rows["y"]) / 2).fillna(prior).tolist())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_in_tall_tables_are_predicted_by_the_definition(seed):
+    bn = pgm.examples.random_network(8, n_edges=14, kind="mixed", random_state=seed)
+    rows = bn.sample(2400, random_state=0)
+    leaves = [name for name in bn.variables if not bn.graph.succ[name]]
+    rows[leaves] = twins.blanked(rows[leaves], 0.3)
+    rows.iloc[::3] = twins.blanked(rows.iloc[::3], 0.3, seed=1)
+    for name in (own for own in bn.variables if bn.cpds[own].states):
+        found = bn.predict_proba(rows, name)
+        for at in range(6):
+            given = rows.iloc[at].drop(name).dropna().to_dict()
+            assert found.iloc[at].tolist() == approx(twins.posterior(bn, name, given))
+    expected = [twins.likelihood(bn, rows.iloc[at].dropna().to_dict()) for at in range(6)]
+    assert bn.score_samples(rows)[:6].tolist() == approx(np.log(expected))
+
+
+def test_a_number_can_outweigh_labels_whose_product_underflows():
+    signs = [pgm.CPD(name, [0, 1], [[1, 0], [1e-200, 1]], ["c"]) for name in "ab"]
+    number = G("x", [0, 100], discrete_parents=["c"])
+    bn = pgm.BayesianNetwork([pgm.CPD("c", [0, 1], [0.5, 0.5]), *signs, number])
+    rows = pd.DataFrame({"a": 0, "b": 0, "x": [0.0, 100.0] * 600})
+    assert bn.predict(rows, "c").tolist() == [0, 1] * 600
+
+
 def test_an_outlier_or_an_offset_costs_the_other_rows_no_digits():
     bn = pgm.BayesianNetwork([G("a"), G("t", 1e9), G("y", -1e9, {"a": 0.3, "t": 1})])
     rows = bn.sample(200, random_state=0)
@@ -136,8 +181,20 @@ def test_the_part_that_the_rows_need_predicts_as_the_whole_does(kind, monkeypatc
     rows[bn.variables[:8]] = twins.blanked(rows[bn.variables[:8]], 0.3)
     whole = {name: bn.predict_proba(rows, name) for name in bn.variables}
     monkeypatch.setattr(blanket, "_CELLS_PER_CPD", 0)
+    table = encode(rows, bn.columns)  # which keeps the target's values
     for name, expected in whole.items():
-        pd.testing.assert_frame_equal(bn.predict_proba(rows, name), expected, rtol=1e-9)
+        for own in (rows, table, table.select(v for v in bn.variables if v != name)):
+            pd.testing.assert_frame_equal(bn.predict_proba(own, name), expected, rtol=1e-9)
+
+
+def test_an_impossible_row_is_named_in_a_tall_table_of_labels():
+    rule = pgm.CPD("sign", [0, 1], [[1, 0], [1, 0]], ["c"])
+    number = G("x", [0, 1], discrete_parents=["c"])
+    bn = pgm.BayesianNetwork([pgm.CPD("c", [0, 1], [0.5, 0.5]), rule, number])
+    rows = bn.sample(1200, random_state=0)
+    rows.loc[150, "sign"] = 1
+    with pytest.raises(pgm.ImpossibleEvidence, match="Row 150"):
+        bn.predict(rows, "c")
 
 
 @pytest.mark.parametrize("far", ["label", "copy"])
