@@ -20,6 +20,7 @@ from pgm.inference.gaussian.model import LinearModel
 _LEAST_ROWS = 48
 _ROWS_PER_PROBE = 2
 _MOST_PATTERNS = 2**15 - 1
+_LONGEST_STEP = 1e100  # A probe that overflowed would spoil every row.
 _MIXTURE = -1  # the label of a row in which a discrete gap bears on the targets
 
 
@@ -79,7 +80,8 @@ def common_patterns(
         if size >= _ROWS_PER_PROBE * len(inputs):
             for own in inputs[np.isnan(reach[inputs])]:  # A step this long loses no digits.
                 reach[own] = max(np.fmax.reduce(values[own]), -np.fmin.reduce(values[own])) or 1
-            patterns.append(Pattern(rows, example, inputs, reach[inputs]))
+            if (reach[inputs] < _LONGEST_STEP).all():
+                patterns.append(Pattern(rows, example, inputs, reach[inputs]))
     return patterns
 
 

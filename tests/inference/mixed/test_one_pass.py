@@ -174,6 +174,13 @@ def test_an_outlier_or_an_offset_costs_the_other_rows_no_digits():
     assert bn.predict(rows, "y").tolist() == approx(expected, abs=2e-6, rel=1e-12)
 
 
+def test_a_value_that_overflows_spoils_no_other_row():
+    bn = pgm.BayesianNetwork([G("a"), G("y", 0, {"a": 3})])
+    rows = bn.sample(200, random_state=0)
+    rows.loc[0, "a"] = 1e308
+    assert bn.predict(rows, "y")[1:].tolist() == approx((3 * rows["a"][1:]).tolist())
+
+
 @pytest.mark.parametrize("kind", ["discrete", "mixed", "gaussian"])
 def test_the_part_that_the_rows_need_predicts_as_the_whole_does(kind, monkeypatch):
     bn = pgm.examples.random_network(24, kind=kind, random_state=0)
