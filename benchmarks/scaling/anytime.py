@@ -49,7 +49,7 @@ def loopy_belief(network: Any, given: dict[Any, Any], targets: list[Any]) -> lis
     return [inference.posterior(str(name)).toarray() for name in targets]
 
 
-def figures(name: str, network: Any, given: Any, truth: Any) -> Iterator[Figure]:
+def estimate_figure(name: str, network: Any, given: Any, truth: Any) -> Figure:
     unsure = [own for own, shares in truth.items() if shares.max() < 0.95]
     targets = unsure[:: len(unsure) // N_TARGETS][:N_TARGETS]
     found = [network.estimate(own, given, time_limit=SECONDS) for own in targets]
@@ -60,24 +60,32 @@ def figures(name: str, network: Any, given: Any, truth: Any) -> Iterator[Figure]
 
     ours = error([own["probability"].to_numpy() for own in found])
     stated = np.mean([own["standard_error"].max() for own in found])
-    yield Figure(
+    return Figure(
         f"`estimate` in {SECONDS} s, {name}: error",
         "exact"
         if all(own["exact"].all() for own in found)
         else f"{ours:.4f} (stated {stated:.4f})",
         f"pyAgrum's loopy belief propagation {error(loopy_belief(network, given, targets)):.4f}",
     )
+
+
+def mpe_figure(name: str, network: Any, given: Any, _: Any) -> Figure:
     started = time.perf_counter()
     best = network.mpe(given, time_limit=2 * SECONDS)
     gap, spent = best.log_joint_bound - best.log_joint, duration(time.perf_counter() - started)
     verdict = "proven best" if best.is_proven else f"within {gap:.2g} of the best log joint"
-    yield Figure(f"`mpe` in {2 * SECONDS} s, {name}", f"{verdict}, in {spent}")
+    return Figure(f"`mpe` in {2 * SECONDS} s, {name}", f"{verdict}, in {spent}")
 
 
 def run() -> Iterator[Figure]:
     for problem in problems():
-        limit = pgm.set_memory_limit(MEMORY)
-        with warnings.catch_warnings(action="ignore"):  # An estimate in doubt shows by its error.
-            rows = list(figures(*problem))
-        pgm.set_memory_limit(limit)
-        yield from rows
+        for question, figure in (("estimate", estimate_figure), ("mpe", mpe_figure)):
+            limit = pgm.set_memory_limit(MEMORY)
+            try:
+                with warnings.catch_warnings(action="ignore"):  # Doubt shows in the stated error.
+                    row = figure(*problem)
+            except pgm.PGMError as error:  # On a slow machine the time may be too short.
+                row = Figure(f"`{question}`, {problem[0]}", str(error))
+            finally:
+                pgm.set_memory_limit(limit)
+            yield row
