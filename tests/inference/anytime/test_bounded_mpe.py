@@ -123,8 +123,8 @@ def test_a_bound_is_no_more_than_all_the_probability(weight, hobble, monkeypatch
     monkeypatch.setattr(noisy, "_LARGEST_TABLE", 0)
     monkeypatch.setattr(explanation.Explainer, "_rounds", lambda _: None)
     effects = {own: [[1, 0], [0.3, 0.7]] for own in "ABCDEF"}
-    signs = [pgm.NoisyMAX(at, [0, 1], effects, [0.9, 0.1]) for at in range(3)]
-    bn = pgm.BayesianNetwork([binary(own, 0.3) for own in "ABCDEF"] + signs)
+    signs = [pgm.NoisyMAX(at, [0, 1], effects, [0.5, 0.5]) for at in range(3)]
+    bn = pgm.BayesianNetwork([binary(own, 0.5) for own in "ABCDEF"] + signs)
     findings = {"given": {0: 1, 1: 1, 2: 1}, "soft": {"A": [1, weight]}}
     best = bn.mpe(**findings, time_limit=5).log_joint
     hobble(4, 2)
