@@ -21,6 +21,7 @@ from pgm.data.io.read import as_frame
 from pgm.data.prepare import prepare
 from pgm.distances.names import is_numeric
 from pgm.estimators import Folds, Split, described, named, split_rows
+from pgm.plotting import style
 from pgm.plotting.curves import plot_curves
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 _CRITERIA = ("bic", "aic", "held_out", "silhouette")
 _PENALISED = ("bic", "aic")
-_ROUGH = {"n_init": 1, "tol": 2e-4}
+_ROUGH_TOL, _ALWAYS_IN_FULL = 2e-4, 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Selection:
     Parameters
     ----------
     table
-        The candidates, best first. One that could not be fitted has the reason as its `note`.
+        The candidates, best first. One that is `rough` was fitted quickly from one start, so its
+        figures may be far too high. One that could not be fitted has the reason as its `note`.
     best
         The winner, fitted to all the rows.
     criterion
@@ -51,14 +53,26 @@ class Selection:
 
     @described
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the criterion against the number of clusters, with a curve for each model."""
+        """Draw the criterion against the number of clusters, with a curve for each model.
+
+        Rough fits have hollow markers.
+        """
         rows = self.table.sort_values(["model", "n_clusters"])
         ax = plot_curves(rows, "n_clusters", self.criterion, "model", ax=ax)
+        for position, (_, own) in enumerate(rows.groupby("model", sort=False)):
+            if len(rough := own[own["rough"]]):
+                look = style.series_style(position)
+                places = rough["n_clusters"], rough[self.criterion]
+                ax.scatter(*places, s=30, facecolors="white", zorder=3, **look)
+                ax.set_title("Hollow: a rough fit, which may be too high", fontsize=9, loc="right")
         ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         return ax
 
     def __repr__(self) -> str:
-        return f"Best by {self.criterion}: {self.best!r}\n{self.table.head(10)}"
+        text = f"Best by {self.criterion}: {self.best!r}\n{self.table.head(10)}"
+        if self.table["rough"].any():
+            text += "\nA rough fit's figures may be too high. exhaustive=True fits all in full."
+        return text
 
 
 @described
@@ -68,13 +82,11 @@ def select(
     n_clusters: int | Iterable[int] = range(1, 9),
     *,
     criterion: str = "bic",
+    exhaustive: bool = False,
     cv: Folds = 5,
     random_state: RandomState = 0,
 ) -> Selection:
     """Fit each model with each number of clusters, and rank the fits.
-
-    By "bic" or "aic", a mixture with `n_init="auto"` is fitted roughly at first, and in full only
-    where it might then win.
 
     Parameters
     ----------
@@ -85,6 +97,10 @@ def select(
     criterion
         "bic" or "aic" (lower is better), "held_out" (the mean log-likelihood over the folds of
         `cv`) or "silhouette".
+    exhaustive
+        Fit every candidate in full. Otherwise, by "bic", a mixture with `n_init="auto"` is fitted
+        roughly, and then in full if it is among the best three or looks able to win. The table
+        marks those left `rough`.
     random_state
         A seed or a numpy generator, for the folds.
 
@@ -102,11 +118,12 @@ def select(
             raise PGMError(f'{name} has no likelihood. Use criterion="silhouette".')
         candidates += [_Candidate(name, template, size) for size in sizes]
     for candidate in progress(candidates, "Candidates"):
-        own = candidate.template
-        can_be_rough = isinstance(own, ProductMixture) and own.n_init == "auto"
-        candidate.fit(frame, criterion, folds, rough=can_be_rough and criterion in _PENALISED)
-    if criterion in _PENALISED:
-        _refit_contenders(candidates, frame, criterion)
+        # Only BIC sets candidates far enough apart for rough fits to rule many out.
+        if criterion == "bic" and not exhaustive and candidate.can_be_rough:
+            candidate.fit(frame, criterion, folds, rough=True)
+        if not candidate.is_rough:  # Where one start failed, another may not.
+            candidate.fit(frame, criterion, folds, rough=False)
+    _refit_contenders(candidates, frame)
     if all(own.note for own in candidates):
         raise PGMError(f"No candidate could be fitted. {candidates[0].note if candidates else ''}")
     rows = [
@@ -115,6 +132,7 @@ def select(
             "n_clusters": own.size,
             criterion: np.nan,
             **own.scores,
+            "rough": own.is_rough,
             "note": own.note,
         }
         for own in candidates
@@ -122,7 +140,7 @@ def select(
     table = pd.DataFrame(rows).sort_values(
         criterion, ascending=criterion in _PENALISED, kind="stable"
     )
-    table["note"] = table.pop("note")
+    table["rough"], table["note"] = table.pop("rough"), table.pop("note")
     return Selection(table.reset_index(drop=True), candidates[table.index[0]].model, criterion)
 
 
@@ -137,13 +155,19 @@ class _Candidate:
 
     def fit(self, frame: pd.DataFrame, criterion: str, folds: list[Split], *, rough: bool) -> None:
         key = "n_clusters" if "n_clusters" in self.template.get_params() else "n_components"
-        self.model = clone(self.template).set_params(
-            **{key: self.size}, **(_ROUGH if rough else {})
-        )
+        self.model = clone(self.template).set_params(**{key: self.size})
+        if rough:
+            self.model.set_params(n_init=1, tol=_ROUGH_TOL)
         try:
-            self.scores, self.is_rough = _judged(self.model, frame, criterion, folds), rough
+            self.scores = _judged(self.model, frame, criterion, folds)
+            self.is_rough, self.note = rough, ""
         except PGMError as error:
             self.scores, self.is_rough, self.note = {}, False, str(error)
+
+    @property
+    def can_be_rough(self) -> bool:
+        own = self.template
+        return isinstance(own, ProductMixture) and own.n_init == "auto" and self.size != 1
 
     @property
     def deviance(self) -> float:
@@ -151,8 +175,8 @@ class _Candidate:
         return self.scores["aic"] - 2 * self.model.n_parameters
 
 
-def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame, criterion: str) -> None:
-    """Fit in full, best first, each rough candidate that might then win."""
+def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame) -> None:
+    """Fit in full, best first, each rough candidate that is near the top or might then win."""
     most_gained = 0.0
 
     def following(own: _Candidate) -> _Candidate:
@@ -168,20 +192,18 @@ def _refit_contenders(candidates: list[_Candidate], frame: pd.DataFrame, criteri
         # and two more if its clusters may be slanted, which starts from k-means often cut across.
         is_slanted = getattr(leader.model, "covariance_type", None) in ("full", "tied")
         beyond = [following(leader), following(following(leader)) if is_slanted else leader]
-        return own.scores[criterion] - hope <= best or own in beyond
+        return own.scores["bic"] - hope <= best or own in beyond + fitted[:_ALWAYS_IN_FULL]
 
-    for _ in progress(range(len(candidates)), "Contenders"):
+    for _ in progress(range(sum(own.is_rough for own in candidates)), "Contenders"):
         fitted = [own for own in candidates if not own.note]
-        if not fitted:
-            return
-        fitted.sort(key=lambda own: own.scores[criterion])
-        leader, best = fitted[0], fitted[0].scores[criterion]
+        fitted.sort(key=lambda own: own.scores["bic"])
+        leader, best = fitted[0], fitted[0].scores["bic"]
         contender = next((own for own in fitted if own.is_rough and might_win(own)), None)
         if contender is None:
             return
-        before = contender.scores[criterion]
-        contender.fit(frame, criterion, [], rough=False)
-        gained = before - contender.scores.get(criterion, before)
+        before = contender.scores["bic"]
+        contender.fit(frame, "bic", [], rough=False)
+        gained = before - contender.scores.get("bic", before)
         if 2 * gained >= before - best:  # One that stays far behind says little of the rest.
             most_gained = max(most_gained, gained)
 

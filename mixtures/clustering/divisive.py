@@ -70,7 +70,12 @@ class Divisive(Hierarchy, MetricEstimator):
         self._check_fitted()
         return self._tree.whole
 
+    def __dir__(self) -> list[str]:
+        # A notebook reads every listed attribute to show the model, and would make the whole tree.
+        return [name for name in object.__dir__(self) if name != "linkage_" and hasattr(self, name)]
+
     def _cut_into(self, n_clusters: int) -> Array:
+        require_distinct(self._tree.n_objects, n_clusters)
         heights = self._tree.grow(n_clusters - 1)
         require_distinct(int(np.count_nonzero(heights)) + 1, n_clusters)
         return self._tree.labels(n_clusters - 1)

@@ -41,9 +41,14 @@ class SplitTree:
         self._splits: list[_Split] = []
         self._leaves = self._as_leaves(self._order.copy(), 0, math.inf)
 
+    @property
+    def n_objects(self) -> int:
+        return len(self._order)
+
     def grow(self, n_splits: float = math.inf, above: float = -math.inf) -> Array:
         """Split until there are `n_splits`, or no leaf is `above`. Gives every split's height."""
         most = int(min(n_splits, len(self._order) - 1))
+        self._order = np.require(self._order, requirements="W")  # joblib may load it read-only.
         for _ in progress(range(len(self._splits), most), "Splitting"):
             if -self._leaves[0].depth <= above:
                 break

@@ -11,11 +11,14 @@ from mixtures.density.base import DensityEstimator
 from mixtures.density.bumps import bump_sums
 from mixtures.scales import Grain, robust_spread
 from pgm.core.errors import PGMError, check_choice, check_number
+from pgm.core.information import safe_log
 from pgm.core.labels import by_column
 from pgm.core.types import Array
 from pgm.estimators import Weights, parametrized, row_weights
 
 _ROWS_TO_VALIDATE = 1500
+_FARTHEST = 1e100  # so that distances can be squared
+_LEAST_SHARE = 1e-100
 _TRIED_FACTORS = 2.0 ** np.arange(1.5, -6.1, -0.25)
 
 
@@ -78,6 +81,7 @@ class KernelDensity(DensityEstimator):
             -1 / (size + 4)
         )
         points, weights = (self._points[some] - self._origin) / rule, self._weights[some]
+        points = points.clip(-_FARTHEST, _FARTHEST)
         sums, nearest = bump_sums(points, weights, None, _TRIED_FACTORS, self.n_jobs)
         # One far outlier would otherwise widen every bump.
         nearest = np.minimum(nearest, 25 * np.quantile(nearest, 0.99, method="lower"))
@@ -91,6 +95,10 @@ class KernelDensity(DensityEstimator):
             (own - self._origin) / self.bandwidth_ for own in (self._points, numbers)
         )
         shares = self._weights / self._weights.sum()
+        if shares.min() < _LEAST_SHARE:
+            # A far bump may outweigh the nearest, so the shares become distances on one more axis.
+            centres = np.column_stack([centres, np.sqrt(-2 * safe_log(shares))])
+            points, shares = np.pad(points, [(0, 0), (0, 1)]), np.ones(len(shares))
         sums, nearest = bump_sums(centres, shares, points, np.ones(1), self.n_jobs)
         volume = np.log(self.bandwidth_ * math.sqrt(2 * math.pi)).sum()
         return np.log(sums[:, 0]) - nearest / 2 - volume

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, svds
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, svds
 
 from pgm.core.jit.kernels import kernel
 from pgm.core.memory import require_memory
 from pgm.core.progress import progress
 from pgm.core.threads import chunks
 from pgm.core.types import Array
+from pgm.distances.numeric import unit_of
 from reduction.base import stable_signs, start_vector
 
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**17, 1024
@@ -68,21 +69,50 @@ def _top(products: Array, count: int) -> tuple[Array, Array]:
 
 
 def _truncated(matrix: Any, mean: Array, count: int) -> tuple[Array, Array]:
+    operator, unit = _centred_operator(matrix, mean)
+    start = start_vector(min(matrix.shape))
+    values, axes = _lanczos(operator, count, start)
+    # One start may find only one of several equal values, so others search what is left.
+    for _ in range(count - 1):
+        start, found = np.roll(start, 1), aslinearoperator(axes)
+        rest = operator @ (aslinearoperator(sparse.eye_array(len(mean))) - found.T @ found)
+        if _lanczos(rest, 1, start, tol=0.1)[0][0] <= values[-1] + 1e-7 * values[0]:
+            break
+        value, axis = _lanczos(rest, 1, start)
+        at = np.count_nonzero(values >= value)
+        values, axes = np.insert(values, at, value)[:-1], np.insert(axes, at, axis, axis=0)[:-1]
+    return values * unit, axes
+
+
+def _centred_operator(matrix: Any, mean: Array) -> tuple[LinearOperator, float]:
+    """`matrix - mean` and its unit. Small numbers are scaled up, or ARPACK would stop early."""
     if sparse.issparse(matrix):
         # Full columns may hide an offset, so those are centred outright.
         full = np.bincount(matrix.indices, minlength=len(mean)) == matrix.shape[0]
         matrix = matrix.copy()
         matrix.data -= (mean * full)[matrix.indices]
-        rest = mean * ~full
-        operator = LinearOperator(
-            matrix.shape,
-            matvec=lambda vector: matrix @ vector.ravel() - rest @ vector.ravel(),
-            rmatvec=lambda vector: matrix.T @ vector.ravel() - rest * vector.sum(),
-            dtype=np.float64,
-        )
+        cells, rest = matrix.data, mean * ~full
     else:
-        operator = matrix - mean
-    _, values, axes = svds(operator, count, tol=1e-7, v0=start_vector(min(matrix.shape)))
+        cells = matrix = matrix - mean
+        rest = np.zeros(len(mean))
+    unit = min(unit_of(np.array([cells.min(initial=0), cells.max(initial=0)])), 1.0)
+    transposed = matrix.T
+    operator = LinearOperator(
+        matrix.shape,
+        matvec=lambda vector: (matrix @ vector.ravel() - rest @ vector.ravel()) / unit,
+        rmatvec=lambda vector: (transposed @ vector.ravel() - rest * vector.sum()) / unit,
+        dtype=np.float64,
+    )
+    return operator, unit
+
+
+def _lanczos(
+    operator: LinearOperator, count: int, start: Array, tol: float = 1e-7
+) -> tuple[Array, Array]:
+    tall = operator if operator.shape[0] >= operator.shape[1] else operator.T
+    if not (tall.T @ (tall @ start)).any():  # ARPACK cannot start on a matrix of zeros.
+        return np.zeros(count), np.eye(count, operator.shape[1])
+    _, values, axes = svds(operator, count, tol=tol, v0=start)
     order = np.argsort(-values)
     return values[order], axes[order]
 

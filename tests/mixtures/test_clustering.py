@@ -1,6 +1,7 @@
 import itertools
 import pickle
 
+import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -152,3 +153,21 @@ def test_divisive_heights_are_roots_of_twice_the_sums_of_squares():
         assert node.dist**2 == approx(2 * len(members) * members.var(axis=0).sum())
     sizes = [int(text[1:].split()[0]) if "rows" in text else 1 for text in drawn]
     assert sorted(sizes) == sorted(np.bincount(model.cut(6)))
+
+
+def test_showing_divisive_or_asking_too_much_of_it_makes_no_splits():
+    model = Divisive(3).fit(POINTS)
+    assert "Divisive" in model._repr_html_()
+    assert "labels_" in dir(model)
+    with pytest.raises(pgm.PGMError, match="at most 200"):
+        model.cut(201)
+    assert len(model._tree.grow(0)) == 2
+
+
+def test_divisive_splits_on_after_its_rows_change_and_it_is_loaded_read_only(tmp_path):
+    points = POINTS[:40].copy()
+    model = Divisive(3).fit(points)
+    points[:] = 0
+    joblib.dump(model.set_params(random_state=1), tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert (loaded.linkage_ == Divisive().fit(POINTS[:40]).linkage_).all()

@@ -74,3 +74,15 @@ def test_sums_of_bumps_follow_their_definition(leaves_out):
     assert nearest == approx(squares.min(axis=1))
     beyond = (squares - squares.min(axis=1, keepdims=True))[:, None]
     assert sums == approx(np.exp(-beyond / (2 * widths[:, None] ** 2)) @ weights)
+
+
+def test_a_far_heavy_bump_outweighs_a_near_light_one():
+    model = KernelDensity(1.0).fit([[0.0], [100.0]], sample_weight=[1e-200, 1])
+    places = np.array([[0.0], [46.0], [99.0]])
+    logs = stats.norm.logpdf(places, [0, 100]) + np.log([1e-200, 1])
+    assert model.score_samples(places) == approx(np.logaddexp(*logs.T))
+
+
+def test_an_outlier_too_far_to_square_leaves_the_bandwidth_alone():
+    near, far = (KernelDensity().fit(np.append(VALUES, end)[:, None]) for end in (1e9, 1e170))
+    assert far.bandwidth_ == approx(near.bandwidth_)

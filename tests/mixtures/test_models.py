@@ -252,3 +252,26 @@ def test_select_looks_past_the_leader_for_stripes_that_no_rough_fit_tells_apart(
     points = np.vstack([stripes @ [[0.8, 0.6], [-0.6, 0.8]], rng.normal(60, 1, (50, 2))])
     labels = mixtures.select(points, GaussianMixture(), 4).best.labels_
     assert adjusted_rand([0, 1] * 100, labels[:200]) > 0.8
+
+
+def test_select_marks_every_figure_that_a_full_fit_would_not_give():
+    points = np.random.default_rng(0).normal(12 * np.eye(3).repeat(40, axis=0))
+    models = {kind: GaussianMixture(covariance_type=kind) for kind in ("spherical", "full")}
+    found = mixtures.select(points, models, 4)
+    table, rough = found.table, found.table["rough"]
+    full = np.array(
+        [
+            models[row.model].set_params(n_components=row.n_clusters).fit(points).bic(points)
+            for row in table.itertuples()
+        ]
+    )
+    assert rough.any()
+    assert not rough[:3].any()
+    assert table["bic"][~rough].to_numpy() == approx(full[~rough])
+    assert "exhaustive=True" in repr(found)
+    hollow = [own for own in found.plot().collections if own.get_zorder() == 3]
+    assert sum(len(own.get_offsets()) for own in hollow) == rough.sum()
+    everything = mixtures.select(points, models, 4, exhaustive=True)
+    assert everything.table["bic"].to_numpy() == approx(np.sort(full))
+    assert "exhaustive" not in repr(everything)
+    assert not mixtures.select(points, models, 4, criterion="aic").table["rough"].any()

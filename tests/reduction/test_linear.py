@@ -159,3 +159,14 @@ def test_odd_powers_keep_the_sign_and_leave_the_rows_alone(exponent, form):
         model.fit_transform(form([[1.0], [np.inf]]))
     with pytest.raises(pgm.PGMError, match="not fitted"):
         model.transform(rows)
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-100, 0.0])
+@pytest.mark.parametrize("shape", [(60, 30), (30, 60)])
+def test_a_truncated_fit_finds_every_copy_of_a_variance_in_any_unit(unit, shape):
+    block = sparse.random(*shape, 0.2, random_state=0)
+    matrix = sparse.csr_array(sparse.block_diag([block] * 10))
+    expected = np.linalg.eigvalsh(np.cov(matrix.toarray().T))[::-1][:6]
+    model = PCA(6, svd_solver="truncated").fit(matrix * unit)
+    assert model.explained_variance_ == approx(expected * unit**2, abs=0, rel=1e-6)
+    assert model.components_ @ model.components_.T == approx(np.eye(6), abs=1e-6)
