@@ -256,8 +256,8 @@ def test_select_looks_past_the_leader_for_stripes_that_no_rough_fit_tells_apart(
 
 def test_select_marks_every_figure_that_a_full_fit_would_not_give():
     points = np.random.default_rng(0).normal(12 * np.eye(3).repeat(40, axis=0))
-    models = {kind: GaussianMixture(covariance_type=kind) for kind in ("spherical", "full")}
-    found = mixtures.select(points, models, 4)
+    models = {kind: GaussianMixture(covariance_type=kind) for kind in ("spherical", "diag", "full")}
+    found = mixtures.select(points, models, 3)
     table, rough = found.table, found.table["rough"]
     full = np.array(
         [
@@ -271,7 +271,7 @@ def test_select_marks_every_figure_that_a_full_fit_would_not_give():
     assert "exhaustive=True" in repr(found)
     hollow = [own for own in found.plot().collections if own.get_zorder() == 3]
     assert sum(len(own.get_offsets()) for own in hollow) == rough.sum()
-    everything = mixtures.select(points, models, 4, exhaustive=True)
+    everything = mixtures.select(points, models, 3, exhaustive=True)
     assert everything.table["bic"].to_numpy() == approx(np.sort(full))
     assert "exhaustive" not in repr(everything)
-    assert not mixtures.select(points, models, 4, criterion="aic").table["rough"].any()
+    assert not mixtures.select(points, models, 3, criterion="aic").table["rough"].any()

@@ -170,3 +170,10 @@ def test_a_truncated_fit_finds_every_copy_of_a_variance_in_any_unit(unit, shape)
     model = PCA(6, svd_solver="truncated").fit(matrix * unit)
     assert model.explained_variance_ == approx(expected * unit**2, abs=0, rel=1e-6)
     assert model.components_ @ model.components_.T == approx(np.eye(6), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_leaps_never_lower_the_likelihood_of_a_table_that_is_mostly_gaps(seed):
+    points = low_rank(60, 8, rank=2, noise=0.5)
+    points[np.random.default_rng(seed).random(points.shape) < 0.6] = np.nan
+    assert (PCA(4, max_iter=60).fit(points).trace_["objective"].diff()[1:] > -1e-4).all()
