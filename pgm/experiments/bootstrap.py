@@ -23,6 +23,7 @@ from pgm.graphs.equivalence import PDAG, as_digraph, equivalence_class
 from pgm.learning.knowledge import ConstraintOptions, Constraints, as_pdag, parents_by_name
 from pgm.learning.learn import LEARNING, ChosenOptions, ChosenSearch, Learner, choose_search
 from pgm.learning.options import in_name_order
+from pgm.learning.scores.builtin import SCORES
 from pgm.learning.scores.choice import choose_score
 from pgm.learning.scores.experiments import judged_by_experiments
 from pgm.learning.search.order_search import order_search
@@ -205,7 +206,7 @@ def bootstrap(
             "If they are not counts, pass weight_kind='survey'."
         )
     constraints = Constraints.of(table, **options_for(ConstraintOptions, chosen.options))
-    resample = _half if _is_misled_by_repeats(chosen, table) else _with_replacement
+    resample = _half if _is_misled_by_copies(chosen, table) else _with_replacement
     work = functools.partial(_learn_resamples, table, chosen, resample)
     seeds = np.random.default_rng(random_state).integers(2**62, size=repeats).tolist()
     per_task = 1 if executor is None else -(-repeats // _MOST_REMOTE_TASKS)
@@ -215,15 +216,11 @@ def bootstrap(
     return Bootstrap(runs, constraints, given.schema, chosen.knowledge, table.set_together)
 
 
-def _is_misled_by_repeats(search: ChosenSearch, table: Table) -> bool:
-    """Whether the score affords tables so large that a row and its copy have a cell to themselves.
-
-    They always agree, which passes for dependence.
-    """
+def _is_misled_by_copies(search: ChosenSearch, table: Table) -> bool:
     score = search.options.get("score")
     if score is None and search.function is order_search:
-        score = choose_score(table, None).local
-    return score in ("hierarchical", "qnml")
+        return choose_score(table, None).is_misled_by_copies
+    return isinstance(score, str) and score in SCORES and SCORES[score].is_misled_by_copies
 
 
 def _with_replacement(table: Table, rng: np.random.Generator) -> Table:
@@ -235,10 +232,11 @@ def _with_replacement(table: Table, rng: np.random.Generator) -> Table:
 
 def _half(table: Table, rng: np.random.Generator) -> Table:
     """Its shares vary about the table's as much as those of a resample with replacement do."""
-    if table.weights is None or (table.weights % 1).any():
+    if table.weights is None or table.survey_scale is not None:
         rows = rng.permutation(np.flatnonzero(table.row_weights))
         return table.take(np.sort(rows[len(rows) // 2 :]))
-    counts = rng.binomial(table.weights.astype(np.int64), 0.5)
+    whole, rest = np.divmod(table.weights, 1)
+    counts = rng.binomial(whole.astype(np.int64), 0.5) + rest * rng.integers(2, size=len(rest))
     return _counted(table, counts) if counts.any() else table
 
 

@@ -11,7 +11,7 @@ score
 additive
     Whether to add the weak dependences that full tables cannot afford, as additive terms. False
     gives plain tables alone. None adds them, unless you choose another search, score, method or
-    prior.
+    prior, or the rows look copied.
 options
     The search's own options, such as `restarts` or `test`.
 """
@@ -25,6 +25,7 @@ from typing import Any, Unpack
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.options import documented, glossary, options_for
 from pgm.core.progress import Deadline
+from pgm.data.copies import COPIES
 from pgm.data.prepare import TableOptions, prepare
 from pgm.data.table import Table
 from pgm.graphs.dags import as_dag
@@ -183,13 +184,15 @@ def learn(
     """
     chosen = choose_search(search, options, ["prior", "n_init", "max_iter", "tol", "additive"])
     running = options_for(RunOptions, chosen.options)
-    if additive is None:
-        is_usual = chosen.function is order_search and (method, prior is None) == ("bayes", True)
-        additive = is_usual and chosen.options.get("score") in (None, "hierarchical")
-    check_choice("additive", additive, (True, False))
+    if additive is not None:
+        check_choice("additive", additive, (True, False))
     deadline, table = Deadline(chosen.options.get("time_limit")), chosen.read(data)
     found = chosen(table)
     structure = found.nearest_dag() if isinstance(found, Structure) else None
+    if additive is None:
+        is_usual = chosen.function is order_search and (method, prior is None) == ("bayes", True)
+        is_usual &= chosen.options.get("score") in (None, "hierarchical")
+        additive = is_usual and COPIES not in found.notes
     main, knowledge = as_dag(structure or found), chosen.knowledge
     missed = WeakEdges(main, table, knowledge, deadline, chosen.reading.get("target"), **running)
     if structure and (sparser := _sparser(structure, chosen, table, missed, deadline)):

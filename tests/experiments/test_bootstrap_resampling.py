@@ -66,3 +66,13 @@ def test_a_half_varies_as_much_as_a_draw_with_replacement(data, options):
     pgm.bootstrap(data, 600, learner, score="qnml", n_jobs=1, **options)
     assert np.mean(shares) == approx(0.3, abs=0.02)
     assert np.var(shares) == approx(0.3 * 0.7 / 20, rel=0.3)
+
+
+def test_a_half_of_fractional_counts_thins_every_row():
+    def learner(rows, score, weights):
+        halves.append(weights)
+        return nx.empty_graph("AB", nx.DiGraph)
+
+    halves, counts = [], np.array([4000.5, 3000.25, 2000.5, 1000.75])
+    pgm.bootstrap(CELLS[["A", "B"]], 5, learner, score="qnml", weights=counts, weight_kind="count")
+    assert np.array(halves) == approx(np.tile(counts / 2, (5, 1)), rel=0.15)

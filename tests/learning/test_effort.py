@@ -4,9 +4,11 @@ import importlib
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pgm
+from pgm.data.copies import COPIES
 
 searching = importlib.import_module("pgm.learning.search.order_search")
 
@@ -60,11 +62,31 @@ def test_later_fillings_of_gaps_are_not_searched_afresh(rounds):
     assert "qnml" not in scores[scores.index("hierarchical") :]
 
 
-def test_copies_of_a_few_rows_cannot_make_the_work_endless(rounds):
-    rows = sample(20, 1000)[0]
+@pytest.mark.parametrize("n_rows", [1000, 10_000])
+def test_copied_rows_cannot_make_the_work_endless(rounds, n_rows):
+    rows, weights = sample(20, n_rows)[0], np.full(n_rows, 3)
     pgm.order_search(rows)
     plain = sum(own.work for own in rounds)
     rounds.clear()
-    found = pgm.order_search(rows, weights=np.full(1000, 3))
-    assert sum(own.work for own in rounds) < 15 * plain
-    assert found.score > pgm.hill_climb(rows, None, weights=np.full(1000, 3)).score
+    found = pgm.order_search(rows, weights=weights)
+    assert sum(own.work for own in rounds) < 2 * plain
+    assert found.score == pytest.approx(pgm.score(found.graph, rows, None, weights=weights))
+    assert found.cpdag.edges == pgm.order_search(pd.concat([rows] * 3)).cpdag.edges
+
+
+def test_copied_rows_get_a_note_and_weak_edges_only_on_request():
+    rows, weights = sample(20, 1000)[0], np.full(1000, 3)
+    bn = pgm.learn(rows, weights=weights)
+    assert COPIES in bn.provenance.notes and not bn.weak_edges
+    assert pgm.learn(rows, weights=weights, additive=True).provenance.search["additive"]
+    assert COPIES not in pgm.hill_climb(rows, "bic", weights=weights).notes
+
+
+def test_the_guide_counts_survey_weights_by_bitsets(rounds):
+    rows, bn = sample(20, 10_000)
+    pgm.order_search(rows)
+    plain = sum(own.work for own in rounds)
+    rounds.clear()
+    found = pgm.order_search(rows, weights=np.random.default_rng(0).lognormal(0, 0.5, len(rows)))
+    assert sum(own.work for own in rounds) < 3.5 * plain
+    assert pgm.compare(found, bn)["shd"] == 0

@@ -52,6 +52,11 @@ class Score:
         return is_even and not callable(self.local) and SCORES[self.local].is_equivalent
 
     @property
+    def is_misled_by_copies(self) -> bool:
+        """Whether a repeated row is known to pass for dependence among all its columns."""
+        return not callable(self.local) and SCORES[self.local].is_misled_by_copies
+
+    @property
     def guide(self) -> "Score | None":
         """A quicker score whose best graph is a good start for this one, if there is such."""
         name = None if callable(self.local) else SCORES[self.local].guide

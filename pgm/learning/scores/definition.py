@@ -50,3 +50,5 @@ class Definition:
     parameters: Mapping[str, float] = field(default_factory=dict)  # with their defaults
     nanoseconds_per_cell: float = 2.0  # roughly
     guide: str | None = None  # a quicker score, whose best graph is a good start
+    # It affords tables in which a row and its copy have a cell to themselves, and always agree.
+    is_misled_by_copies: bool = False

@@ -10,6 +10,7 @@ import numpy as np
 from pgm.core.errors import check_count
 from pgm.core.options import documented
 from pgm.core.types import Array
+from pgm.data.table import Table
 from pgm.learning.scores.choice import ScoreChoice
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search.candidate_parents import screened, without_copies
@@ -187,9 +188,16 @@ def _guided(problem: Problem, start: Array, restarts: int | None) -> Array:
     scorer = problem.scorer
     if scorer.score.guide is None:
         return start
-    guide = Scorer(scorer.table, scorer.score.guide, scorer.n_jobs)
+    guide = Scorer(_rounded(scorer.table), scorer.score.guide, scorer.n_jobs)
     found = _rounds(replace(problem, scorer=guide), start, restarts, _SLIGHT_GAIN)
     return max(found.edges, start, key=scorer.total)
+
+
+def _rounded(table: Table) -> Table:
+    """The table with survey weights to the nearest quarter, which bitsets can count."""
+    if table.survey_scale is None:
+        return table
+    return replace(table, weights=np.round(4 * table.row_weights) / 4)
 
 
 def _improve_order(
@@ -224,10 +232,12 @@ def _patience(problem: Problem) -> float:
 
 
 def _budget(problem: Problem) -> float:
-    """The work of all rounds, which binds only on a small table.
+    """The work of all rounds, which binds only on a small table or on copied rows.
 
-    Few rows cannot support large families, so a search that is slow on them is fitting their noise.
+    Neither can support large families, so a search that is slow on them is fitting their noise.
     """
+    if problem.has_copies:  # A guided score just climbs from its guide's graph.
+        return 0.0 if problem.scorer.score.guide else _patience(problem)
     n_values = problem.size * problem.scorer.table.n_rows
     return max(n_values**2 / 2, _MOST_PATIENCES * _patience(problem))
 

@@ -24,6 +24,7 @@ from pgm.core.notes import CUT_SHORT, warn
 from pgm.core.options import glossary, options_for
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
+from pgm.data.copies import COPIES, has_copies
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
@@ -56,6 +57,7 @@ class Problem:
     earlier: Array | None = None  # a graph to go on from, such as structural EM's last
     is_searched: bool = False  # `earlier` is the best of rows that differ only in their fillings.
     is_draft: bool = False  # The graph will only fill gaps, so a quick search will do.
+    has_copies: bool = False  # The score would gain without end from learning the rows by heart.
 
     @property
     def size(self) -> int:
@@ -119,12 +121,14 @@ def run_search(
     notes: dict[str, None] = {}
     solved: list[Found] = []
     causes: ContinuousCauses | None = None
+    is_copied = choice.is_misled_by_copies and has_copies(table)
 
     def solve(rows: Table, earlier: Array | None = None, **flags: bool) -> Found:
         nonlocal causes
         scorer = Scorer(rows, choice.guide or choice if flags.get("is_draft") else choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
+        flags["has_copies"] = is_copied
         problem = Problem(scorer, _sensible(constraints, scorer), rng, deadline, earlier, **flags)
         if len({column.is_discrete for column in rows.columns}) > 1:
             causes = ContinuousCauses(scorer, problem.constraints, deadline, name == "chow_liu")
@@ -154,6 +158,8 @@ def run_search(
         found = replace(found, undecided=doubted)
     for note in notes:
         warn(note)
+    if is_copied:
+        notes_after.append(COPIES)
     if deadline.passed:
         notes_after.append(CUT_SHORT)
     parents = parents_by_name(table.names, found.edges)

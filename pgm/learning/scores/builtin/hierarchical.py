@@ -138,4 +138,5 @@ SCORE = Definition(
     nanoseconds_per_cell=12.0,
     cost=lambda n_rows: _PER_PARAMETER,
     guide="qnml",
+    is_misled_by_copies=True,
 )

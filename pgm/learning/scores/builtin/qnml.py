@@ -51,4 +51,4 @@ def _formula(address: int) -> float:
     )
 
 
-SCORE = Definition(_formula, is_equivalent=True, constants=_exact_regrets)
+SCORE = Definition(_formula, is_equivalent=True, constants=_exact_regrets, is_misled_by_copies=True)
