@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pgm
-from pgm.data.copies import has_copies
+from pgm.data.copies import has_copies, with_repeats_merged
 from pgm.data.prepare import prepare
 
 
@@ -34,3 +34,14 @@ def test_counts_that_stand_for_copies_show_as_the_copies_do(least, most):
 def test_a_few_repeated_rows_are_passed_over():
     rows = sample(20, 3000)
     assert not has_copies(prepare(pd.concat([rows, *[rows[:100]] * 20])))
+
+
+def test_merging_keeps_every_count_and_the_rows_of_an_experiment_apart():
+    def totals(table):
+        frame = table.to_frame().assign(is_set=table.intervened["X0"], n=table.weights)
+        return frame.groupby([*rows, "is_set"], observed=True)["n"].sum()
+
+    rows, rng = sample(4, 500), np.random.default_rng(0)
+    table = prepare(rows, weights=rng.integers(1, 4, 500), intervened={"X0": rng.random(500) < 0.5})
+    merged = with_repeats_merged(table)
+    assert totals(merged).equals(totals(table)) and merged.n_rows == len(totals(table))

@@ -54,7 +54,8 @@ def test_a_tall_table_is_searched_on_a_sample_and_only_checked_in_full(rounds):
     assert sum(own.work for own in whole) < sum(own.work for own in some) / 4
 
 
-def test_later_fillings_of_gaps_are_not_searched_afresh(rounds):
+def test_after_an_idle_filling_a_large_table_is_not_searched_afresh(rounds, monkeypatch):
+    monkeypatch.setattr("pgm.learning.structural_em._MANY_CELLS", 0)
     rows = sample(12, 2000)[0]
     found = pgm.order_search(rows.mask(np.random.default_rng(0).random(rows.shape) < 0.06))
     assert len(found.trace) > 2

@@ -11,6 +11,7 @@ from pytest import approx
 
 import pgm
 from pgm.learning.learn import SEARCHES
+from pgm.learning.parameters.fit import fit_learned
 from tests.inference.mixed.twins import blanked
 
 ROWS = pgm.examples.asia().sample(400, random_state=0)
@@ -161,10 +162,10 @@ def test_a_test_of_numbers_gets_numbers(search, test, rows):
 @pytest.mark.parametrize("search", ["chow_liu", star])
 def test_the_options_of_em_reach_the_fit(search, monkeypatch):
     rows, options = blanked(ROWS, 0.3), {"max_iter": 2, "tol": 0.0, "n_init": 2, "random_state": 7}
-    spy = Mock(wraps=pgm.fit)
-    monkeypatch.setattr("pgm.learning.learn.fit", spy)
+    spy = Mock(wraps=fit_learned)
+    monkeypatch.setattr("pgm.learning.learn.fit_learned", spy)
     bn = pgm.learn(rows, search=search, **options)
-    assert spy.call_args.kwargs.items() >= options.items()
+    assert vars(spy.call_args.args[-1]).items() >= options.items()
     assert bn.report.traces["em"].equals(pgm.fit(bn.graph, rows, **options).report.traces["em"])
 
 

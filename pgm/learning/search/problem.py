@@ -24,7 +24,7 @@ from pgm.core.notes import CUT_SHORT, warn
 from pgm.core.options import glossary, options_for
 from pgm.core.progress import Deadline, progress
 from pgm.core.types import Array
-from pgm.data.copies import COPIES, has_copies
+from pgm.data.copies import COPIES, has_copies, with_repeats_merged
 from pgm.data.prepare import TABLE, TableOptions, prepare
 from pgm.data.table import Table
 from pgm.learning.knowledge import KNOWLEDGE, ConstraintOptions, Constraints, parents_by_name
@@ -142,8 +142,8 @@ def run_search(
         )
         found = replace(next(own for own in solved if own.edges is edges), score=total, trace=trace)
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]
-    else:
-        found, notes_after = solve(table), []
+    else:  # Merged, copies take the same work as their counts would, and so end at the same graph.
+        found, notes_after = solve(with_repeats_merged(table) if is_copied else table), []
     if causes:  # With gaps, it goes by their last completion.
         has_gaps = np.array([table.gaps(at).any() for at in range(len(table.names))])
         edges, doubted = causes.shown(found.edges, has_gaps)
