@@ -19,6 +19,8 @@ from numba.core.untyped_passes import InlineClosureLikes
 
 from pgm.core.jit.narrowing import NarrowLayouts
 
+_MOST_INLINED_BLOCKS = 60
+
 _call_types: dict[Any, Any] = {}
 
 
@@ -118,12 +120,19 @@ class _LazyLibrary(JITCodeLibrary):
     def _emit(self) -> None:
         self._ensure_finalized()
         if not self._is_emitted:
-            for function in self.get_defined_functions():
-                if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
-                    function.linkage = "internal"  # A helper's copy may be fitted to its callers.
+            self._privatise_helpers()
             super()._optimize_final_module()
             super()._finalize_final_module()
             self._is_emitted = True
+
+    def _privatise_helpers(self) -> None:
+        """Let LLVM fit them to their callers, but not merge them all into one vast function."""
+        for function in self.get_defined_functions():
+            if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
+                function.linkage = "internal"
+                is_forced = b"alwaysinline" in b" ".join(function.attributes)
+                if len(list(function.blocks)) > _MOST_INLINED_BLOCKS and not is_forced:
+                    function.add_function_attribute("noinline")
 
     def get_pointer_to_function(self, name: str) -> Any:
         if all(function.name != name for function in self.get_defined_functions()):
