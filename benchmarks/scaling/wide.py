@@ -1,11 +1,8 @@
-"""Wide tables: how the learners and the graph tools grow with the number of variables."""
+"""Wide tables: how the learners grow with the number of variables."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import pgm
@@ -13,59 +10,35 @@ from benchmarks.harness import Figure, duration, in_new_process, race, timed
 
 
 def run() -> Iterator[Figure]:
-    for part in (learning, searches, graphs):
+    for part in (learning, searches):
         yield from part()
 
 
-def sample(size: int, kind: Any = "discrete") -> tuple[pd.DataFrame, pgm.BayesianNetwork]:
-    bn = pgm.examples.random_network(size, kind=kind, random_state=0)
+def sample(size: int) -> tuple[pd.DataFrame, pgm.BayesianNetwork]:
+    bn = pgm.examples.random_network(size, random_state=0)
     return bn.sample(2000, random_state=0), bn
 
 
-def learn(size: int, kind: str = "discrete", blank: float = 0.0) -> tuple[float, int]:
+def learn(size: int) -> tuple[float, int]:
     """The seconds and the SHD."""
-    for rows, bn in (sample(20, kind), sample(size, kind)):
-        if blank:
-            rows = rows.mask(np.random.default_rng(0).random(rows.shape) < blank)
-        started = time.perf_counter()
-        found = pgm.learn(rows, kind=kind)
-        seconds = time.perf_counter() - started
-        errors = int(pgm.compare(found, bn)["shd"])
-    return seconds, errors
+    pgm.learn(sample(20)[0])
+    rows, bn = sample(size)
+    seconds, found = timed(partial(pgm.learn, rows), repeats=1)
+    return seconds, int(pgm.compare(found, bn)["shd"])
 
 
 def learning() -> Iterator[Figure]:
-    for which, options, narrow, widths in (
-        ("", (), 500, (5000, 10_000)),
-        (" Gaussian", ("gaussian",), 300, (3000,)),
-        (" 5% blank", ("discrete", 0.05), 60, (600,)),
-    ):
-        yardstick = learn(narrow, *options)[0]
-        for size in widths:
-            (seconds, errors), megabytes = in_new_process(learn, size, *options)
-            task = f"`learn`, 2,000 rows of {size:,}{which} variables"
-            ours = f"{duration(seconds)}; {megabytes:,.0f} MB; SHD {errors}"
-            yield Figure(
-                task, ours, f"{narrow} variables {duration(yardstick)}", yardstick / seconds
-            )
-
-
-def growth(task: str, narrow: int, works: list[Callable[[], Any]]) -> Figure:
-    works[0]()
-    small, large = (timed(work, repeats=3, budget=1)[0] for work in works)
-    return race(f"{task}, {10 * narrow:,} variables", large, f"{narrow:,} variables", small)
+    yardstick = learn(500)[0]
+    for size in (5000, 10_000):
+        (seconds, errors), megabytes = in_new_process(learn, size)
+        task = f"`learn`, 2,000 rows of {size:,} variables"
+        ours = f"{duration(seconds)}; {megabytes:,.0f} MB; SHD {errors}"
+        yield Figure(task, ours, f"500 variables {duration(yardstick)}", yardstick / seconds)
 
 
 def searches() -> Iterator[Figure]:
     tables = [sample(size)[0] for size in (50, 500)]
-    for search in (pgm.hill_climb, pgm.ges, pgm.chow_liu, pgm.pc, pgm.mmhc, pgm.fci):
-        yield growth(f"`{search.__name__}`", 50, [partial(search, rows) for rows in tables])
-
-
-def graphs() -> Iterator[Figure]:
-    pairs = [
-        [pgm.examples.random_network(size, random_state=seed).graph for seed in range(2)]
-        for size in (500, 5000)
-    ]
-    yield growth("`compare`, with SID", 500, [partial(pgm.compare, *pair) for pair in pairs])
-    yield growth("`cpdag`", 500, [partial(pgm.cpdag, pair[0]) for pair in pairs])
+    for search in (pgm.ges, pgm.hill_climb):
+        search(tables[0])
+        small, large = (timed(partial(search, rows), repeats=3, budget=1)[0] for rows in tables)
+        yield race(f"`{search.__name__}`, 500 variables", large, "50 variables", small)
