@@ -103,7 +103,9 @@ class Constraints:
 
     def restricted(self, allowed: Array) -> Self:
         """These constraints with only the `allowed` edges left. Required ones stay."""
-        return replace(self, allowed=self.allowed & allowed | self.required)
+        left = self.allowed & allowed | self.required
+        # A wide table has no room for a needless copy.
+        return self if np.array_equal(left, self.allowed) else replace(self, allowed=left)
 
     def conditional_gaussian(self, table: Table) -> Self:
         """These constraints with each edge from a number to a label allowed the other way instead.

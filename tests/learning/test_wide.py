@@ -1,6 +1,7 @@
 """Wide tables: shortlists of parents, and climbs that keep only what is allowed."""
 
 import functools
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -9,6 +10,10 @@ import pytest
 from pytest import approx
 
 import pgm
+from pgm.data.prepare import prepare
+from pgm.graphs.edited_class import EditedClass
+from pgm.learning.scores.choice import Score
+from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search import joint_effects, shortlists
 from tests.learning import twins
 
@@ -77,6 +82,39 @@ def test_shortlists_fit_where_a_climb_over_all_pairs_is_refused():
         assert pgm.order_search(rows, "bic", restarts=0, max_parents=1).graph.edges
     finally:
         pgm.set_memory_limit(before)
+
+
+def bytes_used(work):
+    """Those that its result keeps, and the most at any time. A first call loads the code."""
+    work()
+    tracemalloc.start()
+    try:
+        _result = work()
+        return tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_gaussian_scorer_keeps_no_copy_of_the_rows():
+    numbers = np.random.default_rng(0).normal(size=(20_000, 5))
+    table = prepare(pd.DataFrame(numbers), kind="gaussian")
+    kept, _ = bytes_used(lambda: Scorer(table.select(table.names), Score("bic")))
+    assert kept < numbers.nbytes / 2
+
+
+def test_ges_keeps_little_for_each_pair_when_all_are_related(monkeypatch):
+    noise = np.random.default_rng(0).normal(size=(30, 300))
+    rows = pd.DataFrame(noise + 5 * noise[:, :1]).add_prefix("X")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def up_to_the_first_step():
+        with pytest.raises(KeyboardInterrupt):
+            pgm.ges(rows, kind="gaussian")
+
+    monkeypatch.setattr(EditedClass, "part", interrupt)
+    assert bytes_used(up_to_the_first_step)[1] < 70 * 300**2
 
 
 def equivalents(edges):

@@ -11,7 +11,7 @@ import numpy as np
 from pgm.core.jit.kernels import as_int, bare_helper
 from pgm.core.jit.pointers import Floats, Ints, Shared, Words, opener
 from pgm.core.jit.random import scramble
-from pgm.learning.scores.standardising import Standardised
+from pgm.learning.scores.standardising import Standardised, rescaled_columns
 
 MOST_SETTINGS = 2**16  # No search gives a continuous variable more regressions than this.
 NONE = -1  # in place of a column
@@ -53,7 +53,7 @@ cache_at = opener(MomentCache)
 
 def new_moment_cache(columns: Standardised) -> Shared[MomentCache]:
     """An empty one."""
-    table, values = columns.table, columns.values.copy()
+    table, values = columns.table, rescaled_columns(columns.table)[0]
     n_states = np.array([len(column.states) for column in table.columns])
     for position in np.flatnonzero(n_states):
         values[position] = table.values[position]

@@ -8,6 +8,7 @@ import numpy as np
 from pgm.core.errors import listing
 from pgm.core.regression import EXACT, Moments, collinear, rescaled
 from pgm.core.threads import chunks
+from pgm.core.types import Array
 from pgm.data.table import Table
 from pgm.learning.knowledge import require_room
 
@@ -17,11 +18,7 @@ _ROWS_AT_ONCE = 256
 
 
 class Standardised:
-    """The rows that count, of a table without gaps. Arrays have an entry for every column.
-
-    `values` are in units that are powers of two. They are not centred, as that would round away
-    the spread of a group of rows which lies far from the mean. Discrete columns are zero.
-    """
+    """The rows that count, of a table without gaps. Arrays have an entry for every column."""
 
     def __init__(self, table: Table) -> None:
         size, self._given = len(table.columns), table
@@ -29,13 +26,9 @@ class Standardised:
         self.table = table = table if table.weights is None else table.take(table.weights > 0)
         self.weights = table.row_weights
         continuous = np.array([not column.is_discrete for column in table.columns])
-        values = np.zeros((len(continuous), table.n_rows))
-        powers = np.zeros(len(continuous))
-        for position in np.flatnonzero(continuous):
-            values[position], powers[position] = rescaled(table.values[position])
-        self.values, self.log_units = values, powers * math.log(2)
+        values, self.log_units = rescaled_columns(table)
         # The scatters become the correlations in place, as a wide table has no room for a copy.
-        self.correlations = Moments.ungrouped(self.values, self.weights).scatters
+        self.correlations = Moments.ungrouped(values, self.weights).scatters
         self.correlations /= self.weights.sum()
         varying = self.correlations.diagonal() > 0
         self.variances = np.where(varying, self.correlations.diagonal(), 1.0)
@@ -58,6 +51,19 @@ class Standardised:
                 f"Collinear: {listing(names[related])}. One is a linear function of others, so "
                 "the edges among them and their score are arbitrary. Leave one out."
             )
+
+
+def rescaled_columns(table: Table) -> tuple[Array, Array]:
+    """A copy of the columns in units that are powers of two, and the logs of those units.
+
+    They are not centred, as that would round away the spread of a group of rows which lies far
+    from the mean. Discrete columns are zero.
+    """
+    values, powers = np.zeros((len(table.columns), table.n_rows)), np.zeros(len(table.columns))
+    for position, column in enumerate(table.columns):
+        if not column.is_discrete:
+            values[position], powers[position] = rescaled(table.values[position])
+    return values, powers * math.log(2)
 
 
 _in_use: weakref.WeakValueDictionary[int, Standardised] = weakref.WeakValueDictionary()

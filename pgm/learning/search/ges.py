@@ -156,7 +156,7 @@ class _Climber:
         lists = [
             self._turns(child, clique)
             if move == "turn"
-            else self.gains(child, parents, clique, move == "insert")
+            else _one_by_one(child, clique, *self.gains(child, parents, clique, move == "insert"))
             for clique in itertools.islice(self._cliques(child), _MOST_CLIQUES)
         ]
         return iter(heapq.merge(*lists))
@@ -174,8 +174,8 @@ class _Climber:
 
     def _gains(
         self, child: int, parents: tuple[int, ...], clique: tuple[int, ...], is_inserting: bool
-    ) -> list[_Operator]:
-        """The operators that gain, best first, whether they are valid or not."""
+    ) -> tuple[Array, Array]:
+        """The losses and parents of the operators that gain, best first, valid or not."""
         constraints, family = self.problem.constraints, sorted({*parents, *clique})
         if is_inserting:
             offered = constraints.allowed[child] & (len(family) < constraints.max_parents)
@@ -187,12 +187,12 @@ class _Climber:
         others = offered.nonzero()[0]
         scores = self.problem.scorer.changes(child, family, others)
         losses = scores[-1] - scores[:-1]
-        gaining = losses < -self.problem.scorer.tolerance
-        pairs = zip(losses[gaining].tolist(), others[gaining].tolist(), strict=True)
-        return sorted(_Operator(loss, child, other, clique) for loss, other in pairs)
+        gaining = (losses < -self.problem.scorer.tolerance).nonzero()[0]
+        order = gaining[losses[gaining].argsort(kind="stable")]
+        return losses[order], others[order].astype(np.int32)
 
     def _turns(self, child: int, clique: tuple[int, ...]) -> list[_Operator]:
-        """Like `_gains`, for making a parent of what could be the child's own child."""
+        """The operators that gain by making a parent of what could be the child's own child."""
         pattern, constraints, found = self.pattern, self.problem.constraints, []
         family = {*pattern.parents[child], *clique}
 
@@ -258,6 +258,14 @@ class _Climber:
 
     def _total(self, families: Families) -> float:
         return sum(self.family_score(node, tuple(sorted(own))) for node, own in families.items())
+
+
+def _one_by_one(
+    child: int, clique: tuple[int, ...], losses: Array, parents: Array
+) -> Iterator[_Operator]:
+    """Where all columns are related there is an operator for every pair, and few are reached."""
+    for place in range(len(losses)):
+        yield _Operator(losses.item(place), child, parents.item(place), clique)
 
 
 def _suits(move: str, pattern: PDAG, operator: _Operator) -> bool:

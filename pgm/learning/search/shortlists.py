@@ -106,7 +106,8 @@ class Shortlists:
             best = np.array(
                 [*dict.fromkeys(np.concatenate([_highest(scores, _BEST), *parts]))], int
             )
-            self._best[key] = np.stack([np.full(len(best), child), best, np.arange(len(best))])
+            rows = np.full(len(best), child), best, np.arange(len(best))
+            self._best[key] = np.stack(rows, dtype=np.int32)
         return self._best[key]
 
 
