@@ -15,6 +15,7 @@ from pgm.graphs.edited_class import EditedClass
 from pgm.learning.scores.choice import Score
 from pgm.learning.scores.scorer import Scorer
 from pgm.learning.search import joint_effects, shortlists
+from pgm.learning.search.problem import Found, run_search
 from tests.learning import twins
 
 
@@ -47,6 +48,21 @@ def test_a_parent_that_shows_only_beside_another_is_listed(all_are_wide, monkeyp
     rows["C"] = rows.B + 0.002 * (rows.A + rows.C)
     graph = pgm.order_search(rows, kind="gaussian", restarts=0).graph
     assert nx.node_connected_component(graph.to_undirected(), "A") == {"A", "B", "C"}
+
+
+def test_a_column_of_many_states_is_listed_though_its_charge_ranks_it_last(all_are_wide):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(2, size=(500, 30))).add_prefix("X")
+    rows["A"] = rng.choice(list("abcdefghij"), 500)
+
+    def search(problem):
+        empty = problem.constraints.required
+        allowed = shortlists.Shortlists(problem).around(empty).constraints.allowed
+        assert allowed[1:, 0].all()
+        assert allowed[1:, 1:].mean() < 0.5
+        return Found(empty, 0.0, {})
+
+    run_search("listing", search, rows, "bic", {})
 
 
 def test_a_joint_effect_is_found_beyond_the_shortlists(all_are_wide):
