@@ -26,7 +26,8 @@ A time is the best of a few calls, with compiled code warm and data in memory. I
 means over up to 39 questions, each with a fresh random fifth of the variables observed, and the
 answers are checked against the peer's. The peer is the fastest of those tried, on all cores. A
 ratio above 1 means that pgmkit is ahead. SHD is the structural Hamming distance between CPDAGs,
-listed in the order of the climbs. `NetworkMixture` is chosen on the validation split.
+listed in the order of the climbs. `NetworkMixture` is chosen on the validation split. On a
+processor without AVX-512, the plain climb takes about twice as long.
 
 A subgroup question is one random column given one or two others, at a random member's values, in a
 group of at least 4%. A whole table, with its numbers in quartiles, is the population, and each of
