@@ -118,7 +118,8 @@ def cells_of(values: pd.Series) -> Cells:
 def listed(cells: Cells) -> list[Any]:
     """Python's own value for each cell of an array. Raises `TypeError` if there is no quick way."""
     if isinstance(cells, ArrowStringArray):  # Arrow is five times as fast as pandas.
-        return cells.__arrow_array__().to_pylist()
+        texts = cells.__arrow_array__()
+        return (texts.chunk(0) if texts.num_chunks == 1 else texts).to_pylist()
     if isinstance(cells, np.ndarray):
         return cells.tolist()
     if isinstance(cells, pd.Categorical):

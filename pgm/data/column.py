@@ -14,7 +14,7 @@ import pandas as pd
 from pgm.core import errors
 from pgm.core.labels import label_key, plain
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import GAP, Cells, Coded, code_type, coded, listed, objects
+from pgm.data.cells import GAP, Cells, Coded, code_type, coded, objects
 from pgm.data.dates import seconds
 from pgm.data.histogram import Histogram, bins_of
 from pgm.data.slips import slips
@@ -113,8 +113,10 @@ class Column:
         return self._positions | dict.fromkeys(map(label_key, gaps), GAP)
 
     @cached_property
-    def _lookup(self) -> tuple[Callable[[Any], int], bool]:
-        """What gives a label's code as an unsigned byte, and whether it needs the `label_key`."""
+    def byte_of(self) -> Callable[[Any], int] | None:
+        """What gives a known label's or a gap's code as an unsigned byte, or raises `KeyError`."""
+        if self.kind != "states" or len(self.states) > _BYTE_STATES:
+            return None
         blank = self.code(self.gap_state) if self.gap_state else GAP
         needs_key = not all(isinstance(label, str) for _, label in self._cell_codes)
         codes = dict.fromkeys(map(label_key, (None, np.nan)), GAP) | self._cell_codes
@@ -122,7 +124,7 @@ class Column:
             key if needs_key else key[1]: (blank if code == GAP else code) % 256
             for key, code in codes.items()
         }
-        return final.__getitem__, needs_key
+        return (lambda label: final[label_key(label)]) if needs_key else final.__getitem__
 
     @cached_property
     def non_values(self) -> list[int]:
@@ -221,17 +223,6 @@ class Column:
             return self._finite(self.numbers(cells), index)
         is_same = cells.codes.dtype == codes.dtype and (codes == np.arange(len(codes))).all()
         return cells.codes if is_same and not self.gap_state else cells.spread(codes, blank)
-
-    def looked_up(self, cells: Cells) -> bytes | None:
-        """The bytes of what `encode` gives, for a few cells that are all known labels or gaps."""
-        if self.kind != "states" or len(self.states) > _BYTE_STATES:
-            return None
-        code_of, needs_key = self._lookup
-        try:
-            labels = listed(cells)
-            return bytes(map(code_of, map(label_key, labels) if needs_key else labels))
-        except (KeyError, TypeError):
-            return None
 
     def numbers(self, values: Cells) -> Array:
         """The raw values as floats, with NaN for gaps, sentinels and labels."""

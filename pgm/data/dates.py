@@ -66,7 +66,7 @@ def _read(values: Array, date_format: str) -> Array:
     key = id(values), date_format
     if key not in _answers:
         _answers[key] = _parsed(values, date_format)
-        weakref.finalize(values, _answers.pop, key)
+        weakref.finalize(values, _answers.pop, key, None)
     return _answers[key]
 
 
@@ -74,7 +74,7 @@ def _parsed(values: Array, date_format: str) -> Array:
     if values.dtype.kind == "M":
         moments = pd.to_datetime(values, utc=True)
     else:
-        is_text = set(map(type, values)) == {str}
+        is_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
         texts = pd.Index(values if is_text else list(map(_as_text, values)), object)
         moments = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True, cache=False)
     whole = moments.tz_localize(None).to_numpy().astype("datetime64[s]")

@@ -44,7 +44,7 @@ from pgm.core.options import documented, glossary
 from pgm.core.types import Array, Name
 from pgm.core.weights import WEIGHING
 from pgm.data.binning.rules import described
-from pgm.data.cells import Cells, Source
+from pgm.data.cells import Cells, Source, listed
 from pgm.data.choices import Choices
 from pgm.data.column import Column, Unknown
 from pgm.data.decisions import Decisions
@@ -231,13 +231,15 @@ def named_in(options: Mapping[str, Any]) -> list[Name]:
 
 def _looked_up(columns: Mapping[Name, Column], source: Source, ignored: Name) -> dict[Name, Array]:
     """The codes of the columns that hold only known labels, all in one array."""
-    found = {
-        name: codes
-        for name, cells in source.cells.items()
-        if name in columns and (codes := columns[name].looked_up(cells))
-    }
-    found.pop(ignored, None)
-    joined = np.frombuffer(bytearray().join(found.values()), np.int8)
+    found, codes = [], bytearray()
+    for name, cells in source.cells.items():
+        if name in columns and name != ignored and (byte_of := columns[name].byte_of):
+            try:
+                codes += bytes(map(byte_of, listed(cells)))
+            except (KeyError, TypeError):
+                continue  # `Column.encode` takes a closer look.
+            found.append(name)
+    joined = np.frombuffer(codes, np.int8)
     return dict(zip(found, joined.reshape(-1, len(source.index)), strict=True))
 
 

@@ -164,3 +164,33 @@ def test_wide_parquet_is_read_in_batches(tmp_path, monkeypatch, n_rows):
     frame = pd.DataFrame(cells).add_prefix("x").assign(n=range(30), y=[0.5, np.nan] * 15)[:n_rows]
     frame.to_parquet(tmp_path / "t.parquet", row_group_size=4)
     assert read_table(tmp_path / "t.parquet").to_csv() == frame.to_csv()
+
+
+def whole_numbers_and_prices(path, n_rows, end=""):
+    path.write_text("name;n;price\n" + "".join(f"a;{7 * n};1.200\n" for n in range(n_rows)) + end)
+    return path
+
+
+@pytest.mark.parametrize("n_rows", [3000, 6000])
+@pytest.mark.parametrize("end", ["", "a;unknown;1.200\n"], ids=["plain", "stray label"])
+def test_whole_numbers_show_no_decimal_mark(tmp_path, n_rows, end):
+    with pytest.raises(PGMError, match=re.escape("1.200 could be 1.2 or 1200")):
+        read_table(whole_numbers_and_prices(tmp_path / "t.csv", n_rows, end))
+
+
+@pytest.mark.parametrize(("late", "price"), [("12,5", 1200), ("12.5", 1.2)])
+@pytest.mark.parametrize("trial_cells", [1, 2**22])
+def test_a_late_fraction_shows_the_mark(tmp_path, monkeypatch, late, price, trial_cells):
+    monkeypatch.setattr(rows, "_PIECE_CHARACTERS", 2**12)
+    monkeypatch.setattr(collector, "_TRIAL_CELLS", trial_cells)
+    frame = read_table(whole_numbers_and_prices(tmp_path / "t.csv", 13_000, f"a;{late};1.200\n"))
+    assert frame["n"].tolist() == [*range(0, 7 * 13_000, 7), 12.5]
+    assert set(frame["price"]) == {price}
+
+
+def test_a_total_of_many_whole_numbers_may_have_thousands_marks(tmp_path):
+    end = f"Total;{7 * sum(range(6000)):,};\n"
+    frame = read_table(whole_numbers_and_prices(tmp_path / "t.csv", 6000, end), decimal=".")
+    assert len(frame) == 6000
+    (tmp_path / "t.csv").write_text((tmp_path / "t.csv").read_text().replace("1.200", "1"))
+    assert read_table(tmp_path / "t.csv")["n"].tolist() == [*range(0, 7 * 6000, 7)]

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 import pgm
+from pgm.data.cells import cells_of
 from pgm.data.column import Column
 from pgm.data.io import read
+from pgm.data.io.frames import frame_cells
 from pgm.data.prepare import encode, prepare
 
 RNG = np.random.default_rng(0)
@@ -119,3 +121,20 @@ def test_bins_are_still_cut_to_predict_the_other_columns():
     rows = pd.DataFrame({"x": x, "y": (x > 0.9) + RNG.normal(0, 0.1, 2000), "z": RNG.random(2000)})
     edges = prepare(rows, only=["x"]).columns[0].edges
     assert edges == prepare(rows).columns[0].edges != prepare(rows[["x"]]).columns[0].edges
+
+
+def test_a_frames_cells_are_those_of_its_columns():
+    """They come by a private method of pandas, which a new release might change."""
+    moments = pd.date_range("2020", periods=2)
+    frame = pd.DataFrame({"i": [1, 2], "x": [0.5, None], "text": ["a", None], "when": moments})
+    frame = frame.assign(
+        any=[True, "a"], zoned=moments.tz_localize("UTC"), label=pd.Categorical(["b", "a"])
+    ).assign(nullable=pd.array([1, None]), string=pd.array(["a", None], "string"), y=[2.5, 1])
+    for name, cells in frame_cells(frame).items():
+        assert type(cells) is type(cells_of(frame[name]))
+        pd.testing.assert_series_equal(pd.Series(cells, name=name), frame[name])
+
+
+def test_a_few_rows_may_come_from_several_frames():
+    rows = pd.concat([pd.DataFrame({"x": [label]}, dtype="string[pyarrow]") for label in "ba"])
+    assert encode(rows, [Column("x", "states", ("a", "b"))]).values[0].tolist() == [1, 0]

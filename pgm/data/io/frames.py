@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm.core.errors import PGMError, listing
 from pgm.core.types import Array, Label, Name
-from pgm.data.cells import UNREAD, Ambiguous, Cells, Coded, Notation, Source, cells_of, coded
+from pgm.data.cells import UNREAD, Ambiguous, Cells, Coded, Notation, Source, coded
 from pgm.data.column import Column
 from pgm.data.column_types import FEW_VALUES, are_mostly_numbers
 from pgm.data.io.readings import Readings, narrowed, shared_mark
@@ -23,8 +23,9 @@ def frame_cells(frame: pd.DataFrame, only: Collection[Name] | None = None) -> di
     """The columns by name, not copied. Those that `only` does not need are `UNREAD`."""
     names = frame.columns.tolist()
     wanted = headings_for(only, names)
-    # Making a Series of each column takes longer than answering a question about one row.
-    array_at = getattr(frame, "_get_column_array", lambda at: cells_of(frame.iloc[:, at]))
+    # Each public way to the cells (items, iloc, to_numpy) takes longer than all the rest of a
+    # question about one wide row.
+    array_at = frame._get_column_array  # type: ignore[operator]
     cells = {name: array_at(at) if name in wanted else UNREAD for at, name in enumerate(names)}
     if len(cells) < frame.shape[1]:
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()

@@ -46,13 +46,12 @@ def factorized(cells: Texts) -> tuple[Sequence[str], Array | slice]:
     keys = words[:, 0]
     for word in words.T[1:]:
         keys = (keys ^ keys >> np.uint64(29)) * _MIXER + word
-    places, distinct = pd.factorize(
-        keys, size_hint=64 if len(set(keys[:16].tolist())) < 16 else None
-    )
+    is_varied = len(set(keys[:16].tolist())) == 16
+    if is_varied and np.diff(np.sort(keys)).all():  # For ids, this is far quicker than hashing.
+        return strings(cells), np.arange(len(cells))
+    places, distinct = pd.factorize(keys, size_hint=None if is_varied else 64)
     if words.shape[1] == 1:
         return strings(distinct.view(cells.dtype)), places
-    if len(distinct) == len(cells):
-        return strings(cells), places
     rows = np.empty(len(distinct), np.intp)
     rows[places] = np.arange(len(cells))
     if (words.take(rows.take(places), axis=0) == words).all():  # Two texts may share a key.

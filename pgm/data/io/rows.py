@@ -24,6 +24,7 @@ Rows: TypeAlias = Generator[tuple[int, list[str]], None, None]
 OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _ENCODING_BYTES = 2**24
+_GLANCE = 2**16
 _PIECE_CHARACTERS = 2**19
 _PIECE_ROWS = 2**12  # Each column of a piece has a fixed cost, so wide ones are longer.
 _LINES_IN_A_CELL = 100
@@ -98,12 +99,12 @@ class DelimitedText:
     def __init__(self, file: TableFile, notes: list[str]) -> None:
         self._open = partial(OPENERS.get(file.suffix, open), file)
         with self._open("rb") as stream:
-            sample = stream.read(_ENCODING_BYTES)
-        encoding = self._encoding = file.encoding or _encoding_of(sample)
+            encoding = self._encoding = file.encoding or _encoding_of(stream)
         if encoding == "windows-1252" != file.encoding:
             notes.append("The file is not in UTF-8, and was read as Windows-1252.")
-        text = io.TextIOWrapper(io.BytesIO(sample), encoding, errors="replace")
-        start = text.readlines(2**16)
+        with self._open("rt", encoding=encoding, errors="replace") as stream:
+            text = stream.read(_GLANCE) + stream.readline(_ENCODING_BYTES)
+        start = io.StringIO(text).readlines(_GLANCE)
         if start and "\0" in start[0]:
             raise PGMError(f"It is not text. If it is UTF-16, {advice('encoding', 'utf-16-le')}.")
         table = list(dropwhile(lambda line: is_comment(line) or line.isspace(), start)) or start
@@ -173,9 +174,11 @@ def _whole_lines(stream: IO[str], size: int) -> str:
     return "".join(lines)
 
 
-def _encoding_of(sample: bytes) -> str:
-    if sample.isascii():
+def _encoding_of(stream: IO[bytes]) -> str:
+    if all(stream.read(_GLANCE).isascii() for _ in range(0, _ENCODING_BYTES, _GLANCE)):
         return "utf-8-sig"
+    stream.seek(0)
+    sample = stream.read(_ENCODING_BYTES)
     end = len(sample)
     while len(sample) == _ENCODING_BYTES and end and sample[end - 1] > 127:
         end -= 2  # A sample must end on a whole character, in UTF-16 too.

@@ -21,10 +21,10 @@ _MOST_TEXTS = 2**12  # Past this many spellings, a column of numbers keeps only 
 class TextColumn:
     """The distinct texts of a column, and one small code per row.
 
-    A column of many different numbers turns into floats as it is read, under one of the marks in
-    `decimals`. `numbers` then holds them, `marks` has the decimal marks that fit, and only the
-    other cells have texts and codes. That is judged after a multiple of `stride` rows, so that it
-    does not matter how many come at once.
+    A column of many different numbers turns into floats as it is read. `marks` then has those of
+    the `decimals` that fit (whole numbers fit both), `numbers` holds what reads alike under them,
+    and only the other cells have texts and codes. That is judged after a multiple of `stride` rows,
+    so that it does not matter how many come at once.
     """
 
     def __init__(self, decimals: str = "", stride: int = 1) -> None:
@@ -78,7 +78,7 @@ class TextColumn:
             len(numbers) > _MOST_TEXTS and len(np.unique(numbers[: 16 * _MOST_TEXTS])) > _MOST_TEXTS
         )
         if is_many or is_whole:
-            self.marks, self.is_short = marks[0] if is_many else marks, not is_many
+            self.marks, self.is_short = marks, not is_many
         return bool(self.marks)
 
     def extend(self, cells: Texts, plain: Array | None = None) -> None:
@@ -92,7 +92,7 @@ class TextColumn:
         rows, codes = np.isnan(numbers).nonzero()[0], np.full(len(cells), GAP, np.int32)
         if len(rows):
             texts, places = factorized(cells if plain is None else cells[rows])
-            read = read_numbers(texts, self.marks[0])
+            read = self._read(texts)
             numbers[rows], codes[rows] = read[places], self._codes_of_others(texts, read)[places]
         self._numbers += numbers.data
         self._append(codes)
@@ -111,7 +111,9 @@ class TextColumn:
     def ends_in_its_sum(self) -> bool:
         """Whether the last cell is a number that the others add up to."""
         for read in Readings(tidied(self._written), ".,").numbers.values():
-            numbers = self.numbers if self.marks else read[self.codes]
+            numbers = Coded(read, self.codes).spread(read, np.nan)
+            if self.marks:
+                numbers = np.where(self.codes == GAP, self.numbers, numbers)
             others = numbers[:-1][np.isfinite(numbers[:-1])]
             if len(others) > 1 and numbers[-1] and np.isclose(others.sum(), numbers[-1], 1e-3, 0):
                 return True
@@ -122,6 +124,10 @@ class TextColumn:
         if self.codes[-1] > self.codes[:-1].max():
             self._written.pop()
         del self._codes[-self._type.itemsize :], self._numbers[-8:]
+
+    def _read(self, texts: Sequence[str]) -> Array:
+        first, *others = (read_numbers(texts, mark) for mark in self.marks)
+        return np.where(first == others[0], first, np.nan) if others else first
 
     def _codes_of(self, texts: Sequence[str]) -> Array:
         positions = self._positions
@@ -152,11 +158,11 @@ class TextColumn:
             return
         readings = [read_numbers(first, decimal) for decimal in decimals]
         shares = [np.isfinite(numbers).mean() for numbers in readings]
-        best = int(np.argmax(shares))
         tied = shares[0] == shares[-1] and not np.array_equal(readings[0], readings[-1], True)
-        if shares[best] < 0.9 or tied or any_code(map(str.strip, first)):
+        if max(shares) < 0.9 or tied or any_code(map(str.strip, first)):
             return
         self._clear()
-        self.marks, numbers = decimals[best], read_numbers(texts, decimals[best])
+        self.marks = "".join(compress(decimals, [share == max(shares) for share in shares]))
+        numbers = self._read(texts)
         self._numbers += numbers[codes].data
         self._append(self._codes_of_others(texts, numbers), codes)

@@ -137,11 +137,14 @@ class Interpreter:
 
     def _fitting_marks(self, name: Name, column: TextColumn) -> tuple[str, bool]:
         """The decimal marks under which the column is all numbers and gaps, and if they count."""
-        if column.marks or self._once(self._is_text, name, column):
+        is_settled = len(column.marks) == 1 or not column.texts
+        if is_settled or self._once(self._is_text, name, column):
             return column.marks, True
         gaps = self._gaps(name) if name in self._missing else _USUAL_GAPS | MARKERS
         readings = self._once(self._readings, name, column)
         marks = readings.fitting_marks(np.array([text not in gaps for text in column.texts], bool))
+        if column.marks:  # Whole numbers show no mark, but the cells among them may.
+            return marks or column.marks, True
         return marks, not readings.may_be_labels(marks, self._separator)
 
     def _is_text(self, name: Name, column: TextColumn) -> bool:
