@@ -231,16 +231,17 @@ def named_in(options: Mapping[str, Any]) -> list[Name]:
 
 def _looked_up(columns: Mapping[Name, Column], source: Source, ignored: Name) -> dict[Name, Array]:
     """The codes of the columns that hold only known labels, all in one array."""
-    found, codes = [], bytearray()
+    found, n_rows = [], len(source.index)
+    codes: list[int] = []
     for name, cells in source.cells.items():
         if name in columns and name != ignored and (byte_of := columns[name].byte_of):
             try:
-                codes += bytes(map(byte_of, listed(cells)))
-            except (KeyError, TypeError):
-                continue  # `Column.encode` takes a closer look.
-            found.append(name)
-    joined = np.frombuffer(codes, np.int8)
-    return dict(zip(found, joined.reshape(-1, len(source.index)), strict=True))
+                codes += map(byte_of, listed(cells))
+                found.append(name)
+            except (KeyError, TypeError):  # `Column.encode` takes a closer look.
+                del codes[len(found) * n_rows :]
+    joined = np.frombuffer(bytearray(codes), np.int8)
+    return dict(zip(found, joined.reshape(-1, n_rows), strict=True))
 
 
 def _take_cells(source: Source, name: Name, headings: list[Name]) -> Cells:

@@ -63,6 +63,11 @@ def test_what_other_columns_show_still_counts(tmp_path, text):
     assert prepare(path, only=["x"]).to_frame().equals(prepare(path).to_frame()[["x"]])
 
 
+def test_whole_numbers_keep_the_decimal_comma_of_other_columns(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x;y\n" + "".join(f"{n**3};{n},5\n" for n in range(30)))
+    assert prepare(path, only=["x"], kind="mixed").columns[0].decimal == ","
+
+
 def test_a_frames_other_amounts_still_settle_the_decimal_mark():
     rows = pd.DataFrame({"x": [f"{n}.200%" for n in range(1, 30)]})
     rows["y"] = [f"{n},5 €" for n in range(1, 30)]
@@ -133,6 +138,12 @@ def test_a_frames_cells_are_those_of_its_columns():
     for name, cells in frame_cells(frame).items():
         assert type(cells) is type(cells_of(frame[name]))
         pd.testing.assert_series_equal(pd.Series(cells, name=name), frame[name])
+
+
+def test_a_label_that_needs_a_closer_look_leaves_the_other_columns_in_place():
+    columns = [Column(name, "states", ("a", "b")) for name in "xyz"]
+    table = encode({"x": [*"ab"], "y": [*"bc"], "z": [*"aa"]}, columns, unknown="gap")
+    assert np.array(table.values).tolist() == [[0, 1], [1, -1], [0, 0]]
 
 
 def test_a_few_rows_may_come_from_several_frames():

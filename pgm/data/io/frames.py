@@ -25,7 +25,7 @@ def frame_cells(frame: pd.DataFrame, only: Collection[Name] | None = None) -> di
     wanted = headings_for(only, names)
     # Each public way to the cells (items, iloc, to_numpy) takes longer than all the rest of a
     # question about one wide row.
-    array_at = frame._get_column_array  # type: ignore[operator]
+    array_at = frame._get_column_array
     cells = {name: array_at(at) if name in wanted else UNREAD for at, name in enumerate(names)}
     if len(cells) < frame.shape[1]:
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()

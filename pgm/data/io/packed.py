@@ -85,7 +85,8 @@ def _parsed(columns: Sequence[Array], table: bytearray) -> list[Array]:
         text = _as_lines(cells, is_odd, table)
     try:
         read = pd.read_csv(io.BytesIO(text), header=None, dtype=float, na_filter=False, **_EXACTLY)
-        numbers = np.where(is_odd, np.nan, read.to_numpy().ravel())[:size]
+        numbers = read.to_numpy().flatten()[:size]
+        numbers[is_odd[:size]] = np.nan
     except ValueError:  # A cell such as 1-2 must not hold up the other columns.
         if half := len(columns) // 2:
             return _parsed(columns[:half], table) + _parsed(columns[half:], table)

@@ -88,6 +88,10 @@ class Interpreter:
             source.notations[name] = found.notation
         readings = self._shared.get((self._readings.__name__, self._keys[name]))
         source.is_open |= bool(readings and readings.is_open)
+        if known is None and not self._decimal and self._separator not in ("", ","):
+            # A model keeps the file's decimal comma for many numbers, even if these are all whole.
+            is_many = bool(column.marks) or len(column.texts) > FEW_VALUES
+            source.is_open |= is_many and len(self._marks[name]) > 1
         if name not in self._missing:  # Another column's numbers may show that NA is a gap.
             doubted = self._once(self._markers, name, column) & FILE_MARKERS - gaps
             source.is_open |= any(not (known and known.is_label(text)) for text in doubted)
