@@ -189,8 +189,11 @@ def test_a_late_fraction_shows_the_mark(tmp_path, monkeypatch, late, price, tria
 
 
 def test_a_total_of_many_whole_numbers_may_have_thousands_marks(tmp_path):
-    end = f"Total;{7 * sum(range(6000)):,};\n"
-    frame = read_table(whole_numbers_and_prices(tmp_path / "t.csv", 6000, end), decimal=".")
-    assert len(frame) == 6000
-    (tmp_path / "t.csv").write_text((tmp_path / "t.csv").read_text().replace("1.200", "1"))
-    assert read_table(tmp_path / "t.csv")["n"].tolist() == [*range(0, 7 * 6000, 7)]
+    lines = "".join(f"a;{n}\n" for n in range(20_000))
+    (tmp_path / "t.csv").write_text(f"name;n\n{lines}Total;{sum(range(20_000)):,}\n")
+    assert read_table(tmp_path / "t.csv")["n"].tolist() == [*range(20_000)]
+
+
+def test_a_late_repeat_among_ids_is_found():
+    distinct, places = packed.factorized(np.array([f"u{n % 99}" for n in range(100)], "S8"))
+    assert (len(distinct), places.tolist()) == (99, [*range(99), 0])

@@ -173,3 +173,14 @@ def test_answers_that_are_kept_are_those_of_a_new_test():
     singly = [choose_tester(rows, None).outcomes(query[None]).statistic[0] for query in queries]
     assert tester.outcomes(queries).statistic.tolist() == singly
     assert len(set(singly)) == 3
+
+
+def test_kept_answers_are_those_of_fresh_tests(monkeypatch):
+    rows = chain(n_rows=400)
+    rows["label"] = np.where(rows["Y"] > np.random.default_rng(1).normal(size=400), "a", "b")
+    batches = [[0, 3, 1, 2], [1, 3, 0, 2]], [[3, 2, 0, 1], [0, 3, 2, 1], [3, 2, 1, 0]]
+    fresh = [choose_tester(rows, "mixed").outcomes(np.array(own)) for own in batches]
+    monkeypatch.setattr("pgm.learning.independence.mixed._MANY_ROWS", 0)
+    tester = choose_tester(rows, "mixed")
+    for queries, expected in zip(batches, fresh, strict=True):
+        np.testing.assert_allclose(tester.outcomes(np.array(queries)), expected, rtol=1e-6)
