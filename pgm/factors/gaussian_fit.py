@@ -87,8 +87,7 @@ def log_likelihood(fit: Moments, parameters: Array) -> float:
     if not parameters[fit.counts > 0, -1].all():
         return -math.inf
     direction = np.column_stack([-parameters[:, 1:-1], np.ones(len(parameters))])
-    # As a sum of squares, the residual of an exact fit is not lost in rounding.
-    squares = (np.einsum("si,sij->sj", direction, cholesky(fit.scatters)) ** 2).sum(axis=1)
+    squares = _squares_along(direction, fit.scatters)
     squares += fit.counts * ((direction * fit.means).sum(axis=1) - parameters[:, 0]) ** 2
     variances = np.where(fit.counts > 0, parameters[:, -1], 1.0)
     return -float(fit.counts @ np.log(2 * math.pi * variances) + squares @ (1 / variances)) / 2
@@ -97,10 +96,15 @@ def log_likelihood(fit: Moments, parameters: Array) -> float:
 def log_borrowed(fit: Moments, borrowing: Borrowing, parameters: Array) -> float:
     """The log-likelihood of the borrowed rows: with it, `regression` is the maximum."""
     direction = np.column_stack([-parameters[:, 1:-1], np.ones(len(parameters))])
-    squares = ((direction @ borrowing.covariance) * direction).sum(axis=1)
+    squares = _squares_along(direction, borrowing.covariance)
     variances = parameters[:, -1]
     rows = borrowing.rows * (fit.counts.ravel() > 0)
     return float(-0.5 * rows @ (np.log(2 * math.pi * variances) + squares / variances))
+
+
+def _squares_along(directions: Array, scatters: Array) -> Array:
+    """As a sum of squares, so that rounding does not swamp the residual of an exact fit."""
+    return (np.einsum("...i,...ij->...j", directions, cholesky(scatters)) ** 2).sum(axis=-1)
 
 
 def regression_notes(fit: MomentFit, names: Sequence[Name]) -> list[str]:

@@ -86,9 +86,7 @@ def completions(
     weights = table.row_weights
     is_partial = table.partial_rows()
     partial = np.flatnonzero(is_partial & (weights > 0))
-    n_draws = 1
-    while n_draws < most_draws and n_draws * len(partial) < _DRAWN_ROWS:
-        n_draws *= 2
+    n_draws = draws_for(len(partial), most_draws)
     whole, copies = table.take(~is_partial), np.tile(partial, n_draws)
     drawn = (
         complete(network, table.take(copies), rng, n_jobs) if len(copies) else whole.take(copies)
@@ -97,6 +95,14 @@ def completions(
     shares = np.concatenate([weights[~is_partial], weights[copies] / n_draws])
     masks = {name: np.r_[own[~is_partial], own[copies]] for name, own in table.intervened.items()}
     return Table(table.columns, values, pd.RangeIndex(len(shares)), shares, intervened=masks)
+
+
+def draws_for(n_partial: int, most_draws: int) -> int:
+    """How often `completions` draws each of this many rows with gaps."""
+    n_draws = 1
+    while n_draws < most_draws and n_draws * n_partial < _DRAWN_ROWS:
+        n_draws *= 2
+    return n_draws
 
 
 def estimated_log_likelihood(bn: BayesianNetwork, table: Table) -> float:

@@ -141,3 +141,29 @@ def test_raw_numbers_are_evidence_even_outside_the_training_range():
     bn = pgm.learn({"Age": ages, "Old": ages > 40})
     assert bn.query("Old", {"Age": 500})[True] > 0.95
     assert bn.predict({"Age": [-3, 70.5]}, "Old").tolist() == [False, True]
+
+
+def test_em_settles_where_one_column_is_the_sum_of_others():
+    """Thin settings borrow rows, whose residual must not be rounding over a tiny variance."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(500, 2000, (300, 2)), columns=["X", "Y"], dtype=float)
+    rows = rows.assign(Z=rows.X + rows.Y, L=rng.choice(list("abcdefghijklmnopqrst"), 300))
+    rows.loc[:60, "L"] = None
+    bn = pgm.fit([("X", "Z"), ("Y", "Z"), ("L", "Z")], rows, kind="mixed", max_iter=60)
+    assert np.diff(bn.report.traces["em"]["objective"]).min() > -1e-6
+
+
+@pytest.mark.parametrize("kind", ["discrete", "gaussian", "mixed"])
+def test_a_slow_em_leaps_to_the_same_end_and_never_falls(monkeypatch, kind):
+    truth = pgm.examples.random_network(5, kind=kind, n_states=2, random_state=3)
+    rows = blanked(truth.sample(400, random_state=0), 0.7)
+
+    def objectives():
+        return pgm.fit(truth.graph, rows, kind=kind).report.traces["em"]["objective"].to_numpy()
+
+    leaping = objectives()
+    monkeypatch.setattr(em, "_PLAIN_STEPS", 10**6)
+    plain = objectives()
+    assert leaping[-1] == approx(plain[-1], abs=1e-3)
+    assert np.diff(leaping).min() > -1e-9
+    assert len(leaping) < len(plain) / 3

@@ -20,12 +20,16 @@ from pgm.models.bayesian import BayesianNetwork
 from pgm.models.expectation import completions, estimated_log_likelihood
 
 _STEPS_TO_SCORE, _ROUGH_STEPS = 200, 8
+_EXACT = "loglik", "bic", "aic", "qnml"
+# For each row. Any other score varies with the draws by far more than EM's last steps gain.
+_EXACT_TOL, _DRAWN_TOL = 1e-7, 2e-5
 _ROUGH_GAIN = 0.3  # in nats: what a step must gain for there to be another
 
 
 def score_with_gaps(table: Table, edges: Array, score: Score, n_jobs: int | None = None) -> float:
     """The score of a graph, given as a matrix indexed [child, parent]."""
-    steering = EMOptions(max_iter=_STEPS_TO_SCORE, tol=1e-7, n_jobs=n_jobs)
+    tol = _EXACT_TOL if score.local in _EXACT else _DRAWN_TOL
+    steering = EMOptions(max_iter=_STEPS_TO_SCORE, tol=tol, n_jobs=n_jobs)
     network = fit_rows(_graph(table, edges), Partitions(table), "mle", None, steering, False)
     filled = completions(network, table, np.random.default_rng(0), n_jobs)
     return observed_score(network, table, filled, edges, score)

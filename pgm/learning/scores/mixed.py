@@ -48,7 +48,8 @@ def mixed_score(columns: Standardised, cost: float) -> CompiledScore:
     cache = new_moment_cache(columns)
     inputs = Shared(_Inputs(cache.address, columns.variances, columns.log_units, cost), cache)
     # The labels' own scores set the pace. Whatever a family costs beyond that is reported.
-    return CompiledScore(_score_changes, inputs, 100 + columns.table.n_rows / 16, has_state=True)
+    pace, tally = 100 + columns.table.n_rows / 16, cache.fields.state[WORK : WORK + 1]
+    return CompiledScore(_score_changes, inputs, pace, has_state=True, tally=tally)
 
 
 def logistic_score(table: Table, child: int, parents: Sequence[int], cost: float) -> float:
@@ -73,7 +74,7 @@ def _score_changes(address: int) -> None:
     members, held = np.empty(width, np.int64), np.empty(width, np.int64)
     factors, sums = np.empty((0, width, width)), np.empty((0, 3))
     n_held, n_groups, was_label = 0, 0, True
-    cache.state[WORK] = 0
+    request.work[0] -= cache.state[WORK]
     # Added numbers go first: they leave the whole factor as it is.
     for is_first in (True, False):
         for i in range(n_candidates + 1):

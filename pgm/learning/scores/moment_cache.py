@@ -45,7 +45,7 @@ class MomentCache(NamedTuple):
     numbering: Ints  # scratch space
     counts: Floats  # of each group
     shifts: Floats  # scratch space
-    state: Ints  # WORK is the nanoseconds spent on rows, roughly, since the user last cleared it.
+    state: Ints  # WORK is the nanoseconds spent so far, roughly.
 
 
 cache_at = opener(MomentCache)

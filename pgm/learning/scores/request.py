@@ -5,7 +5,7 @@ are compiled once for all scores, and a score written in Python serves them as w
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ def new_request(size: int, edge_prior: Array | None = None) -> Shared[Request]:
 class CompiledScore:
     """A compiled scoring function with its inputs, and roughly how long one score takes.
 
-    Threads cannot share one that `has_state`.
+    Threads cannot share one that `has_state`. It may keep a `tally` of its nanoseconds.
     """
 
     def __init__(
@@ -75,9 +75,11 @@ class CompiledScore:
         inputs: Shared[Any],
         nanoseconds: float,
         has_state: bool = False,
+        tally: Iterable[int] = (),
     ) -> None:
         self.address = c_function(function, types.void)
         self.inputs, self.nanoseconds, self.has_state = inputs, nanoseconds, has_state
+        self.tally = tally
 
 
 def no_rows_score() -> CompiledScore:

@@ -74,6 +74,11 @@ class Scorer:
         """Whether DAGs with the same independences are known to get the same score."""
         return self.score.is_equivalent and not self.table.intervened
 
+    @property
+    def work(self) -> int:
+        """The estimated nanoseconds so far of mixed families, which no table's size foretells."""
+        return sum(sum(own.tally) for own in self._compiled)
+
     def _bind(self, name: str, table: Table, children: Array) -> None:
         if table is not self.table and not table.total_weight:
             return self._assign(children, no_rows_score())

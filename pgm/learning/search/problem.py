@@ -121,10 +121,11 @@ def run_search(
     notes: dict[str, None] = {}
     solved: list[Found] = []
     causes: ContinuousCauses | None = None
+    work = 0
     is_copied = choice.is_misled_by_copies and has_copies(table)
 
     def solve(rows: Table, earlier: Array | None = None, **flags: bool) -> Found:
-        nonlocal causes
+        nonlocal causes, work
         scorer = Scorer(rows, choice.guide or choice if flags.get("is_draft") else choice, n_jobs)
         notes.update(dict.fromkeys(scorer.notes))
         scorer.require_countable(constraints.required)
@@ -134,12 +135,14 @@ def run_search(
             causes = ContinuousCauses(scorer, problem.constraints, deadline, name == "chow_liu")
         bound = functools.partial(search, **settings)
         solved.append(_with_known_causes(bound, problem, causes) if causes else bound(problem))
+        work = scorer.work
         return solved[-1]
 
+    def solve_filled(rows: Table, earlier: Array | None, **flags: bool) -> tuple[Array, int]:
+        return solve(rows, earlier, **flags).edges, work
+
     if table.has_gaps:
-        edges, total, trace = structural_em(
-            table, lambda *own, **flags: solve(*own, **flags).edges, choice, rng, deadline, n_jobs
-        )
+        edges, total, trace = structural_em(table, solve_filled, choice, rng, deadline, n_jobs)
         found = replace(next(own for own in solved if own.edges is edges), score=total, trace=trace)
         notes_after = ["The rows have gaps, so structural EM searched on completions of them."]
     else:  # Merged, copies take the same work as their counts would, and so end at the same graph.
