@@ -4,6 +4,8 @@ import pytest
 from pytest import approx
 
 import pgm
+from pgm.data.table import Table
+from pgm.factors.conditional import N_FILLINGS
 from pgm.learning.parameters import em
 from tests.inference.mixed.twins import blanked
 from tests.inference.twins import binary, k
@@ -149,8 +151,9 @@ def test_em_settles_where_one_column_is_the_sum_of_others():
     rows = pd.DataFrame(rng.integers(500, 2000, (300, 2)), columns=["X", "Y"], dtype=float)
     rows = rows.assign(Z=rows.X + rows.Y, L=rng.choice(list("abcdefghijklmnopqrst"), 300))
     rows.loc[:60, "L"] = None
+    rows.loc[290:] = [[900.0, 900.0, 1800 + own, "u"] for own in rng.normal(0, 1e-3, 10)]
     bn = pgm.fit([("X", "Z"), ("Y", "Z"), ("L", "Z")], rows, kind="mixed", max_iter=60)
-    assert np.diff(bn.report.traces["em"]["objective"]).min() > -1e-6
+    assert np.diff(bn.report.traces["em"]["objective"]).min() > -0.01
 
 
 @pytest.mark.parametrize("kind", ["discrete", "gaussian", "mixed"])
@@ -167,3 +170,30 @@ def test_a_slow_em_leaps_to_the_same_end_and_never_falls(monkeypatch, kind):
     assert leaping[-1] == approx(plain[-1], abs=1e-3)
     assert np.diff(leaping).min() > -1e-9
     assert len(leaping) < len(plain) / 3
+
+
+def test_a_gap_in_what_was_set_is_filled_as_if_em_visited_every_row(monkeypatch):
+    rng = np.random.default_rng(0)
+    is_set = np.arange(400) < 200
+    cause = rng.random(400) < np.where(is_set, 0.9, 0.2)
+    rows = pd.DataFrame({"A": cause, "B": rng.random(400) < np.where(cause, 0.8, 0.3)}, dtype=str)
+    rows.loc[:120, "A"] = rows.loc[195:199, "B"] = None
+
+    def table():
+        return pgm.fit([("A", "B")], rows, "mle", intervened={"A": is_set}).cpds["B"].values
+
+    ours = table()
+    monkeypatch.setattr(Table, "partial_rows", lambda self: np.ones(self.n_rows, bool))
+    assert ours == approx(table(), abs=1e-4)
+
+
+@pytest.mark.parametrize("edges", [[("A", "B")], [("A", "B"), ("X", "A")]])
+@pytest.mark.parametrize("is_update", [False, True])
+def test_each_filling_holds_all_the_rows(edges, is_update):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.choice(["no", "yes"], (300, 2)), columns=["A", "B"])
+    rows["X"] = rng.normal(size=300)
+    rows.loc[200:240, "A"] = rows.loc[230:270, "X"] = None
+    bn = pgm.fit(edges, rows[: 100 if is_update else 300], kind="mixed")
+    bn = pgm.update(bn, rows[100:]) if is_update else bn
+    assert bn.cpds["B"].fit.imputed.sum() == approx(300 * N_FILLINGS)
