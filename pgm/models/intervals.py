@@ -122,7 +122,8 @@ class Question:
         is_possible, n_draws = ~np.isnan(answers), n_asked or _USUAL_DRAWS
         weak_cells = sum(cpd.fit.counts.size for cpd in self._fitted if cpd.weak_parents)
         n_cheap = min(n_draws, max(_FEWEST_DRAWS, _WEAK_CELLS // max(weak_cells, 1)))
-        is_tabular = all(cpd.states and len(cpd.factors()) == 1 for cpd in self._needed)
+        is_discrete = all(cpd.states for cpd in self._needed)
+        is_tabular = is_discrete and all(len(cpd.factors()) == 1 for cpd in self._needed)
         if weak_cells and len(answers) <= _MOST_DERIVATIVES and is_tabular:
             evidence = self.compiled.evidence(*by_kind(self.findings).values())
             names = self.targets, self.by

@@ -218,3 +218,8 @@ def test_the_score_with_gaps_integrates_them_out():
     totals = {own: np.exp(bn.score_samples(ages.assign(Ill=own))).sum() for own in YES_NO}
     truth = bn.log_likelihood(rows[100:]) + sum(np.log(totals[own]) for own in rows.Ill[:100])
     assert pgm.score([("Age", "Ill")], rows, "loglik", kind="mixed") == approx(truth, abs=1.5)
+
+
+def test_an_interval_does_not_need_the_cause_to_come_first_by_name():
+    bn = fit(THREE.rename(columns={"Age": "Years"}), graph=[("Years", "Ill"), ("Smokes", "Ill")])
+    assert width(bn, given={"Years": 50, "Smokes": "no"}) == approx(width(fit()), rel=0.1)
