@@ -4,6 +4,8 @@ import importlib.util
 import os
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -98,6 +100,25 @@ def test_read_only_arrays_are_not_compiled_for_again(run):
         fixed.flags.writeable = False
         assert [module.first_shifted(own) for own in (fixed, np.full(1, 7), fixed)] == [6, 8, 6]
         assert len(module.first_shifted.signatures) == 1
+
+    run(first=call)
+
+
+def test_threads_that_all_wait_for_a_read_only_form_add_it_once(run, monkeypatch):
+    def call(module):
+        kernel, fixed, together = module.first_shifted, np.full(1, 5), threading.Barrier(3)
+        fixed.flags.writeable = False
+        usual = kernel._compile_for_args
+
+        def after_the_others(*arguments):
+            together.wait(5)
+            return usual(*arguments)
+
+        monkeypatch.setattr(kernel, "_compile_for_args", after_the_others)
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(kernel, [fixed] * 3)) == [6] * 3
+        together.abort()  # Twins would be ambiguous, and send each later call back to Python.
+        assert kernel(fixed) == 6
 
     run(first=call)
 

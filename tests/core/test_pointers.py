@@ -3,8 +3,19 @@ from typing import Annotated, NamedTuple
 
 import numba
 import numpy as np
+import pytest
 
-from pgm.core.jit.pointers import Floats, Shared, Shorts, address_of, caller, opener
+from pgm.core.jit.compiler import KernelCompiler
+from pgm.core.jit.pointers import (
+    Floats,
+    Shared,
+    Shorts,
+    address_of,
+    caller,
+    kernel_address,
+    kernel_caller,
+    opener,
+)
 
 
 class Layout(NamedTuple):
@@ -45,3 +56,22 @@ def test_a_kernel_hands_a_layout_to_a_function_at_an_address():
         return call(function, address_of(Layout(2, 3, 10, grid, sums)))
 
     assert run(corner.address, np.arange(6, dtype=np.int16), np.array([0, 0.5])) == 50.5
+
+
+def test_a_kernel_calls_another_by_address_and_passes_on_its_errors():
+    signature = numba.float64[::1](numba.float64[::1], numba.int64)
+    call = kernel_caller(signature)
+
+    @numba.njit(pipeline_class=KernelCompiler)
+    def repeated(values, n):
+        return np.full(n, values[0])
+
+    @numba.njit
+    def outer(address, values, n):
+        return call(address, (values, n))
+
+    address = kernel_address(repeated, signature)
+    found = outer(address, np.array([2.0]), 3)
+    assert found.tolist() == [2, 2, 2] and found.base.refcount == 1
+    with pytest.raises(ValueError, match="negative"):
+        outer(address, np.ones(1), -1)

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from pgm.core.jit.cache import cache_for
@@ -27,6 +28,7 @@ _HELPER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTI
 # For each module with kernels, the other such modules whose code its kernels may contain.
 _borrowed_modules: dict[str, frozenset[str]] = {}
 _c_functions: dict[Callable[..., Any], Any] = {}
+_read_only_forms: set[tuple[Any, ...]] = set()
 
 
 def kernel(function: Function) -> Function:
@@ -104,7 +106,10 @@ class _Kernel(CPUDispatcher):
         if (writable := [*map(_writable, kinds)]) == kinds:
             return super()._compile_for_args(*arguments)
         entry = self.compile(tuple(writable))
-        self._insert([kind._code for kind in kinds], entry, False)
+        with global_compiler_lock:  # Listed twice, it would be ambiguous, and never be found again.
+            if (key := (self, *kinds)) not in _read_only_forms:
+                _read_only_forms.add(key)
+                self._insert([kind._code for kind in kinds], entry, False)
         return entry
 
 

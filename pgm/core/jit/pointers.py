@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from pgm.core.types import Array
@@ -143,6 +144,35 @@ def caller(result: Any) -> Any:
     return intrinsic(
         lambda typing_context, function, layout: (result(types.int64, types.int64), generate)
     )
+
+
+@functools.cache
+def kernel_address(kernel: Any, signature: Any) -> int:
+    """Where a `kernel_caller` finds the kernel's machine code."""
+    kernel.compile(signature.args)
+    compiled = kernel.overloads[signature.args]
+    assert compiled.signature == signature
+    with global_compiler_lock:
+        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def kernel_caller(signature: Any) -> Any:
+    """What kernels call with a `kernel_address` and a tuple of arguments.
+
+    Calling a large kernel by its name would compile it again inside each caller.
+    """
+    result, kinds = signature.return_type, signature.args
+
+    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        convention, arguments = context.call_conv, cgutils.unpack_tuple(builder, given[1])
+        code = builder.inttoptr(given[0], convention.get_function_type(result, kinds).as_pointer())
+        status, found = convention.call_function(builder, code, result, kinds, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return found
+
+    typed = result(types.int64, types.Tuple(kinds))
+    return intrinsic(lambda typing_context, address, arguments: (typed, generate))
 
 
 @intrinsic

@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 
 from pgm.core.errors import TooLarge, listing
-from pgm.core.jit.pointers import Shared
+from pgm.core.jit.pointers import Shared, kernel_address
 from pgm.core.memory import require_memory
 from pgm.core.types import Array
 from pgm.data.column import GAP
 from pgm.data.counting.bitsets import BLOCK_WORDS, ROWS_PER_VECTOR, aligned_words
-from pgm.data.counting.tallies import MOST_SETTINGS, NO_BITS, PackedRows, pack_bits, tally
+from pgm.data.counting.tallies import (
+    MOST_SETTINGS,
+    NO_BITS,
+    TALLY_SIGNATURE,
+    PackedRows,
+    pack_bits,
+    tally,
+)
 from pgm.data.table import Table
 
 _MOST_STATES = np.iinfo(np.int16).max
@@ -27,7 +34,7 @@ Run = tuple[Array | slice, int, float]  # some rows of the table, how many, and 
 class Counter:
     """A table's discrete columns, packed for `tally`, under their positions in the table.
 
-    Kernels call `tally(counter.address, ...)`, and the counter must outlive that call. It is never
+    Kernels use `call_tally(counter.address, ...)`, and the counter must outlive that. It is never
     changed, so threads can share it. Every count is a multiple of `unit`, unless that is None.
     """
 
@@ -67,6 +74,7 @@ class Counter:
             np.zeros(as_bits.sum()),
             np.array([*block_starts, self.n_rows // 64], np.int64),
             np.array(block_weights, np.float64),
+            kernel_address(tally, TALLY_SIGNATURE),
         )
         self._rows = Shared(rows)
         self.address = self._rows.address

@@ -6,9 +6,10 @@
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numba import float64, int64, types
 
 from pgm.core.jit.kernels import as_int, bare_helper, helper, kernel
-from pgm.core.jit.pointers import Floats, Ints, Shorts, Words, opener
+from pgm.core.jit.pointers import Floats, Ints, Shorts, Words, kernel_caller, opener
 from pgm.core.types import Array
 from pgm.data.counting.bitsets import (
     BLOCK_WORDS,
@@ -40,9 +41,20 @@ class PackedRows(NamedTuple):
     state_totals: Floats  # for each bitset
     block_starts: Ints  # in words, with the end of the last block too
     block_weights: Floats  # what each row of a block counts for
+    tally_code: int  # the `kernel_address` of `tally`
 
 
 rows_at = opener(PackedRows)
+
+TALLY_SIGNATURE = types.Tuple((int64[::1], float64[:, ::1]))(int64, int64[::1], int64[::1])
+_call_tally = kernel_caller(TALLY_SIGNATURE)
+
+
+@helper
+def call_tally(address: int, columns: Array, others: Array) -> tuple[Array, Array]:
+    """`tally`, for other kernels."""
+    keys, counts = _call_tally(rows_at(address).tally_code, (address, columns, others))
+    return keys, counts
 
 
 @kernel

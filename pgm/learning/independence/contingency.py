@@ -10,7 +10,7 @@ from pgm.core.memory import memory_limit, require_memory
 from pgm.core.threads import chunks, stop_if_abandoned, thread_count, thread_map
 from pgm.core.types import Array, RandomState
 from pgm.data.counting.counter import counter_of
-from pgm.data.counting.tallies import tally
+from pgm.data.counting.tallies import call_tally
 from pgm.data.table import Table
 from pgm.learning.independence.testers import Outcomes, Tester, chi_square_outcomes
 
@@ -129,7 +129,7 @@ def _test_all(
         for place in range(n_given):
             columns[place] = queries[query, 2 + place]
         columns[n_given], others[0] = queries[query, 0], queries[query, 1]
-        keys, counts = tally(address, columns, others)
+        keys, counts = call_tally(address, columns, others)
         n_x = n_states[columns[n_given]]
         x_totals = counts[0]  # Summed afresh below, to leave out the rows where y has a gap.
         end = 0

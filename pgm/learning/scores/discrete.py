@@ -12,7 +12,7 @@ from pgm.core.jit.kernels import as_int, bare_helper, c_function, helper
 from pgm.core.jit.pointers import Floats, Shared, address_of, caller, opener
 from pgm.core.types import Array
 from pgm.data.counting.counter import counter_of
-from pgm.data.counting.tallies import rows_at, tally
+from pgm.data.counting.tallies import call_tally, rows_at
 from pgm.data.table import Table
 from pgm.learning.scores.definition import N_LOGS, Cells, Definition
 from pgm.learning.scores.request import CompiledScore, parent_place, request_at
@@ -91,7 +91,7 @@ def _score_changes(address: int) -> None:
             if place >= 0:
                 for kept in range(n_parents):
                     fewer[kept] = family[kept + (kept >= place)]
-                keys, counts = tally(inputs.counter, fewer, batch[:0])
+                keys, counts = call_tally(inputs.counter, fewer, batch[:0])
                 tallied = counts, keys, _split_keys(keys, width), width, scratch
                 request.scores[done] = _score(
                     inputs, tallied, own, one, n_settings / n_states[other]
@@ -104,7 +104,7 @@ def _score_changes(address: int) -> None:
                 n_batched += 1
                 n_batched_states += n_states[other]
             done += 1
-        keys, counts = tally(inputs.counter, family, batch[:n_batched])
+        keys, counts = call_tally(inputs.counter, family, batch[:n_batched])
         tallied, row = (counts, keys, _split_keys(keys, width), width, scratch), one
         n_filled = 0  # Which empty cells a tally lists depends on the batch, and so on the threads.
         for cell in range(len(keys)):
