@@ -66,6 +66,35 @@ def test_a_layout_that_is_passed_on_or_rebound_stays_whole():
     assert opened_fields(passes_on) == opened_fields(rebinds) == {Line._fields}
 
 
+@pytest.mark.parametrize(("dtype", "order"), [(bool, "C"), (np.int16, "C"), (float, "F")])
+def test_elements_are_read_and_written_as_numpy_does(dtype, order):
+    def shuffle(cube, places):
+        cube[-1, places[0], np.uint8(3)] = cube[np.uint64(0), -2, places[-1]]
+        cube[1, 0, -3] = 7.9
+        cube[0, 1][-1] = cube[places[1], 2, 0]
+        return cube[-2, -1, -1]
+
+    cube = (np.arange(24).reshape(2, 3, 4) % 5).astype(dtype, order)
+    copy, places = cube.copy(), np.array([-2, 1, -1], np.int8)
+    assert compiled(shuffle)(cube, places) == shuffle(copy, places)
+    assert (cube == copy).all()
+
+
+def test_indices_are_still_checked_on_request():
+    with pytest.raises(IndexError):
+        numba.njit(lambda own: own[2], pipeline_class=KernelCompiler, boundscheck=True)(np.ones(2))
+
+
+def test_an_array_that_is_read_from_a_tuple_keeps_its_count_of_references():
+    @compiled
+    def values_of(size):
+        line = Line(1.0, size, np.ones(size))
+        return line.values if size else line.values[:0]
+
+    found = values_of(3)
+    assert found.tolist() == [1, 1, 1] and found.base.refcount == 1
+
+
 def test_a_helper_has_no_machine_code_of_its_own_and_any_caller_may_use_it():
     @helper
     def larger(one, other):

@@ -14,9 +14,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.targetconfig import ConfigStack
-from numba.core.typed_passes import NopythonRewrites
+from numba.core.typed_passes import NativeLowering, NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
+from pgm.core.jit.lowering import DirectLowering
 from pgm.core.jit.narrowing import NarrowLayouts
 
 _MOST_INLINED_BLOCKS = 60
@@ -37,8 +38,11 @@ class KernelCompiler(Compiler):
 
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        # Kernels have no closures to inline.
-        instead = {InlineClosureLikes: NarrowLayouts, NopythonRewrites: _FuseArrays}
+        instead = {
+            InlineClosureLikes: NarrowLayouts,  # Kernels have no closures to inline.
+            NopythonRewrites: _FuseArrays,
+            NativeLowering: DirectLowering,
+        }
         pipeline.passes = [(instead.get(own, own), purpose) for own, purpose in pipeline.passes]
         return [pipeline]
 
