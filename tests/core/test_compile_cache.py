@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -13,11 +14,12 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from pgm import PGMError
-from pgm.core.jit import cache
+from pgm.core.jit import cache, kernels
 
 SOURCE = """
 import numba
 from pgm.core.jit.kernels import c_function, kernel
+from settings_elsewhere import SCALE
 
 @kernel
 def shifted(number):
@@ -26,6 +28,10 @@ def shifted(number):
 @kernel
 def first_shifted(numbers):
     return shifted(numbers[0])
+
+@kernel
+def scaled(number):
+    return SCALE * number
 
 def doubled(number):
     return 2 * number
@@ -43,7 +49,9 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_folders", set())
     path = tmp_path / "cached_kernels.py"
 
-    def load(shift=1, first=lambda module: None):
+    def load(shift=1, first=lambda module: None, scale=1):
+        monkeypatch.setitem(sys.modules, "settings_elsewhere", SimpleNamespace(SCALE=scale))
+        kernels._borrowed_modules.pop(path.stem, None)
         if not path.exists() or path.read_text() != SOURCE.format(shift):
             path.write_text(SOURCE.format(shift))
         spec = importlib.util.spec_from_file_location(path.stem, path)
@@ -121,6 +129,13 @@ def test_threads_that_all_wait_for_a_read_only_form_add_it_once(run, monkeypatch
         assert kernel(fixed) == 6
 
     run(first=call)
+
+
+def test_a_constant_that_has_changed_in_another_module_is_seen(run):
+    found = []
+    for scale in (2, 3):
+        run(first=lambda module: found.append(module.scaled(5)), scale=scale)
+    assert found == [10, 15]
 
 
 def test_a_source_file_whose_time_has_changed_is_not_compiled_again(run, tmp_path):

@@ -4,6 +4,7 @@ import functools
 import sys
 import zlib
 from collections.abc import Callable
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_origin
 
@@ -27,6 +28,7 @@ _HELPER_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTI
 
 # For each module with kernels, the other such modules whose code its kernels may contain.
 _borrowed_modules: dict[str, frozenset[str]] = {}
+_constants: dict[str, str] = {}  # of each such module, as they may come from any other
 _c_functions: dict[Callable[..., Any], Any] = {}
 _read_only_forms: set[tuple[Any, ...]] = set()
 
@@ -85,8 +87,10 @@ def c_function(function: Callable[[int], Any], result: Any) -> int:
 
 def _compile(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     # numba names a cache file after the function, and notices edits to that function's file only.
-    if borrowed := _note_borrowed_modules(function):
-        function.__qualname__ = f"{function.__name__}_{_checksum(borrowed):08x}"
+    borrowed = _note_borrowed_modules(function)
+    constants = [_constants.get(name) for name in sorted({function.__module__, *borrowed})]
+    checksum = zlib.crc32(repr(constants).encode(), _checksum(borrowed))
+    function.__qualname__ = f"{function.__name__}_{checksum:08x}"
     compiled = compiler(function, **_OPTIONS, **options)
     compiled._cache = cache_for(function)
     returns = function.__annotations__.get("return")
@@ -147,12 +151,25 @@ def _note_borrowed_modules(function: Callable[..., Any]) -> frozenset[str]:
         _borrowed_modules[home] = frozenset(ours).union(
             *(_borrowed_modules.get(name, ()) for name in ours)
         )
+        _constants[home] = _describe_constants(function.__globals__)
     return _borrowed_modules[home]
+
+
+def _describe_constants(names: dict[str, Any]) -> str:
+    """The numbers that a module's kernels may have built in, and the fields of its named tuples."""
+    found = {
+        name: getattr(value, "_fields", None) if isinstance(value, type) else value
+        for name, value in names.items()
+        if isinstance(value, type) or (name.isupper() and isinstance(value, Number))
+    }
+    return repr({name: value for name, value in found.items() if value is not None})
 
 
 @functools.cache
 def _checksum(modules: frozenset[str]) -> int:
-    paths = (Path(str(sys.modules[name].__file__)) for name in sorted(modules))
+    """Of their sources, and of this folder's, which decide how everything is compiled."""
+    paths = sorted(Path(__file__).parent.glob("*.py"))
+    paths += [Path(str(sys.modules[name].__file__)) for name in sorted(modules)]
     return zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
 
