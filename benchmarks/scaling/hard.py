@@ -90,6 +90,8 @@ def pyagrum_marginals(name: str) -> float | None:
         engine.setEvidence({str(own): model.states(own).index(given[own]) for own in given})
         for own in twin.names():
             engine.posterior(own)
-    except MemoryError:
-        return None
+    except Exception as error:  # pyAgrum has no narrower kind for this.
+        if isinstance(error, MemoryError) or "bad_alloc" in str(error):
+            return None
+        raise
     return time.perf_counter() - started

@@ -4,11 +4,12 @@ import inspect
 import warnings
 
 CUT_SHORT = "The time limit cut the search short."
+_OURS = ("pgm.", "contextlib")  # The second has the frames of our decorators.
 
 
 def warn(note: str) -> None:
     """Warn at the user's own line, however many of our calls lie between."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("pgm."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_OURS):
         frame, level = frame.f_back, level + 1
     warnings.warn(note, stacklevel=level)

@@ -22,6 +22,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+from pgm.core.blas import one_blas_thread
 from pgm.core.errors import PGMError, check_choice, listing
 from pgm.core.options import documented, glossary, options_for
 from pgm.core.progress import Deadline
@@ -158,6 +159,7 @@ def _sparser(
 
 
 @documented(LEARNING, passes_on=True)
+@one_blas_thread()
 def learn(
     data: Any,
     *,

@@ -17,6 +17,7 @@ from pgm.causal.effects.overlap import (
 )
 from pgm.causal.effects.result import Effect
 from pgm.causal.effects.study import read_study
+from pgm.core.blas import one_blas_thread
 from pgm.core.errors import NotIdentified, PGMError, check_choice, listing
 from pgm.core.labels import as_names
 from pgm.core.notes import warn
@@ -31,6 +32,7 @@ from pgm.graphs.dags import graph_in, reach
 
 
 @documented(TABLE)
+@one_blas_thread()
 def effect(
     data: Any,
     treatment: Name,

@@ -27,6 +27,7 @@ from typing import Any, Unpack
 
 import networkx as nx
 
+from pgm.core.blas import one_blas_thread
 from pgm.core.errors import PGMError, check_count, listing, unknown
 from pgm.core.labels import check_states, sort_key
 from pgm.core.options import documented, glossary
@@ -95,6 +96,7 @@ def fit_learned(
     return with_misfits(bn, rows.table, steering.random_state, steering.n_jobs)
 
 
+@one_blas_thread()
 def fit_rows(
     graph: Any,
     rows: Partitions,

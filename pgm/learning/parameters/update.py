@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pgm.core.blas import one_blas_thread
 from pgm.core.em import run_em
 from pgm.core.errors import ImpossibleEvidence, PGMError, UnknownState, check_number, listing
 from pgm.core.options import documented
@@ -37,6 +38,7 @@ _IMAGINED_ROWS = 50_000
 
 
 @documented(TABLE)
+@one_blas_thread()
 def update(
     bn: BayesianNetwork,
     data: Any,
