@@ -45,3 +45,9 @@ def test_merging_keeps_every_count_and_the_rows_of_an_experiment_apart():
     table = prepare(rows, weights=rng.integers(1, 4, 500), intervened={"X0": rng.random(500) < 0.5})
     merged = with_repeats_merged(table)
     assert totals(merged).equals(totals(table)) and merged.n_rows == len(totals(table))
+
+
+def test_a_few_dozen_common_rows_without_relatives_are_not_copies():
+    rng = np.random.default_rng(0)
+    kinds = pd.DataFrame(rng.choice(["a", "b", "c"], (80, 24)))
+    assert not has_copies(prepare(kinds.sample(5000, replace=True, random_state=0)))
