@@ -6,6 +6,7 @@ matrices, they starve each other, and a fit takes three times as long as on one 
 
 import functools
 import importlib
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -29,7 +30,7 @@ def one_blas_thread() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            _n_blocks -= 1
+            _n_blocks = max(_n_blocks - 1, 0)  # A fork may have ended this block already.
             if not _n_blocks:
                 _undo.close()
 
@@ -38,3 +39,14 @@ def one_blas_thread() -> Iterator[None]:
 def _libraries() -> ThreadpoolController:
     importlib.import_module("scipy.linalg")  # Only those that are loaded can be found.
     return ThreadpoolController().select(user_api="blas")
+
+
+def _start_afresh() -> None:
+    """A forked child has none of the threads that would have ended their blocks."""
+    global _lock, _n_blocks
+    _lock, _n_blocks = threading.Lock(), 0
+    _undo.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -21,7 +21,7 @@ COPIES = (
 )
 
 _N_PARTS = 4  # Relatives agree in all but one part of the columns.
-_FEWEST_ROWS = 200  # Near-deterministic columns can leave dozens of common rows with no relative.
+_FEWEST_ROWS = 100  # Near-deterministic columns can leave dozens of common rows with no relative.
 _REPEATED_SHARE = 1 / 3
 
 

@@ -1,7 +1,10 @@
+import multiprocessing
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pgm
+from pgm.core import blas
 from pgm.core.blas import one_blas_thread
 
 
@@ -37,3 +40,17 @@ def test_learning_uses_one_thread_and_restores_the_setting_after_an_error():
     with pytest.raises(KeyError):
         pgm.learn(pgm.examples.asia().sample(50, random_state=0), search=search)
     assert seen == [{1}] and thread_counts() == {2}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_child_forked_within_a_block_starts_afresh():
+    def child():
+        with one_blas_thread():
+            pass
+        assert thread_counts() == {2}
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    with one_blas_thread(), blas._lock:
+        process.start()
+    process.join(20)
+    assert process.exitcode == 0
